@@ -1,0 +1,197 @@
+// Package events defines what a DAGJob's scheduler tells its listeners.
+// The JSON forms are those of the event log and of the live event stream.
+package events
+
+import "time"
+
+// Event is one of the types in this package, passed by value and never changed once posted.
+type Event interface {
+	// Kind is the name of the event's type.
+	Kind() string
+}
+
+// ApplicationStart opens a DAGJob's events. It is posted again, with a higher Epoch,
+// by each operator that takes the run over.
+type ApplicationStart struct {
+	Time      time.Time `json:"time"`
+	UID       string    `json:"uid"`
+	Namespace string    `json:"namespace,omitempty"`
+	Name      string    `json:"name"`
+	Epoch     int64     `json:"epoch"`
+	// Steps, Stages and Jobs are the whole plan. Stages and Jobs are indexed by id.
+	Steps  []Step  `json:"steps"`
+	Stages []Stage `json:"stages"`
+	Jobs   []Job   `json:"jobs"`
+}
+
+// ApplicationEnd closes a DAGJob's events.
+type ApplicationEnd struct {
+	Time time.Time `json:"time"`
+	// Phase is Succeeded, Failed or Cancelled.
+	Phase   string `json:"phase"`
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// EnvironmentUpdate describes what the DAGJob runs with. It never holds a Secret's value.
+type EnvironmentUpdate struct {
+	Time time.Time `json:"time"`
+	// Spec is the DAGJob's spec in YAML.
+	Spec     string            `json:"spec"`
+	Params   map[string]string `json:"params,omitempty"`
+	Versions map[string]string `json:"versions,omitempty"`
+}
+
+// JobStart says that an action's work has begun. A count or a take starts again when the data
+// that it read has changed.
+type JobStart struct {
+	Time time.Time `json:"time"`
+	Job  int       `json:"job"`
+	// Skipped lists the job's stages that need not run, because what they give already exists.
+	Skipped []int `json:"skipped,omitempty"`
+}
+
+// JobEnd says that an action has ended. TaskEnd events of its killed tasks may follow.
+type JobEnd struct {
+	Time    time.Time `json:"time"`
+	Job     int       `json:"job"`
+	Result  Result    `json:"result"`
+	Reason  string    `json:"reason,omitempty"`
+	Message string    `json:"message,omitempty"`
+}
+
+// StageSubmitted opens an attempt at a stage. Attempts count from 0.
+type StageSubmitted struct {
+	Time    time.Time `json:"time"`
+	Stage   int       `json:"stage"`
+	Attempt int       `json:"attempt"`
+	// Partitions is the stage's width; Tasks is how many of them this attempt must compute.
+	Partitions int `json:"partitions"`
+	Tasks      int `json:"tasks"`
+}
+
+// StageCompleted closes an attempt, with totals that stay exact when task events were dropped.
+type StageCompleted struct {
+	Time    time.Time `json:"time"`
+	Stage   int       `json:"stage"`
+	Attempt int       `json:"attempt"`
+	Result  Result    `json:"result"`
+	Message string    `json:"message,omitempty"`
+	// Succeeded, Failed and Killed count the tasks that ended while the attempt was open.
+	// Failed includes those that were lost or could not fetch.
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+	Killed    int `json:"killed"`
+	// Metrics sums those tasks.
+	Metrics TaskMetrics `json:"metrics"`
+}
+
+// TaskStart says that a task has taken a slot.
+type TaskStart struct {
+	Task Task `json:"task"`
+}
+
+// TaskGettingResult says that a task's records are being taken into the status.
+type TaskGettingResult struct {
+	Time time.Time `json:"time"`
+	Task Task      `json:"task"`
+}
+
+// TaskEnd says how a task ended. It may follow the StageCompleted of its attempt.
+type TaskEnd struct {
+	Time    time.Time   `json:"time"`
+	Task    Task        `json:"task"`
+	Result  Result      `json:"result"`
+	Reason  string      `json:"reason,omitempty"`
+	Message string      `json:"message,omitempty"`
+	Metrics TaskMetrics `json:"metrics"`
+}
+
+// TaskLog is the next piece of a task's stderr, or of an action's stdout.
+type TaskLog struct {
+	Task Task   `json:"task"`
+	Text string `json:"text"`
+}
+
+// ExecutorAdded says that an executor is ready for tasks.
+type ExecutorAdded struct {
+	Time     time.Time `json:"time"`
+	Executor int       `json:"executor"`
+	// Requested is when its pod was asked for.
+	Requested   time.Time `json:"requested"`
+	Pool        string    `json:"pool"`
+	Node        string    `json:"node,omitempty"`
+	Address     string    `json:"address"`
+	Slots       int       `json:"slots"`
+	MemoryLimit int64     `json:"memoryLimit,omitempty"`
+}
+
+// ExecutorRemoved says that an executor has left, with its blocks.
+type ExecutorRemoved struct {
+	Time     time.Time `json:"time"`
+	Executor int       `json:"executor"`
+	// Lost is false when the scheduler let it go.
+	Lost   bool   `json:"lost,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// ExecutorMetricsUpdate is an executor's use of memory and disk.
+type ExecutorMetricsUpdate struct {
+	Time        time.Time `json:"time"`
+	Executor    int       `json:"executor"`
+	MemoryBytes int64     `json:"memoryBytes"`
+	DiskBytes   int64     `json:"diskBytes"`
+}
+
+// BlockUpdated replaces what was known of where a stage's blocks lie.
+type BlockUpdated struct {
+	Time  time.Time `json:"time"`
+	Stage int       `json:"stage"`
+	// Holdings is empty once the blocks have been released.
+	Holdings []Holding `json:"holdings,omitempty"`
+}
+
+// Kind implements Event.
+func (ApplicationStart) Kind() string { return "ApplicationStart" }
+
+// Kind implements Event.
+func (ApplicationEnd) Kind() string { return "ApplicationEnd" }
+
+// Kind implements Event.
+func (EnvironmentUpdate) Kind() string { return "EnvironmentUpdate" }
+
+// Kind implements Event.
+func (JobStart) Kind() string { return "JobStart" }
+
+// Kind implements Event.
+func (JobEnd) Kind() string { return "JobEnd" }
+
+// Kind implements Event.
+func (StageSubmitted) Kind() string { return "StageSubmitted" }
+
+// Kind implements Event.
+func (StageCompleted) Kind() string { return "StageCompleted" }
+
+// Kind implements Event.
+func (TaskStart) Kind() string { return "TaskStart" }
+
+// Kind implements Event.
+func (TaskGettingResult) Kind() string { return "TaskGettingResult" }
+
+// Kind implements Event.
+func (TaskEnd) Kind() string { return "TaskEnd" }
+
+// Kind implements Event.
+func (TaskLog) Kind() string { return "TaskLog" }
+
+// Kind implements Event.
+func (ExecutorAdded) Kind() string { return "ExecutorAdded" }
+
+// Kind implements Event.
+func (ExecutorRemoved) Kind() string { return "ExecutorRemoved" }
+
+// Kind implements Event.
+func (ExecutorMetricsUpdate) Kind() string { return "ExecutorMetricsUpdate" }
+
+// Kind implements Event.
+func (BlockUpdated) Kind() string { return "BlockUpdated" }

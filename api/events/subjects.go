@@ -1,0 +1,117 @@
+package events
+
+import "time"
+
+// Step is a step of the manifest.
+type Step struct {
+	Name      string   `json:"name"`
+	Kind      string   `json:"kind"`
+	From      []string `json:"from,omitempty"`
+	Broadcast []string `json:"broadcast,omitempty"`
+	After     []string `json:"after,omitempty"`
+}
+
+// Stage is a set of like tasks. A shuffle step is in two stages or more: its sides and its reducers.
+type Stage struct {
+	ID int `json:"id"`
+	// Role is what its tasks produce: map, cache, take, command, save or count;
+	// for a chore, list, bounds, collect, preflight, commit or survey.
+	Role string `json:"role"`
+	// Chore marks a housekeeping stage of one task.
+	Chore bool `json:"chore,omitempty"`
+	// Steps is upstream first; the last is the one that Role serves.
+	Steps []string `json:"steps"`
+	// Parents give it data; it only waits for those in After.
+	Parents    []int  `json:"parents,omitempty"`
+	After      []int  `json:"after,omitempty"`
+	Pool       string `json:"pool"`
+	Checkpoint bool   `json:"checkpoint,omitempty"`
+}
+
+// Job is the work of one action. Jobs may share stages.
+type Job struct {
+	ID   int    `json:"id"`
+	Step string `json:"step"`
+	// Stages lists each stage after those it depends on.
+	Stages  []int `json:"stages"`
+	Finally bool  `json:"finally,omitempty"`
+}
+
+// Task is one attempt at one partition of a stage.
+type Task struct {
+	// ID is unique within the DAGJob.
+	ID           int64     `json:"id"`
+	Stage        int       `json:"stage"`
+	StageAttempt int       `json:"stageAttempt"`
+	Partition    int       `json:"partition"`
+	Attempt      int       `json:"attempt"`
+	Executor     int       `json:"executor"`
+	Started      time.Time `json:"started"`
+	Speculative  bool      `json:"speculative,omitempty"`
+	// Remote marks a task that runs away from the executor holding its cached input.
+	Remote bool `json:"remote,omitempty"`
+}
+
+// Result is how a job, a stage attempt or a task ended.
+type Result string
+
+// The results. Only tasks end as FetchFailed or ExecutorLost.
+const (
+	Succeeded    Result = "Succeeded"
+	Failed       Result = "Failed"
+	Killed       Result = "Killed"
+	FetchFailed  Result = "FetchFailed"
+	ExecutorLost Result = "ExecutorLost"
+)
+
+// Holding is the share of a stage's blocks that lies in one place.
+type Holding struct {
+	// Executor is 0 for the store.
+	Executor int   `json:"executor"`
+	Blocks   int   `json:"blocks"`
+	Bytes    int64 `json:"bytes"`
+}
+
+// TaskMetrics measures a task, or sums many. Durations are nanoseconds in JSON.
+type TaskMetrics struct {
+	// RunTime is the time in a slot, by the executor's clock.
+	RunTime time.Duration `json:"runTime" cbor:"1,keyasint,omitempty"`
+	// CPUTime is that of the task's commands.
+	CPUTime time.Duration `json:"cpuTime,omitempty" cbor:"2,keyasint,omitempty"`
+	// Input is what sources gave; Output, what was saved or counted.
+	InputBytes    int64 `json:"inputBytes,omitempty" cbor:"3,keyasint,omitempty"`
+	InputRecords  int64 `json:"inputRecords,omitempty" cbor:"4,keyasint,omitempty"`
+	OutputBytes   int64 `json:"outputBytes,omitempty" cbor:"5,keyasint,omitempty"`
+	OutputRecords int64 `json:"outputRecords,omitempty" cbor:"6,keyasint,omitempty"`
+	// The shuffle figures cover every block, cached and broadcast ones too.
+	ShuffleReadBytes    int64         `json:"shuffleReadBytes,omitempty" cbor:"7,keyasint,omitempty"`
+	ShuffleReadRecords  int64         `json:"shuffleReadRecords,omitempty" cbor:"8,keyasint,omitempty"`
+	ShuffleRemoteBytes  int64         `json:"shuffleRemoteBytes,omitempty" cbor:"9,keyasint,omitempty"`
+	FetchWaitTime       time.Duration `json:"fetchWaitTime,omitempty" cbor:"10,keyasint,omitempty"`
+	ShuffleWriteBytes   int64         `json:"shuffleWriteBytes,omitempty" cbor:"11,keyasint,omitempty"`
+	ShuffleWriteRecords int64         `json:"shuffleWriteRecords,omitempty" cbor:"12,keyasint,omitempty"`
+	SpilledBytes        int64         `json:"spilledBytes,omitempty" cbor:"13,keyasint,omitempty"`
+	// HotKey is the commonest key that a reducer met, cut short, with about HotKeyRecords records.
+	HotKey        string `json:"hotKey,omitempty" cbor:"14,keyasint,omitempty"`
+	HotKeyRecords int64  `json:"hotKeyRecords,omitempty" cbor:"15,keyasint,omitempty"`
+}
+
+// Add sums o into m, keeping the hotter key.
+func (m *TaskMetrics) Add(o *TaskMetrics) {
+	m.RunTime += o.RunTime
+	m.CPUTime += o.CPUTime
+	m.InputBytes += o.InputBytes
+	m.InputRecords += o.InputRecords
+	m.OutputBytes += o.OutputBytes
+	m.OutputRecords += o.OutputRecords
+	m.ShuffleReadBytes += o.ShuffleReadBytes
+	m.ShuffleReadRecords += o.ShuffleReadRecords
+	m.ShuffleRemoteBytes += o.ShuffleRemoteBytes
+	m.FetchWaitTime += o.FetchWaitTime
+	m.ShuffleWriteBytes += o.ShuffleWriteBytes
+	m.ShuffleWriteRecords += o.ShuffleWriteRecords
+	m.SpilledBytes += o.SpilledBytes
+	if o.HotKeyRecords > m.HotKeyRecords {
+		m.HotKey, m.HotKeyRecords = o.HotKey, o.HotKeyRecords
+	}
+}

@@ -1,0 +1,302 @@
+package dag
+
+import "slices"
+
+// Cut plans the stages and jobs of valid steps, which are listed with every step after all those
+// it names. It takes ownership of steps.
+func Cut(steps []Step, pools []Pool, store string) *Plan {
+	c := cutter{
+		Plan:    &Plan{Steps: steps, Pools: pools, Store: store},
+		readers: make([][]int, len(steps)),
+		kept:    make([]bool, len(steps)),
+		legs:    make([][]Leg, len(steps)),
+		ends:    make([]int, len(steps)),
+	}
+	c.findReaders()
+	c.assignPools()
+	for i := range steps {
+		c.cutStep(i)
+	}
+	if store != "" {
+		c.addChore(RoleSurvey, -1, NoStage)
+	}
+	c.fingerprint()
+	c.listJobStages()
+	c.numberChoresLast()
+	return c.Plan
+}
+
+type cutter struct {
+	*Plan
+	// readers lists, for each step, the steps that take its records, once per mention.
+	readers [][]int
+	// kept marks the steps whose output is needed other than as one stream.
+	kept []bool
+	// legs says how to get each step's records.
+	legs [][]Leg
+	// ends holds the stage whose completion means that a kept step or an action has succeeded.
+	ends []int
+}
+
+func (c *cutter) findReaders() {
+	for i, step := range c.Steps {
+		for _, from := range slices.Concat(step.From, step.Broadcast) {
+			c.readers[from] = append(c.readers[from], i)
+		}
+		for _, other := range slices.Concat(step.After, step.Broadcast) {
+			c.kept[other] = true
+		}
+	}
+	for i, step := range c.Steps {
+		c.kept[i] = c.kept[i] || step.Checkpoint || len(c.readers[i]) > 1
+	}
+}
+
+// assignPools keeps a built-in step with its first input or, failing that, with its first reader.
+func (c *cutter) assignPools() {
+	for i := range c.Steps {
+		step := &c.Steps[i]
+		if step.Pool == AnyPool && step.Kind == KindRun {
+			step.Pool = 0
+		}
+		if step.Pool == AnyPool && len(step.From) > 0 {
+			step.Pool = c.Steps[step.From[0]].Pool
+		}
+	}
+	for i := range slices.Backward(c.Steps) {
+		step := &c.Steps[i]
+		if step.Pool == AnyPool && len(c.readers[i]) > 0 {
+			step.Pool = c.Steps[c.readers[i][0]].Pool
+		}
+		step.Pool = max(step.Pool, 0)
+	}
+}
+
+func (c *cutter) cutStep(i int) {
+	step := &c.Steps[i]
+	switch {
+	case step.Kind.Shuffles():
+		c.legs[i] = []Leg{c.shuffleLeg(i)}
+	case step.Kind == KindRead || step.Kind == KindList:
+		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: c.addChore(RoleList, i, NoStage)}}
+	case len(step.From) == 0:
+		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: NoStage}}
+	default:
+		c.legs[i] = c.union(step.From, step.Pool)
+	}
+	if step.Kind == KindRun {
+		run := LegRun{Step: i}
+		for _, other := range step.Broadcast {
+			run.Broadcast = append(run.Broadcast, c.ends[other])
+		}
+		for l := range c.legs[i] {
+			c.legs[i][l].Runs = append(slices.Clip(c.legs[i][l].Runs), run)
+		}
+	}
+	switch {
+	case len(c.readers[i]) == 0:
+		c.addJob(i)
+	case c.kept[i]:
+		c.cache(i)
+	}
+}
+
+func (c *cutter) shuffleLeg(i int) Leg {
+	step := &c.Steps[i]
+	sides := [][]int{step.From}
+	if step.Kind == KindJoin {
+		sides = [][]int{step.From[:1], step.From[1:]}
+	}
+	leg := Leg{Step: i, Cached: NoStage, Guide: NoStage}
+	for side, from := range sides {
+		pool := c.Steps[from[0]].Pool
+		leg.Maps = append(leg.Maps, c.addStage(Stage{Role: RoleMap, Step: i, Side: side, Pool: pool, Legs: c.union(from, pool)}))
+	}
+	if step.Guided() {
+		leg.Guide = c.addChore(RoleBounds, i, leg.Maps[0])
+	}
+	return leg
+}
+
+// union gives the legs that stream the steps' records in a stage of the given pool.
+func (c *cutter) union(from []int, pool int) []Leg {
+	var legs []Leg
+	for _, i := range from {
+		if !c.kept[i] && c.Steps[i].Pool != pool {
+			c.cache(i)
+		}
+		legs = append(legs, c.legs[i]...)
+	}
+	return legs
+}
+
+func (c *cutter) cache(i int) {
+	step := &c.Steps[i]
+	c.ends[i] = c.addStage(Stage{Role: RoleCache, Step: i, Pool: step.Pool, Legs: c.legs[i], Checkpoint: step.Checkpoint})
+	c.legs[i] = []Leg{{Step: i, Cached: c.ends[i], Guide: NoStage}}
+}
+
+func (c *cutter) addJob(i int) {
+	step := &c.Steps[i]
+	job := Job{ID: len(c.Jobs), Step: i, Preflight: NoStage, Finally: step.Finally}
+	sink := func(role Role) int { return c.addStage(Stage{Role: role, Step: i, Pool: step.Pool, Legs: c.legs[i]}) }
+	switch step.Kind {
+	case KindSave:
+		job.Preflight = c.addChore(RolePreflight, i, NoStage)
+		job.Final = c.addChore(RoleCommit, i, sink(RoleSave))
+	case KindTake:
+		job.Final = c.addChore(RoleCollect, i, sink(RoleTake))
+	case KindCount:
+		job.Final = sink(RoleCount)
+	default:
+		job.Final = sink(RoleCommand)
+	}
+	c.ends[i] = job.Final
+	c.Jobs = append(c.Jobs, job)
+}
+
+func (c *cutter) addChore(role Role, step, input int) int {
+	stage := Stage{ID: len(c.Stages), Role: role, Step: step, Input: input, Retries: choreRetries}
+	if step >= 0 {
+		stage.Steps, stage.Pool = []int{step}, c.Steps[step].Pool
+		stage.After = c.awaited(stage.Steps)
+	}
+	if input != NoStage {
+		stage.Parents = []int{input}
+	}
+	c.Stages = append(c.Stages, stage)
+	return stage.ID
+}
+
+// choreRetries is apart from a step's retries, which users set with their own commands in mind.
+const choreRetries = 3
+
+// addStage completes a stage from its role, step, pool and legs.
+func (c *cutter) addStage(stage Stage) int {
+	stage.ID, stage.Input = len(c.Stages), NoStage
+	for _, leg := range stage.Legs {
+		stage.Parents = append(stage.Parents, leg.Whole()...)
+		if leg.Cached == NoStage {
+			stage.Steps = append(stage.Steps, leg.Step)
+		} else {
+			stage.Parents = append(stage.Parents, leg.Cached)
+		}
+		for _, run := range leg.Runs {
+			stage.Steps = append(stage.Steps, run.Step)
+			stage.HasCommand = true
+		}
+	}
+	// A shuffle's `after` holds back its reduce side only.
+	starting := slices.Clone(stage.Steps)
+	if stage.Role != RoleMap {
+		starting = append(starting, stage.Step)
+	}
+	stage.After = c.awaited(starting)
+	stage.Steps = sortedSet(append(stage.Steps, stage.Step))
+	stage.Parents = sortedSet(stage.Parents)
+	c.setPolicy(&stage)
+	c.Stages = append(c.Stages, stage)
+	return stage.ID
+}
+
+// setPolicy gives fused steps the most careful of their settings. Commands alone decide where
+// there are any, since it is they that may be unsafe to repeat.
+func (c *cutter) setPolicy(stage *Stage) {
+	stage.Retries, stage.Speculate = -1, true
+	for _, i := range stage.Steps {
+		step := &c.Steps[i]
+		if step.Speculate == nil && step.Kind == KindRun || step.Speculate != nil && !*step.Speculate {
+			stage.Speculate = false
+		}
+		if (step.Kind == KindRun || !stage.HasCommand) && (stage.Retries < 0 || step.Retries < stage.Retries) {
+			stage.Retries = step.Retries
+		}
+	}
+}
+
+func (c *cutter) awaited(steps []int) []int {
+	var after []int
+	for _, i := range steps {
+		for _, other := range c.Steps[i].After {
+			after = append(after, c.ends[other])
+		}
+	}
+	return sortedSet(after)
+}
+
+// listJobStages also makes a save's preflight wait for the actions that its job waits for,
+// since one of them may clear the way.
+func (c *cutter) listJobStages() {
+	for j := range c.Jobs {
+		job := &c.Jobs[j]
+		member := make([]bool, len(c.Stages))
+		member[job.Final] = true
+		var actions []int
+		for id := job.Final; id >= 0; id-- {
+			if !member[id] {
+				continue
+			}
+			job.Stages = append(job.Stages, id)
+			for _, other := range slices.Concat(c.Stages[id].Parents, c.Stages[id].After) {
+				if slices.Contains(c.Stages[id].Parents, other) || c.Stages[other].Role.MakesBlocks() {
+					member[other] = true
+				} else {
+					actions = append(actions, other)
+				}
+			}
+		}
+		if job.Preflight != NoStage {
+			job.Stages = append(job.Stages, job.Preflight)
+			c.Stages[job.Preflight].After = sortedSet(actions)
+		}
+		slices.Sort(job.Stages)
+	}
+}
+
+// numberChoresLast gives the stages that users see consecutive ids. Until now ids were in Order.
+func (c *cutter) numberChoresLast() {
+	c.Order = make([]int, len(c.Stages))
+	stages := make([]Stage, 0, len(c.Stages))
+	for _, chores := range []bool{false, true} {
+		for old, stage := range c.Stages {
+			if stage.Role.Chore() == chores {
+				c.Order[old] = len(stages)
+				stages = append(stages, stage)
+			}
+		}
+	}
+	one := func(id int) int {
+		if id == NoStage {
+			return id
+		}
+		return c.Order[id]
+	}
+	all := func(ids []int) (renumbered []int) {
+		for _, id := range ids {
+			renumbered = append(renumbered, one(id))
+		}
+		return renumbered
+	}
+	for id := range stages {
+		stage := &stages[id]
+		stage.ID, stage.Input, stage.Parents, stage.After = id, one(stage.Input), all(stage.Parents), all(stage.After)
+		stage.Legs = slices.Clone(stage.Legs)
+		for l := range stage.Legs {
+			leg := &stage.Legs[l]
+			leg.Cached, leg.Guide, leg.Maps, leg.Runs = one(leg.Cached), one(leg.Guide), all(leg.Maps), slices.Clone(leg.Runs)
+			for r := range leg.Runs {
+				leg.Runs[r].Broadcast = all(leg.Runs[r].Broadcast)
+			}
+		}
+	}
+	for j := range c.Jobs {
+		job := &c.Jobs[j]
+		job.Preflight, job.Final, job.Stages = one(job.Preflight), one(job.Final), all(job.Stages)
+	}
+	c.Stages = stages
+}
+
+func sortedSet(ids []int) []int {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

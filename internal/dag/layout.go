@@ -1,0 +1,115 @@
+package dag
+
+import "slices"
+
+// Totals measures an output, or all the outputs of a stage.
+// Every figure depends on the spec and the data alone, because widths are chosen from them.
+type Totals struct {
+	// Records counts the records that reached the stage's sink.
+	Records int64 `cbor:"1,keyasint,omitempty"`
+	// Weight is a RoleMap's estimate of the bytes that reducers will handle.
+	Weight int64 `cbor:"2,keyasint,omitempty"`
+	// Fields has a bit for each field named by the step that some record had.
+	Fields uint64 `cbor:"3,keyasint,omitempty"`
+	// Columns is the largest number of columns in a record, for padding joins.
+	Columns int32 `cbor:"4,keyasint,omitempty"`
+	// Width is the number of partitions that a list or bounds chore chose.
+	Width int32 `cbor:"5,keyasint,omitempty"`
+}
+
+// Merge adds another output's figures.
+func (t *Totals) Merge(o Totals) {
+	t.Records += o.Records
+	t.Weight += o.Weight
+	t.Fields |= o.Fields
+	t.Columns = max(t.Columns, o.Columns)
+	t.Width = max(t.Width, o.Width)
+}
+
+// Summary describes a finished stage to its readers.
+type Summary struct {
+	Partitions int
+	Totals     Totals
+}
+
+// Layout is a stage's shape, known once its parents have finished.
+type Layout struct {
+	// Legs matches Stage.Legs. A chore has none, and one partition.
+	Legs []LegLayout
+}
+
+// LegLayout is the shape of one leg.
+type LegLayout struct {
+	Partitions int
+	// Streamed is the side of a broadcast join whose block p is partition p's whole share;
+	// every partition reads all of the other side. Otherwise it is NoSide.
+	Streamed int
+}
+
+// NoSide marks a leg that is not a broadcast join.
+const NoSide = -1
+
+// Partitions is the stage's width.
+func (l Layout) Partitions() int {
+	if len(l.Legs) == 0 {
+		return 1
+	}
+	total := 0
+	for _, leg := range l.Legs {
+		total += leg.Partitions
+	}
+	return total
+}
+
+// Locate maps a stage's partition to a leg and a partition of that leg.
+func (l Layout) Locate(partition int) (leg, index int) {
+	for leg < len(l.Legs)-1 && partition >= l.Legs[leg].Partitions {
+		partition -= l.Legs[leg].Partitions
+		leg++
+	}
+	return leg, partition
+}
+
+// RunPartition gives a run step's own partition number and width for a partition of the stage.
+// They differ from the stage's when a union follows the step.
+func (l Layout) RunPartition(stage *Stage, step, partition int) (index, width int) {
+	index = partition
+	for i, leg := range stage.Legs {
+		switch {
+		case slices.ContainsFunc(leg.Runs, func(r LegRun) bool { return r.Step == step }):
+			width += l.Legs[i].Partitions
+		case width == 0:
+			index -= l.Legs[i].Partitions
+		}
+	}
+	return index, width
+}
+
+// Layout works out a stage's shape from the summaries of its parents.
+func (p *Plan) Layout(stage int, summary func(stage int) Summary) Layout {
+	var layout Layout
+	for i := range p.Stages[stage].Legs {
+		layout.Legs = append(layout.Legs, p.legLayout(&p.Stages[stage].Legs[i], summary))
+	}
+	return layout
+}
+
+func (p *Plan) legLayout(leg *Leg, summary func(stage int) Summary) LegLayout {
+	step := &p.Steps[leg.Step]
+	layout := LegLayout{Streamed: NoSide}
+	switch {
+	case leg.Cached != NoStage:
+		layout.Partitions = summary(leg.Cached).Partitions
+	case leg.Guide != NoStage:
+		layout.Partitions = int(summary(leg.Guide).Totals.Width)
+	case len(leg.Maps) > 0:
+		sides := make([]Summary, len(leg.Maps))
+		for side, id := range leg.Maps {
+			sides[side] = summary(id)
+		}
+		layout = shuffleLayout(step, sides)
+	default:
+		layout.Partitions = step.StaticWidth()
+	}
+	return layout
+}

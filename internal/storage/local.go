@@ -1,0 +1,162 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"dagjob.dev/dagjob/internal/fault"
+)
+
+// local is the FS of mounted volumes.
+type local struct{}
+
+func describe(path string, info fs.FileInfo) (File, error) {
+	switch {
+	case info.IsDir():
+		return File{}, fmt.Errorf("%s: %w", path, ErrFolder)
+	case !info.Mode().IsRegular():
+		return File{}, fault.Finalf(fault.BadInput, "%s is a pipe, socket or device, which cannot be read twice: copy it to a file", path)
+	}
+	return File{Path: path, Size: info.Size(), Version: strconv.FormatInt(info.ModTime().UnixNano(), 36)}, nil
+}
+
+// explain adds the remedy to errors that have one.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, syscall.EROFS):
+		return fault.Finalf(fault.StorageError, "%w: choose a path on a writable volume, or mount this one without readOnly", err)
+	case errors.Is(err, fs.ErrPermission):
+		return fault.Finalf(fault.StorageError, "%w for user %d, group %d: change the folder's owner or mode, or set runAsUser or fsGroup in the securityContext of the pool's template", err, os.Getuid(), os.Getgid())
+	case errors.Is(err, syscall.ENOTDIR):
+		return fault.Finalf(fault.StorageError, "%w: a file stands where the path needs a folder", err)
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return fault.Errorf(fault.DiskFull, "%w: free some space or enlarge the volume", err)
+	}
+	return err
+}
+
+func (local) Stat(_ context.Context, path string) (File, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return File{}, explain(err)
+	}
+	return describe(path, info)
+}
+
+func (local) Open(_ context.Context, file File) (Reader, error) {
+	handle, err := os.Open(file.Path)
+	if err != nil {
+		return nil, explain(err)
+	}
+	reader := &localReader{handle: handle, file: file}
+	if reader.file, err = reader.current(); err != nil {
+		_ = handle.Close()
+		return nil, err
+	}
+	return reader, nil
+}
+
+type localReader struct {
+	handle *os.File
+	file   File
+}
+
+// current describes the open file, and checks it against the version wanted.
+func (r *localReader) current() (File, error) {
+	info, err := r.handle.Stat()
+	if err != nil {
+		return File{}, err
+	}
+	now, err := describe(r.file.Path, info)
+	if err == nil && r.file.Version != "" && now != r.file {
+		err = fmt.Errorf("%s: %w", r.file.Path, ErrChanged)
+	}
+	return now, err
+}
+
+func (r *localReader) File() File   { return r.file }
+func (r *localReader) Close() error { return r.handle.Close() }
+
+func (r *localReader) ReadAt(p []byte, offset int64) (int, error) { return r.handle.ReadAt(p, offset) }
+
+func (r *localReader) Section(offset, length int64) io.ReadCloser {
+	return io.NopCloser(io.NewSectionReader(r.handle, offset, max(min(length, r.file.Size-offset), 0)))
+}
+
+func (r *localReader) Verify() error {
+	_, err := r.current()
+	return err
+}
+
+func (local) Walk(ctx context.Context, query Query, visit func(File) error) error {
+	return walker{query, visit}.walk(ctx, "", nil)
+}
+
+// walker follows symbolic links, of which mounted ConfigMaps and Secrets are made.
+type walker struct {
+	Query
+	visit func(File) error
+}
+
+// walk visits the folder whose relative path, with its slash, is prefix.
+func (w walker) walk(ctx context.Context, prefix string, above []fs.FileInfo) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	folder := Join(w.Folder, prefix) + "."
+	self, err := os.Stat(folder)
+	if err != nil {
+		return explain(unlessMissing(err))
+	}
+	if slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(self, other) }) {
+		return nil // A link back up: its files are being visited already.
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return explain(unlessMissing(err))
+	}
+	above = append(above, self)
+	for _, entry := range entries {
+		if err := w.enter(ctx, prefix+entry.Name(), entry, above); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w walker) enter(ctx context.Context, relative string, entry fs.DirEntry, above []fs.FileInfo) error {
+	path := Join(w.Folder, relative)
+	isFolder, isLink := entry.IsDir(), entry.Type()&fs.ModeSymlink != 0
+	if isLink {
+		target, err := os.Stat(path)
+		isFolder = err == nil && target.IsDir()
+	}
+	if !w.wants(relative, isFolder) {
+		return nil
+	}
+	if isFolder {
+		return w.walk(ctx, relative+"/", above)
+	}
+	file, err := local{}.Stat(ctx, path)
+	switch {
+	case isLink && errors.Is(err, fs.ErrNotExist):
+		return fault.Finalf(fault.InputNotFound, "%s is a link to a file that does not exist", path)
+	case err != nil:
+		return unlessMissing(err)
+	}
+	return w.visit(file)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

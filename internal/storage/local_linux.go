@@ -1,0 +1,39 @@
+package storage
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// startWriteBack is a hint, so its failure does not matter.
+func startWriteBack(handle *os.File, offset, length int64) {
+	_ = unix.SyncFileRange(int(handle.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+}
+
+// mayBeShared reports whether other machines may have the file's volume mounted.
+func mayBeShared(handle *os.File) bool {
+	var volume unix.Statfs_t
+	if unix.Fstatfs(int(handle.Fd()), &volume) != nil {
+		return true
+	}
+	switch uint32(volume.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC:
+		return false
+	default:
+		return true
+	}
+}
+
+// renameNew gives a file a name that must be free. SMB has no hard links, and NFS has nothing else.
+func renameNew(from, to string) error {
+	err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, unix.EEXIST) {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return os.Link(from, to)
+}

@@ -1,0 +1,154 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	_ "golang.org/x/crypto/x509roots/fallback" // The executor runs in images that have no CA roots.
+
+	"dagjob.dev/dagjob/internal/fault"
+)
+
+const (
+	defaultEndpoint = "https://s3.amazonaws.com"
+	// metadataTimeout bounds the wait for an instance role on a machine that has none.
+	metadataTimeout = 2 * time.Second
+	// anonymousFor is how long the lack of credentials is believed before they are sought again.
+	anonymousFor = time.Minute
+	// idleConnections covers the requests that a commit has in flight.
+	idleConnections = 64
+)
+
+// shared holds the process's client, so that tasks share connections and credentials.
+var shared struct {
+	sync.Mutex
+	client      *s3
+	environment []string
+	made        time.Time
+}
+
+func s3FromEnvironment() (FS, error) {
+	environment := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !strings.HasPrefix(pair, "AWS_") })
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.client == nil || !slices.Equal(environment, shared.environment) ||
+		shared.client.anonymous && time.Since(shared.made) > anonymousFor {
+		client, err := newS3()
+		if err != nil {
+			return nil, err
+		}
+		shared.client, shared.environment, shared.made = client, environment, time.Now()
+	}
+	return shared.client, nil
+}
+
+func newS3() (*s3, error) {
+	address := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), defaultEndpoint)
+	endpoint, err := url.Parse(address)
+	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || strings.Trim(endpoint.Path, "/") != "" {
+		return nil, fault.Finalf(fault.StorageError, "AWS_ENDPOINT_URL must be http:// or https:// and a host, with no path")
+	}
+	transport, err := newTransport()
+	if err != nil {
+		return nil, err
+	}
+	keys, anonymous, err := findCredentials(transport)
+	if err != nil {
+		return nil, err
+	}
+	core, err := minio.NewCore(endpoint.Host, &minio.Options{
+		Creds:     keys,
+		Secure:    endpoint.Scheme == "https",
+		Region:    cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+		Transport: conditionalDeletes{transport},
+	})
+	if err != nil {
+		return nil, fault.Finalf(fault.StorageError, "AWS_ENDPOINT_URL: %w", err)
+	}
+	return &s3{core: core, anonymous: anonymous}, nil
+}
+
+func newTransport() (*http.Transport, error) {
+	transport, err := minio.DefaultTransport(true)
+	if err != nil {
+		return nil, err
+	}
+	transport.MaxIdleConnsPerHost = idleConnections
+	if bundle := os.Getenv("AWS_CA_BUNDLE"); bundle != "" {
+		pem, err := os.ReadFile(bundle)
+		if err != nil {
+			return nil, fault.Finalf(fault.StorageError, "AWS_CA_BUNDLE: %w", err)
+		}
+		roots := x509.NewCertPool()
+		if !roots.AppendCertsFromPEM(pem) {
+			return nil, fault.Finalf(fault.StorageError, "AWS_CA_BUNDLE: %s holds no PEM certificate", bundle)
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	}
+	return transport, nil
+}
+
+// findCredentials tries the sources in the AWS SDKs' order. A source that the environment names must
+// work: minio's own chain would hide its error and go on anonymously.
+func findCredentials(transport http.RoundTripper) (keys *credentials.Credentials, anonymous bool, err error) {
+	isSet := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return os.Getenv(name) != "" })
+	}
+	client := &http.Client{Transport: transport}
+	sources := []struct {
+		name           string
+		named, offered bool
+		provider       credentials.Provider
+	}{
+		{"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", isSet("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), false, &credentials.EnvAWS{}},
+		{"AWS_WEB_IDENTITY_TOKEN_FILE", isSet("AWS_WEB_IDENTITY_TOKEN_FILE"), false, &credentials.IAM{Client: client, Endpoint: os.Getenv("AWS_ENDPOINT_URL_STS")}},
+		{"the profile in AWS_PROFILE", isSet("AWS_PROFILE"), true, &credentials.FileAWSCredentials{}},
+		{"the container credentials service", isSet("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"), false, &credentials.IAM{Client: client}},
+		{"the instance role", false, !strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true"), &credentials.IAM{Client: &http.Client{Transport: transport, Timeout: metadataTimeout}}},
+	}
+	for _, source := range sources {
+		if !source.named && !source.offered {
+			continue
+		}
+		keys = credentials.New(source.provider)
+		value, err := keys.GetWithContext(&credentials.CredContext{Client: client})
+		switch {
+		case err == nil && value.AccessKeyID != "" && value.SecretAccessKey != "":
+			return keys, false, nil
+		case source.named && err != nil:
+			return nil, false, fmt.Errorf("cannot get S3 credentials from %s: %w", source.name, err)
+		case source.named:
+			return nil, false, fault.Finalf(fault.StorageError, "the S3 credentials from %s lack the key id or the secret", source.name)
+		}
+	}
+	return credentials.NewStatic("", "", "", credentials.SignatureAnonymous), true, nil
+}
+
+// conditionalDeletes adds the If-Match header to removals, for which minio has no option.
+type conditionalDeletes struct{ http.RoundTripper }
+
+type ifMatchKey struct{}
+
+func withIfMatch(ctx context.Context, etag string) context.Context {
+	return context.WithValue(ctx, ifMatchKey{}, etag)
+}
+
+func (t conditionalDeletes) RoundTrip(request *http.Request) (*http.Response, error) {
+	if etag, ok := request.Context().Value(ifMatchKey{}).(string); ok && request.Method == http.MethodDelete {
+		request = request.Clone(request.Context())
+		request.Header.Set("If-Match", `"`+etag+`"`)
+	}
+	return t.RoundTripper.RoundTrip(request)
+}

@@ -1,0 +1,147 @@
+// Package storage gives local paths and s3:// URLs one interface.
+//
+// Paths are whole: "/data/in" or "s3://bucket/in". Folders come into being as files are put in
+// them. A missing file is fs.ErrNotExist, by errors.Is. Failures that a retry cannot mend, such as a
+// refused permission, are final faults that say what to change.
+package storage
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+)
+
+var (
+	// ErrChanged means that a file is no longer the version that was asked for.
+	ErrChanged = errors.New("the file has changed")
+	// ErrFolder means that a path names a local folder where a file was expected.
+	ErrFolder = errors.New("it is a folder")
+)
+
+// File is one version of a file.
+type File struct {
+	Path string
+	Size int64
+	// Version is a modification time or an ETag. Empty stands for whichever version is there.
+	Version string
+}
+
+// FS is a place that holds files. It is safe for concurrent use.
+type FS interface {
+	// Stat describes a file as it is now.
+	Stat(ctx context.Context, path string) (File, error)
+	// Open reads a file. If file has a Version, no other is read: Open or a read gives ErrChanged.
+	// The context covers the reads too.
+	Open(ctx context.Context, file File) (Reader, error)
+	// Walk visits the files that a query selects, in no set order. A missing folder is an empty one.
+	Walk(ctx context.Context, query Query, visit func(File) error) error
+
+	// Create starts a file that appears whole, replacing any other, at Commit.
+	Create(ctx context.Context, path string) (Writer, error)
+	// CreateNew writes a small file whole and durably, or gives fs.ErrExist. Of racing calls one
+	// wins, though after a lost reply the winner too may see fs.ErrExist.
+	CreateNew(ctx context.Context, path string, data []byte) error
+	// Rename moves a file, replacing any other. It needs the Size of from. On S3 it is a copy and a
+	// removal, so a crash may leave both.
+	Rename(ctx context.Context, from File, to string) error
+	// Sync makes the contents of files, or the entries of folders, survive a power cut.
+	Sync(ctx context.Context, path string) error
+
+	// Remove deletes a file, if it is there and, where file has a Version, is that version.
+	Remove(ctx context.Context, file File) error
+	// RemoveAll deletes a folder and all below it, unfinished writes included.
+	RemoveAll(ctx context.Context, folder string) error
+	// Prune deletes a folder if it is empty, and then its empty parents, short of the folder keep.
+	Prune(folder, keep string)
+}
+
+// Reader reads one version of a file.
+type Reader interface {
+	io.ReaderAt
+	io.Closer
+	// File describes what is being read.
+	File() File
+	// Section streams length bytes from offset, or fewer where the file ends.
+	Section(offset, length int64) io.ReadCloser
+	// Verify gives ErrChanged if what was read so far may be a mix of versions.
+	Verify() error
+}
+
+// Writer fills one file. It buffers nothing for local files, so writes should be large.
+type Writer interface {
+	io.Writer
+	// Commit makes the file visible. It is durable after FS.Sync of the file and its folder.
+	Commit() error
+	// Abort discards the file. After Commit it does nothing.
+	Abort()
+}
+
+// Query selects files below a folder.
+type Query struct {
+	Folder string
+	// Prefix is how their paths, relative to Folder, begin. It holds no slash.
+	Prefix string
+	// Flat leaves out all subfolders.
+	Flat bool
+	// Want, if set, is asked about each file and each folder above it, by relative path.
+	Want func(relative string, folder bool) bool
+}
+
+func (q Query) wants(relative string, folder bool) bool {
+	if folder && q.Flat || !strings.HasPrefix(relative, q.Prefix) {
+		return false
+	}
+	return q.Want == nil || q.Want(relative, folder)
+}
+
+// For gives the FS that holds path. It is cheap to call again.
+func For(path string) (FS, error) {
+	if IsS3(path) {
+		return s3FromEnvironment()
+	}
+	return local{}, nil
+}
+
+// IsS3 reports whether path is an s3:// URL.
+func IsS3(path string) bool { return strings.HasPrefix(path, s3Scheme) }
+
+// Join adds names to a folder's path.
+func Join(folder string, names ...string) string {
+	if folder == "" {
+		return strings.Join(names, "/")
+	}
+	return strings.TrimRight(folder, "/") + "/" + strings.Join(names, "/")
+}
+
+// Relative is the inverse of Join, for a path below folder.
+func Relative(folder, path string) string {
+	return strings.TrimPrefix(path, Join(folder, ""))
+}
+
+// ReadFile gives the contents of a small file, and the version that held them.
+func ReadFile(ctx context.Context, fsys FS, file File) ([]byte, File, error) {
+	reader, err := fsys.Open(ctx, file)
+	if err != nil {
+		return nil, File{}, err
+	}
+	defer func() { _ = reader.Close() }()
+	data := make([]byte, reader.File().Size)
+	if _, err := reader.ReadAt(data, 0); err != nil {
+		return nil, File{}, err
+	}
+	return data, reader.File(), nil
+}
+
+// WriteFile puts data in a file, as Create does.
+func WriteFile(ctx context.Context, fsys FS, path string, data []byte) error {
+	writer, err := fsys.Create(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer writer.Abort()
+	if _, err := writer.Write(data); err != nil {
+		return err
+	}
+	return writer.Commit()
+}

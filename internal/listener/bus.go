@@ -1,0 +1,197 @@
+// Package listener carries a DAGJob's events from its scheduler to those who watch,
+// and folds them into the state that the UI shows.
+package listener
+
+import (
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+const (
+	// deliveryDelay lets events gather, so that a listener wakes tens of times a second at most.
+	deliveryDelay = 20 * time.Millisecond
+	// drainTimeout bounds how long a stuck listener can hold up Stop.
+	drainTimeout = 30 * time.Second
+)
+
+// Listener receives events in order, from one goroutine at a time. Where it fell so far behind
+// that it missed task-level events, it receives an events.EventsDropped.
+type Listener interface {
+	OnEvent(events.Event)
+}
+
+// Func makes a Listener of a function.
+type Func func(events.Event)
+
+// OnEvent implements Listener.
+func (f Func) OnEvent(e events.Event) { f(e) }
+
+// Bus gives each listener a queue of its own. An idle bus has no goroutine and no timer.
+type Bus struct {
+	log logr.Logger
+
+	mu      sync.Mutex
+	workers []*worker
+	streams map[*Stream]struct{}
+	stopped bool
+}
+
+// worker delivers one listener's queue. Its fields are guarded by the bus's mutex.
+type worker struct {
+	name     string
+	listener Listener
+	queue    queue
+	// busy is set from the moment that a delivery is planned until it has emptied the queue.
+	busy     bool
+	timer    *time.Timer
+	panicked bool
+}
+
+// marker is run by each worker in place of its listener, once all earlier events are delivered.
+type marker func(Listener)
+
+func (marker) Kind() string { return "marker" }
+
+// NewBus returns a bus without listeners.
+func NewBus(log logr.Logger) *Bus {
+	return &Bus{log: log, streams: map[*Stream]struct{}{}}
+}
+
+// Add makes l receive every event posted from now on.
+func (b *Bus) Add(name string, l Listener) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.workers = append(b.workers, &worker{name: name, listener: l})
+}
+
+// Post queues the events for every listener and keeps the slice. It never waits for a listener.
+// After Stop it does nothing.
+func (b *Bus) Post(batch []events.Event) {
+	if len(batch) == 0 {
+		return
+	}
+	weight := weigh(batch)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.stopped {
+		return
+	}
+	for _, w := range b.workers {
+		w.queue.push(batch, weight)
+		b.plan(w, deliveryDelay)
+	}
+	for s := range b.streams {
+		s.queue.push(batch, weight)
+		s.signal()
+	}
+}
+
+// Stop refuses further events, ends the streams and waits for the listeners to catch up.
+func (b *Bus) Stop() {
+	b.mu.Lock()
+	b.stopped = true
+	for s := range b.streams {
+		s.signal()
+	}
+	b.mu.Unlock()
+	b.Sync()
+}
+
+// Sync waits until the listeners have seen every event posted so far.
+func (b *Bus) Sync() {
+	b.mu.Lock()
+	reached := b.mark(b.workers, func(Listener) {})
+	b.mu.Unlock()
+
+	timeout := time.NewTimer(drainTimeout)
+	defer timeout.Stop()
+	select {
+	case <-reached:
+	case <-timeout.C:
+		b.log.Error(nil, "A listener is stuck; going on without its remaining events")
+	}
+}
+
+// mark has each worker call visit at this point of its queue, and returns a channel that is
+// closed when all have. The caller holds the mutex.
+func (b *Bus) mark(workers []*worker, visit func(Listener)) <-chan struct{} {
+	reached := make(chan struct{})
+	left := len(workers)
+	if left == 0 {
+		close(reached)
+	}
+	batch := []events.Event{marker(func(l Listener) {
+		defer func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			if left--; left == 0 {
+				close(reached)
+			}
+		}()
+		visit(l)
+	})}
+	for _, w := range workers {
+		w.queue.push(batch, 0)
+		if w.busy && w.timer.Stop() {
+			w.busy = false
+		}
+		b.plan(w, 0)
+	}
+	return reached
+}
+
+// plan sees to it that w's queue will be delivered. The caller holds the mutex.
+func (b *Bus) plan(w *worker, delay time.Duration) {
+	if !w.busy {
+		w.busy = true
+		w.timer = time.AfterFunc(delay, func() { b.deliver(w) })
+	}
+}
+
+func (b *Bus) deliver(w *worker) {
+	b.mu.Lock()
+	batches := w.queue.take()
+	b.mu.Unlock()
+
+	for i, batch := range batches {
+		for len(batch) > 0 {
+			batch = batch[b.call(w, batch):]
+		}
+		batches[i] = nil
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	w.busy = false
+	if !w.queue.empty() {
+		b.plan(w, deliveryDelay)
+	}
+}
+
+// call passes events to w's listener up to and including one that makes it panic,
+// and returns how many it passed.
+func (b *Bus) call(w *worker, batch []events.Event) (passed int) {
+	defer func() {
+		// Only the first panic is logged: a listener that fails on one task fails on a million.
+		if cause := recover(); cause != nil && !w.panicked {
+			w.panicked = true
+			b.log.Error(fmt.Errorf("%v", cause), "A listener panicked",
+				"listener", w.name, "event", batch[passed-1].Kind(), "stack", string(debug.Stack()))
+		}
+	}()
+	for _, e := range batch {
+		passed++
+		if visit, ok := e.(marker); ok {
+			visit(w.listener)
+		} else {
+			w.listener.OnEvent(e)
+		}
+	}
+	return passed
+}

@@ -1,0 +1,67 @@
+package listener
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// CriticalPath is the chain of stages that decided how long the run took:
+// the last to end, the one that it waited for longest, and so on back.
+type CriticalPath struct {
+	// Stages is in order of running, without the chores.
+	Stages   []int  `json:"stageIds"`
+	Evidence string `json:"evidence"`
+	Field    string `json:"field"`
+	Advice   string `json:"advice"`
+}
+
+// CriticalPath is nil until a stage has run.
+func (s *State) CriticalPath() *CriticalPath {
+	all := make([]int, len(s.Stages))
+	for id := range all {
+		all[id] = id
+	}
+	var path CriticalPath
+	var longest *Stage
+	var total time.Duration
+	length := func(stage *Stage) time.Duration { return stage.Span().Duration(s.Now) }
+	seen := map[*Stage]bool{}
+	for stage := s.lastToEnd(all); stage != nil && !seen[stage]; stage = s.lastToEnd(slices.Concat(stage.Parents, stage.After)) {
+		seen[stage] = true
+		if stage.Chore {
+			continue
+		}
+		path.Stages = append(path.Stages, stage.ID)
+		total += length(stage)
+		if longest == nil || length(stage) > length(longest) {
+			longest = stage
+		}
+	}
+	if longest == nil {
+		return nil
+	}
+	slices.Reverse(path.Stages)
+	path.Evidence = fmt.Sprintf("These stages took %s of the run's %s. The longest is stage %d (%s), at %s.",
+		FormatDuration(total), FormatDuration(s.Application.Duration(s.Now)), longest.ID, longest.Name(), FormatDuration(length(longest)))
+	path.Field = fmt.Sprintf("pools[%s].max", longest.Pool)
+	path.Advice = "Its tasks took turns on the slots, so more executors would shorten it."
+	if slowest := longest.Latest().Tasks.Slowest; longest.Latest().Partitions == 1 || slowest != nil && 2*slowest.Metrics.RunTime > length(longest) {
+		path.Field = fmt.Sprintf("steps[%s]", longest.Step())
+		path.Advice = "One task took most of that, so more executors would not help: split its work or make it faster."
+	}
+	return &path
+}
+
+func (s *State) lastToEnd(ids []int) (last *Stage) {
+	for _, id := range ids {
+		stage := s.Stage(id)
+		if stage == nil || len(stage.Attempts) == 0 {
+			continue
+		}
+		if last == nil || !stage.Span().Until(s.Now).Before(last.Span().Until(s.Now)) {
+			last = stage
+		}
+	}
+	return last
+}

@@ -1,0 +1,171 @@
+package listener
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+const (
+	// maxMeasures bounds the sample from which an attempt's medians are taken.
+	maxMeasures = 512
+	// maxFindings is more than anyone reads.
+	maxFindings = 100
+)
+
+// Finding is something that made the run slower than it need be.
+type Finding struct {
+	// Kind is Skew, Straggler, Spill, TooFewPartitions, TooManyPartitions or WaitingForPods.
+	Kind string `json:"kind"`
+	// Stage is NoStage for a finding about the whole run.
+	Stage    int    `json:"stageId"`
+	Title    string `json:"title"`
+	Evidence string `json:"evidence"`
+	// Field is the path in the manifest that Advice is about.
+	Field  string `json:"field"`
+	Advice string `json:"advice"`
+}
+
+// NoStage stands where a stage id is optional.
+const NoStage = -1
+
+// measure is what the rules need to know of a task that succeeded.
+type measure struct {
+	partition, executor int
+	time                time.Duration
+	records, bytes      int64
+}
+
+// observation gathers one open attempt's measures, in bounded space.
+type observation struct {
+	stage      events.Stage
+	attempt    int
+	partitions int
+	span       Span
+	// slots is the most that the stage's pool had meanwhile.
+	slots  int
+	totals Totals
+	// sample holds one in 2^level of the tasks, by their place in the order of ending.
+	sample           []measure
+	level            int
+	slowest, largest measure
+	// hotKey is that of the largest task.
+	hotKey        string
+	hotKeyRecords int64
+}
+
+func (o *observation) add(e *events.TaskEnd) {
+	m := measure{
+		partition: e.Task.Partition, executor: e.Task.Executor, time: e.Metrics.RunTime,
+		records: e.Metrics.InputRecords + e.Metrics.ShuffleReadRecords,
+		bytes:   e.Metrics.InputBytes + e.Metrics.ShuffleReadBytes,
+	}
+	if o.totals.Succeeded%(1<<o.level) == 0 {
+		o.sample = append(o.sample, m)
+	}
+	if len(o.sample) > maxMeasures {
+		for i := 0; i < len(o.sample); i += 2 {
+			o.sample[i/2] = o.sample[i]
+		}
+		o.sample = o.sample[:maxMeasures/2+1]
+		o.level++
+	}
+	o.totals.Count(e.Result, &e.Metrics)
+	o.span.End = e.Time
+	if m.time > o.slowest.time {
+		o.slowest = m
+	}
+	if m.records > o.largest.records || m.records == o.largest.records && m.bytes > o.largest.bytes {
+		o.largest, o.hotKey, o.hotKeyRecords = m, e.Metrics.HotKey, e.Metrics.HotKeyRecords
+	}
+}
+
+// typical has the lower median of each figure.
+func (o *observation) typical() measure {
+	median := func(of func(measure) int64) int64 {
+		values := make([]int64, len(o.sample))
+		for i, m := range o.sample {
+			values[i] = of(m)
+		}
+		slices.Sort(values)
+		return values[(len(values)-1)/2]
+	}
+	return measure{
+		time:    time.Duration(median(func(m measure) int64 { return int64(m.time) })),
+		records: median(func(m measure) int64 { return m.records }),
+		bytes:   median(func(m measure) int64 { return m.bytes }),
+	}
+}
+
+// diagnosis watches each open attempt and judges it when it closes.
+type diagnosis struct {
+	stages   []events.Stage
+	kinds    map[string]events.Step
+	open     map[int]*observation
+	pods     podWaits
+	findings []Finding
+}
+
+func newDiagnosis() *diagnosis {
+	return &diagnosis{open: map[int]*observation{}, pods: newPodWaits()}
+}
+
+func (d *diagnosis) OnEvent(e events.Event) {
+	switch e := e.(type) {
+	case events.TaskEnd:
+		if o := d.open[e.Task.Stage]; o != nil && o.attempt == e.Task.StageAttempt && e.Result == events.Succeeded {
+			o.add(&e)
+		}
+	case events.ApplicationStart:
+		d.stages, d.kinds, d.pods = e.Stages, Graph{Steps: e.Steps}.ByName(), newPodWaits()
+		d.pods.start = e.Time
+		clear(d.open)
+	case events.StageSubmitted:
+		if stage := at(d.stages, e.Stage); stage != nil {
+			d.open[e.Stage] = &observation{
+				stage: *stage, attempt: e.Attempt, partitions: e.Partitions,
+				span: Span{Start: e.Time}, slots: d.pods.slots[stage.Pool],
+			}
+		}
+	case events.StageCompleted:
+		if o := d.open[e.Stage]; o != nil && o.attempt == e.Attempt {
+			delete(d.open, e.Stage)
+			o.span.End, o.totals.Metrics = e.Time, e.Metrics
+			d.findings = merge(d.findings, d.judge(o))
+		}
+	case events.ExecutorAdded:
+		d.pods.add(&e, d.open)
+	case events.ExecutorRemoved:
+		d.pods.remove(&e)
+	case events.ApplicationEnd:
+		d.findings = merge(d.findings, d.pods.judge(e.Time))
+		d.pods = newPodWaits()
+		clear(d.open)
+	}
+}
+
+// merge adds the findings whose kind is new for their stage. It leaves known as it was.
+func merge(known, found []Finding) []Finding {
+	known = slices.Clip(known)
+	for _, f := range found {
+		same := func(g Finding) bool { return g.Kind == f.Kind && g.Stage == f.Stage }
+		if len(known) < maxFindings && !slices.ContainsFunc(known, same) {
+			known = append(known, f)
+		}
+	}
+	return known
+}
+
+// fill also judges the open attempts that are half done, by which time their medians mean something.
+func (d *diagnosis) fill(s *State) {
+	s.Findings = merge(d.findings, d.pods.judge(time.Now()))
+	for _, id := range slices.Sorted(maps.Keys(d.open)) {
+		if o := d.open[id]; 2*o.totals.Succeeded >= o.partitions {
+			s.Findings = merge(s.Findings, d.judge(o))
+		}
+	}
+}
+
+func (d *diagnosis) restore(s *State) { d.findings = s.Findings }

@@ -1,0 +1,125 @@
+package listener
+
+import (
+	"slices"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+// maxDeadExecutors bounds those kept after leaving; with a pod per task there may be a million.
+const maxDeadExecutors = 500
+
+// Executor is one pod or local process.
+type Executor struct {
+	events.ExecutorAdded
+	// Removed is zero while it is there.
+	Removed time.Time `json:"removed,omitzero"`
+	Lost    bool      `json:"lost,omitempty"`
+	Reason  string    `json:"reason,omitempty"`
+	Totals
+	MemoryBytes     int64 `json:"memoryBytes,omitempty"`
+	PeakMemoryBytes int64 `json:"peakMemoryBytes,omitempty"`
+	DiskBytes       int64 `json:"diskBytes,omitempty"`
+}
+
+// Active reports whether the executor is still there.
+func (e *Executor) Active() bool { return e.Removed.IsZero() }
+
+// Span is the time for which it was ready.
+func (e *Executor) Span() Span { return Span{Start: e.Time, End: e.Removed} }
+
+// Forgotten sums the executors that left too long ago to be listed.
+type Forgotten struct {
+	Executors int `json:"executors"`
+	Totals
+}
+
+// executors follows each executor's life and work.
+type executors struct {
+	byID map[int]*Executor
+	// dead lists those that have left, in that order.
+	dead      []int
+	forgotten Forgotten
+}
+
+func (l *executors) OnEvent(e events.Event) {
+	switch e := e.(type) {
+	case events.TaskEnd:
+		if x := l.byID[e.Task.Executor]; x != nil {
+			x.Count(e.Result, &e.Metrics)
+		} else {
+			l.forgotten.Count(e.Result, &e.Metrics)
+		}
+	case events.ExecutorMetricsUpdate:
+		if x := l.byID[e.Executor]; x != nil && x.Active() {
+			x.MemoryBytes, x.DiskBytes = e.MemoryBytes, e.DiskBytes
+			x.PeakMemoryBytes = max(x.PeakMemoryBytes, e.MemoryBytes)
+		}
+	case events.ExecutorAdded:
+		l.add(&e)
+	case events.ExecutorRemoved:
+		l.remove(e)
+	case events.ApplicationStart:
+		// Those that are still there are added again.
+		l.removeAll(e.Time, "It did not return after the operator restarted.")
+	case events.ApplicationEnd:
+		l.removeAll(e.Time, "The DAGJob ended.")
+	}
+}
+
+func (l *executors) add(e *events.ExecutorAdded) {
+	x := l.byID[e.Executor]
+	if x == nil {
+		l.byID[e.Executor] = &Executor{ExecutorAdded: *e}
+		return
+	}
+	x.Address, x.Removed, x.Lost, x.Reason = e.Address, time.Time{}, false, ""
+	l.dead = slices.DeleteFunc(l.dead, func(id int) bool { return id == e.Executor })
+}
+
+func (l *executors) remove(e events.ExecutorRemoved) {
+	x := l.byID[e.Executor]
+	if x == nil {
+		return
+	}
+	if x.Active() {
+		x.Removed = e.Time
+		l.dead = append(l.dead, e.Executor)
+	}
+	x.Lost, x.Reason, x.MemoryBytes, x.DiskBytes = e.Lost, Clip(e.Reason, maxMessageBytes), 0, 0
+	if len(l.dead) > maxDeadExecutors {
+		l.forgotten.Executors++
+		l.forgotten.Add(&l.byID[l.dead[0]].Totals)
+		delete(l.byID, l.dead[0])
+		l.dead = l.dead[1:]
+	}
+}
+
+func (l *executors) removeAll(now time.Time, reason string) {
+	for _, x := range sortedValues(l.byID) {
+		if x.Active() {
+			l.remove(events.ExecutorRemoved{Time: now, Executor: x.Executor, Reason: reason})
+		}
+	}
+}
+
+func (l *executors) fill(s *State) {
+	s.Forgotten = l.forgotten
+	for _, x := range sortedValues(l.byID) {
+		s.Executors = append(s.Executors, *x)
+	}
+}
+
+func (l *executors) restore(s *State) {
+	l.forgotten = s.Forgotten
+	for _, x := range s.Executors {
+		if l.byID[x.Executor] != nil {
+			continue
+		}
+		l.byID[x.Executor] = &x
+		if !x.Active() {
+			l.dead = append(l.dead, x.Executor)
+		}
+	}
+}

@@ -1,0 +1,29 @@
+package listener
+
+import "dagjob.dev/dagjob/api/events"
+
+// Graph holds the steps. Each Stage says which of them it encloses.
+type Graph struct {
+	Steps []events.Step `json:"steps"`
+}
+
+// ByName indexes the steps.
+func (g Graph) ByName() map[string]events.Step {
+	steps := make(map[string]events.Step, len(g.Steps))
+	for _, step := range g.Steps {
+		steps[step.Name] = step
+	}
+	return steps
+}
+
+// operationGraph keeps what the pictures of jobs and stages are drawn from.
+type operationGraph struct{ graph Graph }
+
+func (g *operationGraph) OnEvent(e events.Event) {
+	if e, ok := e.(events.ApplicationStart); ok {
+		g.graph = Graph{Steps: e.Steps}
+	}
+}
+
+func (g *operationGraph) fill(s *State)    { s.Graph = g.graph }
+func (g *operationGraph) restore(s *State) { g.graph = s.Graph }

@@ -1,0 +1,276 @@
+package listener
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+// maxAttempts bounds the attempts kept per stage; the oldest go first.
+const maxAttempts = 32
+
+// jobProgress follows the application, its jobs, its stages and their tasks.
+// Counts only ever grow and running tasks are kept by id, so a late or unpaired event
+// cannot corrupt them.
+type jobProgress struct {
+	application Application
+	jobs        []Job
+	stages      []Stage
+	running     map[int64]events.Task
+	rows        share
+	// latest is the time of the newest event.
+	latest time.Time
+}
+
+func (p *jobProgress) OnEvent(e events.Event) {
+	switch e := e.(type) {
+	case events.TaskStart:
+		p.startTask(&e.Task)
+	case events.TaskEnd:
+		p.endTask(&e)
+	case events.ApplicationStart:
+		p.startApplication(&e)
+	case events.ApplicationEnd:
+		p.endApplication(&e)
+	case events.JobStart:
+		p.startJob(&e)
+	case events.JobEnd:
+		p.endJob(&e)
+	case events.StageSubmitted:
+		p.submitStage(&e)
+	case events.StageCompleted:
+		p.completeStage(&e)
+	case events.ExecutorRemoved:
+		maps.DeleteFunc(p.running, func(_ int64, t events.Task) bool { return t.Executor == e.Executor })
+	case events.EventsDropped:
+		// Any of their ends may be among the missing.
+		clear(p.running)
+		p.application.Dropped += e.Count
+	}
+}
+
+func (p *jobProgress) observe(t time.Time) {
+	if t.After(p.latest) {
+		p.latest = t
+	}
+}
+
+func (p *jobProgress) startApplication(e *events.ApplicationStart) {
+	p.closeAttempts(Interrupted, "The operator restarted.")
+	p.observe(e.Time)
+	before := p.application
+	p.application = Application{
+		Identity: Identity{UID: e.UID, Namespace: e.Namespace, Name: e.Name},
+		Epoch:    e.Epoch, Span: Span{Start: e.Time}, Dropped: before.Dropped,
+	}
+	if !before.Start.IsZero() {
+		p.application.Start = before.Start
+	}
+	for _, job := range e.Jobs[min(len(p.jobs), len(e.Jobs)):] {
+		p.jobs = append(p.jobs, Job{Job: job, Status: Pending})
+	}
+	for _, stage := range e.Stages[min(len(p.stages), len(e.Stages)):] {
+		p.stages = append(p.stages, Stage{Stage: stage})
+	}
+}
+
+func (p *jobProgress) endApplication(e *events.ApplicationEnd) {
+	p.observe(e.Time)
+	p.application.End, p.application.Phase = e.Time, e.Phase
+	p.application.Reason, p.application.Message = e.Reason, e.Message
+	p.closeAttempts(Killed, "The DAGJob ended.")
+	for i := range p.jobs {
+		if job := &p.jobs[i]; job.Status.Open() {
+			job.Status, job.End = Killed, e.Time
+		}
+	}
+}
+
+func (p *jobProgress) closeAttempts(status Status, message string) {
+	clear(p.running)
+	for s := range p.stages {
+		for a := range p.stages[s].Attempts {
+			if attempt := &p.stages[s].Attempts[a]; attempt.Status == Running {
+				attempt.Status, attempt.Message, attempt.End = status, message, p.latest
+			}
+		}
+	}
+}
+
+func (p *jobProgress) startJob(e *events.JobStart) {
+	p.observe(e.Time)
+	job := at(p.jobs, e.Job)
+	if job == nil {
+		return
+	}
+	// What a job finds done when it starts again is its own earlier work, not skipped.
+	if job.Start.IsZero() {
+		job.Start, job.Skipped = e.Time, e.Skipped
+	}
+	job.Status, job.End, job.Reason, job.Message = Running, time.Time{}, "", ""
+	p.settleInterrupted(e.Skipped)
+}
+
+func (p *jobProgress) endJob(e *events.JobEnd) {
+	p.observe(e.Time)
+	job := at(p.jobs, e.Job)
+	if job == nil || job.Status == StatusOf(e.Result) {
+		return
+	}
+	job.Status, job.End = StatusOf(e.Result), e.Time
+	job.Reason, job.Message = e.Reason, Clip(e.Message, maxMessageBytes)
+	if job.Status == Succeeded {
+		p.settleInterrupted(job.Stages)
+	}
+}
+
+// settleInterrupted is told of stages whose output exists. If they were last seen
+// interrupted, they finished after the history was last saved.
+func (p *jobProgress) settleInterrupted(stages []int) {
+	for _, id := range stages {
+		if stage := at(p.stages, id); stage != nil && stage.Latest().Status == Interrupted {
+			attempt := stage.Latest()
+			attempt.Status, attempt.Message = Succeeded, "It finished around an operator restart, so some tasks are not listed."
+			attempt.Succeeded = max(attempt.Succeeded, attempt.Wanted)
+		}
+	}
+}
+
+// attempt finds an attempt or adds it as Pending. It returns nil for a stage not in the plan.
+func (p *jobProgress) attempt(id, number int) *Attempt {
+	stage := at(p.stages, id)
+	if stage == nil {
+		return nil
+	}
+	if attempt := stage.Attempt(number); attempt != nil {
+		return attempt
+	}
+	if len(stage.Attempts) >= maxAttempts {
+		p.rows.add(-stage.Attempts[0].Tasks.Len())
+		stage.Attempts = slices.Delete(stage.Attempts, 0, 1)
+	}
+	stage.Attempts = append(stage.Attempts, Attempt{Number: number, Status: Pending})
+	return stage.Latest()
+}
+
+func (p *jobProgress) submitStage(e *events.StageSubmitted) {
+	p.observe(e.Time)
+	attempt := p.attempt(e.Stage, e.Attempt)
+	if attempt == nil || attempt.Status == Running {
+		return
+	}
+	if attempt.Start.IsZero() {
+		attempt.Start = e.Time
+	}
+	attempt.carried = attempt.Totals
+	attempt.Status, attempt.End, attempt.Message = Running, time.Time{}, ""
+	attempt.Partitions, attempt.Wanted = e.Partitions, min(e.Partitions, e.Tasks+attempt.Succeeded)
+}
+
+func (p *jobProgress) completeStage(e *events.StageCompleted) {
+	p.observe(e.Time)
+	attempt := p.attempt(e.Stage, e.Attempt)
+	if attempt == nil || !attempt.Status.Open() {
+		return
+	}
+	if attempt.Status == Pending {
+		attempt.Start, attempt.Partitions, attempt.Wanted = e.Time, e.Succeeded, e.Succeeded
+	}
+	attempt.Status, attempt.End, attempt.Message = StatusOf(e.Result), e.Time, Clip(e.Message, maxMessageBytes)
+	attempt.Totals = Totals{Succeeded: e.Succeeded, Failed: e.Failed, Killed: e.Killed, Metrics: e.Metrics}
+	attempt.Add(&attempt.carried)
+	maps.DeleteFunc(p.running, func(_ int64, t events.Task) bool {
+		return t.Stage == e.Stage && t.StageAttempt == e.Attempt
+	})
+}
+
+func (p *jobProgress) attemptOf(t *events.Task) *Attempt {
+	if stage := at(p.stages, t.Stage); stage != nil {
+		return stage.Attempt(t.StageAttempt)
+	}
+	return nil
+}
+
+func (p *jobProgress) startTask(t *events.Task) {
+	if attempt := p.attemptOf(t); attempt != nil && attempt.Status == Running {
+		p.running[t.ID] = *t
+	}
+}
+
+func (p *jobProgress) endTask(e *events.TaskEnd) {
+	p.observe(e.Time)
+	delete(p.running, e.Task.ID)
+	attempt := p.attemptOf(&e.Task)
+	if attempt == nil {
+		return
+	}
+	attempt.Count(e.Result, &e.Metrics)
+	before := attempt.Tasks.Len()
+	attempt.Tasks.add(endedTask(e))
+	p.rows.add(attempt.Tasks.Len() - before)
+	if p.rows.exceeded() {
+		p.rows.add(Thin(p.stages, p.rows.target()) - p.rows.used)
+	}
+}
+
+func (p *jobProgress) fill(s *State) {
+	s.Application, s.Now = p.application, p.latest
+	s.Jobs, s.Stages = slices.Clone(p.jobs), CloneStages(p.stages)
+	for _, t := range p.running {
+		if attempt := s.Stages[t.Stage].Attempt(t.StageAttempt); attempt != nil {
+			attempt.Active = append(attempt.Active, startedTask(&t))
+		}
+	}
+	wanted := p.wantedStages()
+	for i := range s.Stages {
+		stage := &s.Stages[i]
+		for a := range stage.Attempts {
+			slices.SortFunc(stage.Attempts[a].Active, func(a, b Task) int { return cmp.Compare(a.ID, b.ID) })
+		}
+		switch {
+		case len(stage.Attempts) > 0:
+			stage.Status = stage.Latest().Status
+		case wanted[i]:
+			stage.Status = Pending
+		default:
+			stage.Status = Skipped
+		}
+	}
+}
+
+// wantedStages holds the stages that an unfinished job may yet run.
+func (p *jobProgress) wantedStages() map[int]bool {
+	wanted := map[int]bool{}
+	for i := range p.jobs {
+		job := &p.jobs[i]
+		if !job.Status.Open() {
+			continue
+		}
+		for _, id := range job.Stages {
+			wanted[id] = wanted[id] || !slices.Contains(job.Skipped, id)
+		}
+	}
+	return wanted
+}
+
+func (p *jobProgress) restore(s *State) {
+	p.application, p.latest = s.Application, s.Now
+	p.jobs, p.stages = slices.Clone(s.Jobs), CloneStages(s.Stages)
+	p.rows.add(Thin(p.stages, runTasks))
+}
+
+// CloneStages copies stages deeply enough that their attempts can be changed and thinned.
+func CloneStages(stages []Stage) []Stage {
+	stages = slices.Clone(stages)
+	for s := range stages {
+		stages[s].Attempts = slices.Clone(stages[s].Attempts)
+		for a := range stages[s].Attempts {
+			tasks := &stages[s].Attempts[a].Tasks
+			tasks.Sample, tasks.Failures = slices.Clip(tasks.Sample), slices.Clip(tasks.Failures)
+		}
+	}
+	return stages
+}

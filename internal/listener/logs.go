@@ -1,0 +1,154 @@
+package listener
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"unicode/utf8"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+const (
+	// maxTaskLogBytes is how much of the end of one task's log is sure to be kept.
+	maxTaskLogBytes = 256 << 10
+	// logOverhead is about what a TaskLog costs beside its text.
+	logOverhead = 256
+)
+
+// TaskLog is the end of what a task logged. A failed task has one even if it logged nothing.
+type TaskLog struct {
+	Task events.Task `json:"task"`
+	// Result is empty while the task runs.
+	Result  events.Result `json:"result,omitempty"`
+	Message string        `json:"message,omitempty"`
+	// Omitted counts the bytes before Text that were not kept.
+	Omitted int64  `json:"omitted,omitempty"`
+	Text    string `json:"text"`
+}
+
+// Tail returns the log with at most its last limit bytes.
+func (l TaskLog) Tail(limit int) TaskLog {
+	if cut := len(l.Text) - limit; cut > 0 {
+		for range utf8.UTFMax - 1 {
+			if cut < len(l.Text) && !utf8.RuneStart(l.Text[cut]) {
+				cut++
+			}
+		}
+		l.Omitted, l.Text = l.Omitted+int64(cut), l.Text[cut:]
+	}
+	return l
+}
+
+// Worth ranks logs for keeping: failed tasks above running ones above the rest, then the newest.
+func (l *TaskLog) Worth(other *TaskLog) int {
+	rank := func(r events.Result) int {
+		return slices.Index([]events.Result{events.FetchFailed, events.ExecutorLost, "", events.Failed}, r)
+	}
+	return cmp.Or(cmp.Compare(rank(l.Result), rank(other.Result)), cmp.Compare(l.Task.ID, other.Task.ID))
+}
+
+// Logs is the listener that keeps tasks' logs. It is not safe for concurrent use.
+type Logs struct {
+	byTask map[int64]*logEntry
+	bytes  share
+}
+
+// logEntry holds the text apart, in a form that can be appended to.
+type logEntry struct {
+	TaskLog
+	text []byte
+}
+
+func (e *logEntry) size() int { return logOverhead + len(e.Message) + cap(e.text) }
+
+func (e *logEntry) log() TaskLog {
+	log := e.TaskLog
+	log.Text = string(e.text)
+	return log
+}
+
+// NewLogs returns an empty store that counts against budget.
+func NewLogs(budget *Budget) *Logs {
+	return &Logs{byTask: map[int64]*logEntry{}, bytes: budget.logShare()}
+}
+
+// OnEvent implements Listener.
+func (l *Logs) OnEvent(e events.Event) {
+	switch e := e.(type) {
+	case events.TaskLog:
+		l.update(&e.Task, func(entry *logEntry) {
+			entry.text = append(entry.text, e.Text...)
+			// Cutting at twice the limit makes the copying linear in the log's length.
+			if len(entry.text) > 2*maxTaskLogBytes {
+				tail := entry.log().Tail(maxTaskLogBytes)
+				entry.Omitted, entry.text = tail.Omitted, []byte(tail.Text)
+			}
+		})
+	case events.TaskEnd:
+		if IsFailure(e.Result) || l.byTask[e.Task.ID] != nil {
+			l.update(&e.Task, func(entry *logEntry) {
+				entry.Result, entry.Message = e.Result, Clip(e.Message, maxMessageBytes)
+			})
+		}
+	}
+}
+
+func (l *Logs) update(task *events.Task, change func(*logEntry)) {
+	entry, before := l.byTask[task.ID], 0
+	if entry == nil {
+		entry = &logEntry{TaskLog: TaskLog{Task: *task}}
+		l.byTask[task.ID] = entry
+	} else {
+		before = entry.size()
+	}
+	change(entry)
+	l.bytes.add(entry.size() - before)
+	if l.bytes.exceeded() {
+		l.evict()
+	}
+}
+
+// evict spares the log most worth keeping, however large it is.
+func (l *Logs) evict() {
+	entries := slices.SortedFunc(maps.Values(l.byTask), func(a, b *logEntry) int { return a.Worth(&b.TaskLog) })
+	for target := l.bytes.target(); l.bytes.used > target && len(entries) > 1; entries = entries[1:] {
+		l.Delete(entries[0].Task.ID)
+	}
+}
+
+// Get returns a task's log, if it is kept.
+func (l *Logs) Get(task int64) (TaskLog, bool) {
+	if entry := l.byTask[task]; entry != nil {
+		return entry.log(), true
+	}
+	return TaskLog{}, false
+}
+
+// Delete forgets a task's log.
+func (l *Logs) Delete(task int64) {
+	if entry := l.byTask[task]; entry != nil {
+		l.bytes.add(-entry.size())
+		delete(l.byTask, task)
+	}
+}
+
+// Put stores a log that was kept elsewhere.
+func (l *Logs) Put(log TaskLog) {
+	l.update(&log.Task, func(entry *logEntry) {
+		entry.TaskLog, entry.text = log, []byte(log.Text)
+		entry.Text = ""
+	})
+}
+
+func (l *Logs) fill(s *State) {
+	for _, id := range slices.Sorted(maps.Keys(l.byTask)) {
+		s.Logs = append(s.Logs, l.byTask[id].log())
+	}
+}
+
+func (l *Logs) restore(s *State) {
+	for _, log := range s.Logs {
+		l.Put(log)
+	}
+}

@@ -1,0 +1,89 @@
+package listener
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+const (
+	// podWaitFloor is several times what a pod takes to start when its image is on the node.
+	podWaitFloor = 10 * time.Second
+	// The wait must be at least one in podWaitShare of the run.
+	podWaitShare = 5
+)
+
+// podWaits measures, by pool, the time for which a stage was ready but had no slot at all.
+type podWaits struct {
+	start     time.Time
+	executors map[int]events.ExecutorAdded
+	slots     map[string]int
+	// emptied is when the pool last lost an executor.
+	emptied map[string]time.Time
+	waited  map[string]time.Duration
+	// slowest is the longest that one of the pool's pods took to be ready.
+	slowest map[string]time.Duration
+}
+
+func newPodWaits() podWaits {
+	return podWaits{
+		executors: map[int]events.ExecutorAdded{}, slots: map[string]int{}, emptied: map[string]time.Time{},
+		waited: map[string]time.Duration{}, slowest: map[string]time.Duration{},
+	}
+}
+
+func (p *podWaits) add(e *events.ExecutorAdded, open map[int]*observation) {
+	if _, known := p.executors[e.Executor]; known || e.Slots == 0 {
+		return
+	}
+	p.executors[e.Executor] = *e
+	wasEmpty := p.slots[e.Pool] == 0
+	p.slots[e.Pool] += e.Slots
+	var waited time.Duration
+	for _, o := range open {
+		if o.stage.Pool == e.Pool {
+			o.slots = max(o.slots, p.slots[e.Pool])
+			waited = max(waited, e.Time.Sub(o.span.Start))
+		}
+	}
+	if wasEmpty {
+		// Time before the pod was asked for, as while suspended, is no wait for it.
+		startup := Span{Start: e.Requested, End: e.Time}.Duration(e.Time)
+		p.waited[e.Pool] += min(waited, startup, e.Time.Sub(p.emptied[e.Pool]))
+		p.slowest[e.Pool] = max(p.slowest[e.Pool], startup)
+	}
+}
+
+func (p *podWaits) remove(e *events.ExecutorRemoved) {
+	if added, known := p.executors[e.Executor]; known {
+		delete(p.executors, e.Executor)
+		p.slots[added.Pool] -= added.Slots
+		p.emptied[added.Pool] = e.Time
+	}
+}
+
+// judge names the pool that waited longest.
+func (p *podWaits) judge(now time.Time) []Finding {
+	var pool string
+	for _, name := range slices.Sorted(maps.Keys(p.waited)) {
+		if p.waited[name] > p.waited[pool] {
+			pool = name
+		}
+	}
+	waited, whole := p.waited[pool], now.Sub(p.start)
+	if waited < podWaitFloor || waited*podWaitShare < whole {
+		return nil
+	}
+	return []Finding{{
+		Kind:  "WaitingForPods",
+		Stage: NoStage,
+		Title: fmt.Sprintf("Work waited for the pods of pool %s", pool),
+		Evidence: fmt.Sprintf("For %s of %s a stage was ready and the pool had no executor. Its slowest pod took %s to start.",
+			FormatDuration(waited), FormatDuration(whole), FormatDuration(p.slowest[pool])),
+		Field:  fmt.Sprintf("pools[%s].min", pool),
+		Advice: "Raise it to start pods before they are needed. A smaller image or smaller resource requests start sooner.",
+	}}
+}

@@ -1,0 +1,83 @@
+package listener
+
+import "dagjob.dev/dagjob/api/events"
+
+const (
+	// queueCapacity is about a second of a busy scheduler's task events, or some 16 MiB.
+	// The queues of one bus share the events themselves.
+	queueCapacity = 1 << 16
+	// failureReserve is the room beyond queueCapacity that only failed tasks may use.
+	failureReserve = 1 << 14
+	// bytesPerWeight is how much text weighs as much as one event.
+	bytesPerWeight = 256
+)
+
+// queue holds the batches that one listener has yet to see. Only task-level events count
+// against its capacity, as the others grow with the plan and the pods, not with the data.
+type queue struct {
+	batches [][]events.Event
+	weight  int
+	// dropped counts the events left out since the last take.
+	dropped int
+}
+
+// weightOf is 0 for the events that are never dropped.
+func weightOf(e events.Event) int {
+	switch e := e.(type) {
+	case events.TaskStart, events.TaskGettingResult, events.ExecutorMetricsUpdate:
+		return 1
+	case events.TaskEnd:
+		return 1 + len(e.Message)/bytesPerWeight
+	case events.TaskLog:
+		return 1 + len(e.Text)/bytesPerWeight
+	default:
+		return 0
+	}
+}
+
+func weigh(batch []events.Event) (weight int) {
+	for _, e := range batch {
+		weight += weightOf(e)
+	}
+	return weight
+}
+
+func (q *queue) push(batch []events.Event, weight int) {
+	if weight == 0 || q.weight+weight <= queueCapacity {
+		q.batches = append(q.batches, batch)
+		q.weight += weight
+		return
+	}
+	var kept []events.Event
+	for _, e := range batch {
+		room := queueCapacity
+		if end, ok := e.(events.TaskEnd); ok && IsFailure(end.Result) {
+			room += failureReserve
+		}
+		if weight := weightOf(e); weight == 0 || q.weight+weight <= room {
+			kept = append(kept, e)
+			q.weight += weight
+		} else {
+			q.dropped++
+		}
+	}
+	if len(kept) > 0 {
+		q.batches = append(q.batches, kept)
+	}
+}
+
+func (q *queue) empty() bool { return len(q.batches) == 0 && q.dropped == 0 }
+
+func (q *queue) take() [][]events.Event {
+	batches := q.batches
+	if q.dropped > 0 {
+		batches = append(batches, []events.Event{events.EventsDropped{Count: q.dropped}})
+	}
+	*q = queue{}
+	return batches
+}
+
+// IsFailure reports whether a task with this result failed, by its own fault or not.
+func IsFailure(r events.Result) bool {
+	return r == events.Failed || r == events.FetchFailed || r == events.ExecutorLost
+}

@@ -1,0 +1,168 @@
+package listener
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+// Replay retells the state as the events that would lead to it, in order of time. That makes a
+// State an Archive, though one that has only the tasks and logs that were kept.
+func (s *State) Replay(ctx context.Context, visit func(events.Event) error) error {
+	if s.Application.Start.IsZero() {
+		return nil
+	}
+	var story story
+	story.tellApplication(s)
+	for i := range s.Stages {
+		for a := range s.Stages[i].Attempts {
+			story.tellAttempt(i, &s.Stages[i].Attempts[a])
+		}
+	}
+	story.tellEnds(s)
+	slices.SortFunc(story, func(a, b moment) int {
+		return cmp.Or(cmp.Compare(a.micros, b.micros), cmp.Compare(a.rank, b.rank), cmp.Compare(a.order, b.order))
+	})
+
+	logs := make(map[int64]*TaskLog, len(s.Logs))
+	for i := range s.Logs {
+		logs[s.Logs[i].Task.ID] = &s.Logs[i]
+	}
+	for _, m := range story {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := m.tell(logs, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// The ranks order the events of one instant.
+const (
+	rankFirst = iota
+	rankOpening
+	rankStage
+	rankClosing
+	rankLast
+)
+
+// moment is an event, or a task's start or end, which becomes an event only as it is told.
+type moment struct {
+	micros      int64
+	rank, order int32
+	event       events.Event
+
+	task           *Task
+	stage, attempt int32
+	ended          bool
+}
+
+func (m *moment) tell(logs map[int64]*TaskLog, visit func(events.Event) error) error {
+	if m.task == nil {
+		return visit(m.event)
+	}
+	task := m.task.Event(int(m.stage), int(m.attempt))
+	if m.ended {
+		end := events.TaskEnd{Time: m.task.Span().End.UTC(), Task: task, Result: m.task.Result(), Metrics: m.task.Metrics}
+		if f := m.task.Failure; f != nil {
+			end.Reason, end.Message = f.Reason, f.Message
+		}
+		return visit(end)
+	}
+	if err := visit(events.TaskStart{Task: task}); err != nil {
+		return err
+	}
+	if log := logs[task.ID]; log != nil && log.Text != "" {
+		return visit(events.TaskLog{Task: task, Text: log.Text})
+	}
+	return nil
+}
+
+type story []moment
+
+func (t *story) add(m moment) {
+	m.order = int32(len(*t))
+	*t = append(*t, m)
+}
+
+func (t *story) tell(at time.Time, rank int32, e events.Event) {
+	if !at.IsZero() {
+		t.add(moment{micros: at.UnixMicro(), rank: rank, event: e})
+	}
+}
+
+func (t *story) tellApplication(s *State) {
+	app := &s.Application
+	start := events.ApplicationStart{
+		Time: app.Start, UID: app.UID, Namespace: app.Namespace, Name: app.Name, Epoch: app.Epoch, Steps: s.Graph.Steps,
+	}
+	for i := range s.Stages {
+		start.Stages = append(start.Stages, s.Stages[i].Stage)
+	}
+	for _, job := range s.Jobs {
+		start.Jobs = append(start.Jobs, job.Job)
+		t.tell(job.Start, rankOpening, events.JobStart{Time: job.Start, Job: job.ID, Skipped: job.Skipped})
+	}
+	t.tell(app.Start, rankFirst, start)
+	t.tell(app.Start, rankFirst, s.Environment)
+	for _, x := range s.Executors {
+		t.tell(x.Time, rankOpening, x.ExecutorAdded)
+	}
+}
+
+func (t *story) tellAttempt(stage int, a *Attempt) {
+	t.tell(a.Start, rankStage, events.StageSubmitted{
+		Time: a.Start, Stage: stage, Attempt: a.Number, Partitions: a.Partitions, Tasks: a.Wanted,
+	})
+	// Tasks are told within their attempt, since its StageCompleted will count them all.
+	within := func(micros int64) int64 {
+		if !a.End.IsZero() {
+			micros = min(micros, a.End.UnixMicro())
+		}
+		return max(micros, a.Start.UnixMicro())
+	}
+	for _, task := range a.Rows() {
+		m := moment{micros: within(task.Start), rank: rankStage, task: task, stage: int32(stage), attempt: int32(a.Number)}
+		t.add(m)
+		if task.End != 0 {
+			m.micros, m.ended = max(m.micros, within(task.End)), true
+			t.add(m)
+		}
+	}
+	t.tell(a.End, rankStage, events.StageCompleted{
+		Time: a.End, Stage: stage, Attempt: a.Number, Result: resultOf(a.Status), Message: a.Message,
+		Succeeded: a.Succeeded, Failed: a.Failed, Killed: a.Killed, Metrics: a.Metrics,
+	})
+}
+
+func (t *story) tellEnds(s *State) {
+	for _, d := range s.Datasets {
+		t.tell(d.Updated, rankClosing, events.BlockUpdated{Time: d.Updated, Stage: d.Stage, Holdings: d.Holdings})
+	}
+	for _, job := range s.Jobs {
+		t.tell(job.End, rankClosing, events.JobEnd{
+			Time: job.End, Job: job.ID, Result: resultOf(job.Status), Reason: job.Reason, Message: job.Message,
+		})
+	}
+	for _, x := range s.Executors {
+		t.tell(x.Removed, rankClosing, events.ExecutorRemoved{Time: x.Removed, Executor: x.Executor, Lost: x.Lost, Reason: x.Reason})
+	}
+	app := &s.Application
+	t.tell(app.End, rankLast, events.ApplicationEnd{Time: app.End, Phase: app.Phase, Reason: app.Reason, Message: app.Message})
+}
+
+func resultOf(s Status) events.Result {
+	switch s {
+	case Succeeded:
+		return events.Succeeded
+	case Failed:
+		return events.Failed
+	default:
+		return events.Killed
+	}
+}

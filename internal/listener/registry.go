@@ -1,0 +1,113 @@
+package listener
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/go-logr/logr"
+)
+
+// ErrNotFound says that a Source knows no DAGJob of that UID.
+var ErrNotFound = errors.New("no such DAGJob")
+
+// Listing is a DAGJob's line in the list of them.
+type Listing struct {
+	Identity
+	Span
+	Phase, Reason, Message string
+	// These leave out the chores. Tasks counts the partitions of the stages whose width is known.
+	Stages, StagesDone, Tasks, TasksDone int
+}
+
+// Source is where the UI finds runs.
+type Source interface {
+	List(ctx context.Context) ([]Listing, error)
+	// Find is cheap, as it comes before the viewer's rights are known.
+	Find(ctx context.Context, uid string) (Listing, error)
+	Load(ctx context.Context, uid string) (*Run, error)
+}
+
+// Registry is a Source that holds its runs in memory.
+type Registry struct {
+	budget Budget
+	mu     sync.Mutex
+	runs   map[string]*Run
+}
+
+// NewRegistry returns an empty registry.
+func NewRegistry() *Registry { return &Registry{runs: map[string]*Run{}} }
+
+// Open starts a run and lists it.
+func (g *Registry) Open(id Identity, controls Controls, log logr.Logger) *Run {
+	run := NewRun(RunOptions{Identity: id, Controls: controls, Budget: &g.budget, Log: log})
+	g.Put(run)
+	return run
+}
+
+// Put lists a run.
+func (g *Registry) Put(run *Run) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.runs[run.identity.UID] = run
+}
+
+// Load implements Source.
+func (g *Registry) Load(_ context.Context, uid string) (*Run, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if run := g.runs[uid]; run != nil {
+		return run, nil
+	}
+	return nil, ErrNotFound
+}
+
+// Find implements Source.
+func (g *Registry) Find(ctx context.Context, uid string) (Listing, error) {
+	run, err := g.Load(ctx, uid)
+	if err != nil {
+		return Listing{}, err
+	}
+	return run.listing(), nil
+}
+
+// List implements Source.
+func (g *Registry) List(context.Context) ([]Listing, error) {
+	g.mu.Lock()
+	runs := slices.Collect(maps.Values(g.runs))
+	g.mu.Unlock()
+	list := make([]Listing, len(runs))
+	for i, run := range runs {
+		list[i] = run.listing()
+	}
+	return list, nil
+}
+
+func (r *Run) listing() Listing {
+	var s State
+	r.with(r.progress, func() { r.progress.fill(&s) })
+	app := &s.Application
+	l := Listing{Identity: r.identity, Span: app.Span, Phase: app.Phase, Reason: app.Reason, Message: app.Message}
+	switch {
+	case l.Phase != "":
+	case !r.Live():
+		l.Phase, l.End, l.Message = string(Interrupted), s.Now, "The events end before the run did."
+	case app.Start.IsZero():
+		l.Phase = string(Pending)
+	default:
+		l.Phase = string(Running)
+	}
+	for i := range s.Stages {
+		if stage := &s.Stages[i]; !stage.Chore {
+			l.Stages++
+			if stage.Status == Succeeded {
+				l.StagesDone++
+			}
+			l.Tasks += stage.Latest().Partitions
+			l.TasksDone += stage.Latest().Done()
+		}
+	}
+	return l
+}

@@ -1,0 +1,171 @@
+package listener
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Each rule has a ratio, which says that something is out of line, and a floor,
+// which says that it is large enough to be worth anyone's attention.
+const (
+	outlierRatio = 4
+
+	skewFloorRecords = 10_000
+	skewFloorBytes   = 8 << 20
+	// A key is named if it has at least one in hotKeyShare of its partition's records.
+	hotKeyShare = 4
+
+	stragglerFloor = 2 * time.Second
+	// With fewer tasks there is no typical one to compare with.
+	stragglerLeastTasks = 3
+	// A straggler's extra time must be at least one in stragglerShare of its stage's.
+	stragglerShare = 4
+
+	spillFloorBytes = 1 << 20
+
+	// Tasks as long as this are worth splitting while half the slots stand idle.
+	longTask = 20 * time.Second
+	// Tasks as short as this, and as many, spend their time starting and ending.
+	shortTask, manyTasks = 10 * time.Millisecond, 10_000
+)
+
+// evidence is an attempt with what the rules derive from it.
+type evidence struct {
+	*observation
+	median measure
+	// source is the stage's first step, which decides its partitions; kind is that step's kind.
+	source, kind string
+	// command is the stage's last run step, or else its last step.
+	command string
+}
+
+func (d *diagnosis) judge(o *observation) (found []Finding) {
+	if o.stage.Chore || len(o.sample) == 0 || len(o.stage.Steps) == 0 {
+		return nil
+	}
+	steps := o.stage.Steps
+	e := evidence{observation: o, median: o.typical(), source: steps[0], command: steps[len(steps)-1]}
+	// A command, or a step that reads a cached one, has the partitions of its input.
+	for range len(d.kinds) {
+		step := d.kinds[e.source]
+		if len(step.From) == 0 || shuffles(step.Kind) {
+			break
+		}
+		e.source = step.From[0]
+	}
+	e.kind = d.kinds[e.source].Kind
+	for _, name := range steps {
+		if d.kinds[name].Kind == "run" {
+			e.command = name
+		}
+	}
+	for _, rule := range []func() (Finding, bool){e.skew, e.straggler, e.spill, e.tooFew, e.tooMany} {
+		if f, ok := rule(); ok {
+			f.Stage = o.stage.ID
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func shuffles(kind string) bool {
+	switch kind {
+	case "aggregate", "group", "sort", "distinct", "join", "repartition":
+		return true
+	default:
+		return false
+	}
+}
+
+func stepField(step, field string) string { return fmt.Sprintf("steps[%s].%s", step, field) }
+
+func (e *evidence) oversized(m measure) bool {
+	return m.records >= outlierRatio*e.median.records && m.records-e.median.records >= skewFloorRecords ||
+		m.bytes >= outlierRatio*e.median.bytes && m.bytes-e.median.bytes >= skewFloorBytes
+}
+
+func (e *evidence) overdue(m measure) bool {
+	extra := m.time - e.median.time
+	return m.time >= outlierRatio*e.median.time && extra >= stragglerFloor &&
+		extra*stragglerShare >= e.span.Duration(e.span.Start)
+}
+
+func (e *evidence) skew() (Finding, bool) {
+	// Sources come in uneven files all the time, which matters only where it costs time.
+	if !e.oversized(e.largest) || !shuffles(e.kind) && !e.overdue(e.largest) {
+		return Finding{}, false
+	}
+	f := Finding{
+		Kind:  "Skew",
+		Title: fmt.Sprintf("One partition of %s is far larger than the rest", e.source),
+		Evidence: fmt.Sprintf("Partition %d read %s records (%s) in %s; the median task read %s (%s) in %s.",
+			e.largest.partition, humanize.Comma(e.largest.records), FormatBytes(e.largest.bytes), FormatDuration(e.largest.time),
+			humanize.Comma(e.median.records), FormatBytes(e.median.bytes), FormatDuration(e.median.time)),
+		Field:  stepField(e.source, "partitions"),
+		Advice: "Choose another number of partitions, or add a repartition step after it.",
+	}
+	switch {
+	case e.hotKeyRecords > 0 && e.hotKeyRecords*hotKeyShare >= e.largest.records:
+		f.Evidence += fmt.Sprintf(" The hot key is %q, with about %s records.", e.hotKey, humanize.Comma(e.hotKeyRecords))
+		f.Field = stepField(e.source, e.kind+".key")
+		if e.kind == "sort" {
+			f.Field = stepField(e.source, "sort.order")
+		}
+		f.Advice = "A key cannot be split between partitions. Add a field to it, filter that key out first, " +
+			"or use aggregate, which combines records before the shuffle."
+	case e.kind == "read":
+		f.Field = stepField(e.source, "read.path")
+		f.Advice = "A compressed file is read by one task. Cut the large file into several, or add a repartition step after it."
+	}
+	return f, true
+}
+
+func (e *evidence) straggler() (Finding, bool) {
+	if e.totals.Succeeded < stragglerLeastTasks || !e.overdue(e.slowest) || e.oversized(e.slowest) {
+		return Finding{}, false
+	}
+	return Finding{
+		Kind:  "Straggler",
+		Title: fmt.Sprintf("One task of %s held up its stage", e.command),
+		Evidence: fmt.Sprintf("Partition %d took %s on executor %d, against a median of %s, though its input was of a like size.",
+			e.slowest.partition, FormatDuration(e.slowest.time), e.slowest.executor, FormatDuration(e.median.time)),
+		Field:  stepField(e.command, "speculate"),
+		Advice: "Set it to true, if the step is safe to run twice, to race a copy on another executor; or bound it with timeoutSeconds.",
+	}, true
+}
+
+func (e *evidence) spill() (Finding, bool) {
+	spilled := e.totals.Metrics.SpilledBytes
+	return Finding{
+		Kind:  "Spill",
+		Title: fmt.Sprintf("Stage %d ran short of memory and spilled to disk", e.stage.ID),
+		Evidence: fmt.Sprintf("Its tasks spilled %s; the largest read %s.",
+			FormatBytes(spilled), FormatBytes(e.largest.bytes)),
+		Field:  fmt.Sprintf("pools[%s].resources.limits.memory", e.stage.Pool),
+		Advice: fmt.Sprintf("Raise it, give the pool fewer slots to share it, or raise %s.", stepField(e.source, "partitions")),
+	}, spilled >= spillFloorBytes
+}
+
+func (e *evidence) tooFew() (Finding, bool) {
+	return Finding{
+		Kind:  "TooFewPartitions",
+		Title: fmt.Sprintf("%s has too few partitions to fill its pool", e.source),
+		Evidence: fmt.Sprintf("Stage %d had %d for the %d slots of pool %s, and the median task took %s.",
+			e.stage.ID, e.partitions, e.slots, e.stage.Pool, FormatDuration(e.median.time)),
+		Field:  stepField(e.source, "partitions"),
+		Advice: fmt.Sprintf("Raise it to at least %d.", e.slots),
+	}, 2*e.partitions <= e.slots && e.median.time >= longTask && e.median.records > 1
+}
+
+func (e *evidence) tooMany() (Finding, bool) {
+	return Finding{
+		Kind:  "TooManyPartitions",
+		Title: fmt.Sprintf("%s has so many partitions that its tasks do next to nothing", e.source),
+		Evidence: fmt.Sprintf("Stage %d had %s, and the median task took %s to read %s records.",
+			e.stage.ID, humanize.Comma(int64(e.partitions)), FormatDuration(e.median.time), humanize.Comma(e.median.records)),
+		Field:  stepField(e.source, "partitions"),
+		Advice: "Lower it, or leave it unset so that it is chosen from the size of the data.",
+	}, e.partitions >= manyTasks && e.median.time < shortTask
+}

@@ -1,0 +1,233 @@
+package listener
+
+import (
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+// State is what the listeners know of a run at one moment. It is read-only: it may share memory
+// with other States. Its JSON form is that of the stored history.
+type State struct {
+	Application Application `json:"application"`
+	Graph       Graph       `json:"graph"`
+	// Jobs and Stages are indexed by id.
+	Jobs        []Job                    `json:"jobs"`
+	Stages      []Stage                  `json:"stages"`
+	Datasets    []Dataset                `json:"datasets,omitempty"`
+	Holders     []Holder                 `json:"holders,omitempty"`
+	Executors   []Executor               `json:"executors,omitempty"`
+	Forgotten   Forgotten                `json:"forgotten,omitzero"`
+	Environment events.EnvironmentUpdate `json:"environment,omitzero"`
+	Findings    []Finding                `json:"findings,omitempty"`
+	// Logs is filled only by Run.Checkpoint and Run.Follow.
+	Logs []TaskLog `json:"logs,omitempty"`
+	// Now is what durations that have not ended are measured against.
+	Now time.Time `json:"now"`
+}
+
+// Identity names a DAGJob.
+type Identity struct {
+	UID       string `json:"uid"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// Application is the run as a whole.
+type Application struct {
+	Identity
+	Epoch int64 `json:"epoch"`
+	Span
+	// Phase is empty until the run has ended.
+	Phase   string `json:"phase,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Dropped counts the task events that JobProgress missed.
+	Dropped int `json:"dropped,omitempty"`
+}
+
+// Span is a stretch of time whose ends are zero until they are known.
+type Span struct {
+	Start time.Time `json:"start,omitzero"`
+	End   time.Time `json:"end,omitzero"`
+}
+
+// Until is the end of the span, or now if it is open.
+func (s Span) Until(now time.Time) time.Time {
+	if s.End.IsZero() {
+		return now
+	}
+	return s.End
+}
+
+// Duration is the length of the span so far.
+func (s Span) Duration(now time.Time) time.Duration {
+	if s.Start.IsZero() {
+		return 0
+	}
+	return max(0, s.Until(now).Sub(s.Start))
+}
+
+// Status is the state of a job, a stage, an attempt or a task.
+type Status string
+
+// The statuses. Only a stage is Skipped; only an attempt is Interrupted, by an operator restart.
+const (
+	Pending     Status = "Pending"
+	Running     Status = "Running"
+	Succeeded   Status = "Succeeded"
+	Failed      Status = "Failed"
+	Killed      Status = "Killed"
+	Skipped     Status = "Skipped"
+	Interrupted Status = "Interrupted"
+)
+
+// Open reports whether there is still work to come.
+func (s Status) Open() bool { return s == Pending || s == Running }
+
+// StatusOf is the status of something that ended with r, or of a running task if r is empty.
+func StatusOf(r events.Result) Status {
+	switch r {
+	case "":
+		return Running
+	case events.Succeeded:
+		return Succeeded
+	case events.Killed:
+		return Killed
+	default:
+		return Failed
+	}
+}
+
+// Job is the progress of one action.
+type Job struct {
+	events.Job
+	Span
+	Status  Status `json:"status"`
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Skipped lists the stages whose output existed when the job began.
+	Skipped []int `json:"skipped,omitempty"`
+}
+
+// Stage is the progress of one stage, over all its attempts.
+type Stage struct {
+	events.Stage
+	Status Status `json:"status"`
+	// Attempts is in order of submission.
+	Attempts []Attempt `json:"attempts,omitempty"`
+}
+
+// Latest is the last attempt, or an empty one with the stage's status if there has been none.
+func (s *Stage) Latest() *Attempt {
+	if len(s.Attempts) == 0 {
+		return &Attempt{Status: s.Status}
+	}
+	return &s.Attempts[len(s.Attempts)-1]
+}
+
+// Attempt finds an attempt by its number, or returns nil.
+func (s *Stage) Attempt(number int) *Attempt {
+	for i := len(s.Attempts) - 1; i >= 0; i-- {
+		if s.Attempts[i].Number == number {
+			return &s.Attempts[i]
+		}
+	}
+	return nil
+}
+
+// Step is the step that the stage serves.
+func (s *Stage) Step() string {
+	if len(s.Steps) == 0 {
+		return s.Role
+	}
+	return s.Steps[len(s.Steps)-1]
+}
+
+// Totals sums the stage's attempts.
+func (s *Stage) Totals() (sum Totals) {
+	for i := range s.Attempts {
+		sum.Add(&s.Attempts[i].Totals)
+	}
+	return sum
+}
+
+// Span runs from the first attempt's start to the last one's end.
+func (s *Stage) Span() Span {
+	if len(s.Attempts) == 0 {
+		return Span{}
+	}
+	return Span{Start: s.Attempts[0].Start, End: s.Latest().End}
+}
+
+// Attempt is one submission of a stage.
+type Attempt struct {
+	Number int `json:"number"`
+	Span
+	Status  Status `json:"status"`
+	Message string `json:"message,omitempty"`
+	// Partitions is the stage's width; Wanted is how many of them the attempt had to compute.
+	Partitions int `json:"partitions"`
+	Wanted     int `json:"wanted"`
+	Totals
+	Tasks Tasks `json:"tasks,omitzero"`
+	// Active lists the running tasks by id.
+	Active []Task `json:"-"`
+
+	// carried is what an earlier operator had counted under the same number.
+	carried Totals
+}
+
+// Done counts the stage's partitions that are complete.
+func (a *Attempt) Done() int {
+	if a.Status == Succeeded {
+		return a.Partitions
+	}
+	return max(0, a.Partitions-max(0, a.Wanted-a.Succeeded))
+}
+
+// Totals counts tasks that have ended, and sums their metrics.
+type Totals struct {
+	Succeeded int                `json:"succeeded,omitempty"`
+	Failed    int                `json:"failed,omitempty"`
+	Killed    int                `json:"killed,omitempty"`
+	Metrics   events.TaskMetrics `json:"metrics,omitzero"`
+}
+
+// Ended counts the tasks.
+func (t Totals) Ended() int { return t.Succeeded + t.Failed + t.Killed }
+
+// Add sums o into t.
+func (t *Totals) Add(o *Totals) {
+	t.Succeeded += o.Succeeded
+	t.Failed += o.Failed
+	t.Killed += o.Killed
+	t.Metrics.Add(&o.Metrics)
+}
+
+// Count adds one task.
+func (t *Totals) Count(result events.Result, metrics *events.TaskMetrics) {
+	switch StatusOf(result) {
+	case Succeeded:
+		t.Succeeded++
+	case Killed:
+		t.Killed++
+	case Failed:
+		t.Failed++
+	default:
+	}
+	t.Metrics.Add(metrics)
+}
+
+// Stage finds a stage by id, or returns nil.
+func (s *State) Stage(id int) *Stage { return at(s.Stages, id) }
+
+// Job finds a job by id, or returns nil.
+func (s *State) Job(id int) *Job { return at(s.Jobs, id) }
+
+func at[T any](list []T, index int) *T {
+	if index < 0 || index >= len(list) {
+		return nil
+	}
+	return &list[index]
+}

@@ -1,0 +1,91 @@
+package listener
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+// Dataset is the blocks that one stage made: cached, shuffled or checkpointed data.
+type Dataset struct {
+	Stage   int       `json:"stage"`
+	Updated time.Time `json:"updated"`
+	// Holdings is empty once the blocks have been released.
+	Holdings []events.Holding `json:"holdings,omitempty"`
+	// PeakBlocks and PeakBytes are the most that was held at once.
+	PeakBlocks int   `json:"peakBlocks"`
+	PeakBytes  int64 `json:"peakBytes"`
+}
+
+// Held sums the holdings.
+func (d *Dataset) Held() (sum events.Holding) {
+	for _, h := range d.Holdings {
+		sum.Blocks += h.Blocks
+		sum.Bytes += h.Bytes
+	}
+	return sum
+}
+
+// Holder is all that one executor holds, or the store for executor 0.
+type Holder = events.Holding
+
+// storage follows each dataset, also after its release.
+type storage struct{ datasets map[int]Dataset }
+
+func (l *storage) OnEvent(e events.Event) {
+	switch e := e.(type) {
+	case events.BlockUpdated:
+		d := l.datasets[e.Stage]
+		d.Stage, d.Updated, d.Holdings = e.Stage, e.Time, e.Holdings
+		held := d.Held()
+		d.PeakBlocks, d.PeakBytes = max(d.PeakBlocks, held.Blocks), max(d.PeakBytes, held.Bytes)
+		if d.PeakBlocks > 0 {
+			l.datasets[e.Stage] = d
+		}
+	case events.ExecutorRemoved:
+		l.drop(func(h events.Holding) bool { return h.Executor == e.Executor })
+	case events.ApplicationEnd:
+		l.drop(func(h events.Holding) bool { return h.Executor != 0 })
+	}
+}
+
+func (l *storage) drop(gone func(events.Holding) bool) {
+	for stage, d := range l.datasets {
+		if slices.ContainsFunc(d.Holdings, gone) {
+			d.Holdings = slices.DeleteFunc(slices.Clone(d.Holdings), gone)
+			l.datasets[stage] = d
+		}
+	}
+}
+
+func (l *storage) fill(s *State) { s.Datasets = sortedValues(l.datasets) }
+
+func (l *storage) restore(s *State) {
+	for _, d := range s.Datasets {
+		l.datasets[d.Stage] = d
+	}
+}
+
+// storageStatus tells the same by place: what each executor, and the store, holds now.
+type storageStatus struct{ storage }
+
+func (l *storageStatus) fill(s *State) {
+	holders := map[int]Holder{}
+	for _, d := range l.datasets {
+		for _, h := range d.Holdings {
+			sum := holders[h.Executor]
+			holders[h.Executor] = Holder{Executor: h.Executor, Blocks: sum.Blocks + h.Blocks, Bytes: sum.Bytes + h.Bytes}
+		}
+	}
+	s.Holders = sortedValues(holders)
+}
+
+func sortedValues[V any](m map[int]V) []V {
+	values := make([]V, 0, len(m))
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[key])
+	}
+	return values
+}

@@ -1,0 +1,66 @@
+package listener
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+// Stream is a queue on the bus that its reader empties at its own pace. Stop does not wait for it.
+type Stream struct {
+	bus   *Bus
+	queue queue
+	wake  chan struct{}
+}
+
+// subscribe opens a stream, and has the first count listeners call visit just where it begins.
+func (b *Bus) subscribe(ctx context.Context, count int, visit func(Listener)) (*Stream, error) {
+	s := &Stream{bus: b, wake: make(chan struct{}, 1)}
+	b.mu.Lock()
+	b.streams[s] = struct{}{}
+	reached := b.mark(b.workers[:count], visit)
+	b.mu.Unlock()
+	select {
+	case <-reached:
+		return s, nil
+	case <-ctx.Done():
+		s.Close()
+		return nil, ctx.Err()
+	}
+}
+
+func (s *Stream) signal() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Next waits for events. It returns io.EOF once the bus has stopped and all have been read.
+func (s *Stream) Next(ctx context.Context) ([]events.Event, error) {
+	for {
+		s.bus.mu.Lock()
+		batches, stopped := s.queue.take(), s.bus.stopped
+		s.bus.mu.Unlock()
+		switch {
+		case len(batches) > 0:
+			return slices.Concat(batches...), nil
+		case stopped:
+			return nil, io.EOF
+		}
+		select {
+		case <-s.wake:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// Close takes the stream off the bus.
+func (s *Stream) Close() {
+	s.bus.mu.Lock()
+	defer s.bus.mu.Unlock()
+	delete(s.bus.streams, s)
+}

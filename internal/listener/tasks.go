@@ -1,0 +1,208 @@
+package listener
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+)
+
+const (
+	// maxFailedTasks bounds the failures kept per attempt. Half are the first and half the latest,
+	// since the cause is usually in one or the other.
+	maxFailedTasks = 200
+	// maxMessageBytes holds a failure's summary and the end of its stderr.
+	maxMessageBytes = 8 << 10
+)
+
+// Task is the row of one task.
+type Task struct {
+	ID int64 `json:"id"`
+	// Start and End are Unix microseconds, at a third of the size of a time.Time.
+	// End is 0 while the task runs.
+	Start       int64              `json:"start"`
+	End         int64              `json:"end,omitempty"`
+	Partition   int32              `json:"partition"`
+	Executor    int32              `json:"executor"`
+	Attempt     int32              `json:"attempt,omitempty"`
+	Speculative bool               `json:"speculative,omitempty"`
+	Remote      bool               `json:"remote,omitempty"`
+	Metrics     events.TaskMetrics `json:"metrics,omitzero"`
+	// Failure is nil unless the task has ended without success.
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// Failure says why a task failed or was killed.
+type Failure struct {
+	Result  events.Result `json:"result"`
+	Reason  string        `json:"reason,omitempty"`
+	Message string        `json:"message,omitempty"`
+}
+
+func startedTask(t *events.Task) Task {
+	return Task{
+		ID: t.ID, Start: t.Started.UnixMicro(), Partition: int32(t.Partition), Executor: int32(t.Executor),
+		Attempt: int32(t.Attempt), Speculative: t.Speculative, Remote: t.Remote,
+	}
+}
+
+func endedTask(e *events.TaskEnd) Task {
+	t := startedTask(&e.Task)
+	t.End, t.Metrics = e.Time.UnixMicro(), e.Metrics
+	if e.Task.Started.IsZero() {
+		t.Start = t.End - e.Metrics.RunTime.Microseconds()
+	}
+	if e.Result != events.Succeeded {
+		t.Failure = &Failure{Result: e.Result, Reason: e.Reason, Message: Clip(e.Message, maxMessageBytes)}
+	}
+	return t
+}
+
+// Result is empty while the task runs.
+func (t *Task) Result() events.Result {
+	switch {
+	case t.Failure != nil:
+		return t.Failure.Result
+	case t.End != 0:
+		return events.Succeeded
+	default:
+		return ""
+	}
+}
+
+// Status is Running, Succeeded, Failed or Killed.
+func (t *Task) Status() Status { return StatusOf(t.Result()) }
+
+// Span is the task's time by the scheduler's clock.
+func (t *Task) Span() Span {
+	if t.End == 0 {
+		return Span{Start: time.UnixMicro(t.Start)}
+	}
+	return Span{Start: time.UnixMicro(t.Start), End: time.UnixMicro(t.End)}
+}
+
+// Duration is the task's time in its slot so far.
+func (t *Task) Duration(now time.Time) time.Duration {
+	if t.Metrics.RunTime > 0 {
+		return t.Metrics.RunTime
+	}
+	return t.Span().Duration(now)
+}
+
+// Event is the task as events name it.
+func (t *Task) Event(stage, attempt int) events.Task {
+	return events.Task{
+		ID: t.ID, Stage: stage, StageAttempt: attempt, Partition: int(t.Partition), Attempt: int(t.Attempt),
+		Executor: int(t.Executor), Started: time.UnixMicro(t.Start).UTC(), Speculative: t.Speculative, Remote: t.Remote,
+	}
+}
+
+// Tasks holds the rows kept of an attempt's ended tasks. When there are too many, an even sample
+// stays, so that quantiles and the timeline remain true to the whole.
+// Rows are appended or copied but never changed in place, so a copy of Tasks is a snapshot.
+type Tasks struct {
+	// Sample holds one in 2^Level of the tasks that did not fail.
+	Sample []Task `json:"sample,omitempty"`
+	Level  uint8  `json:"level,omitempty"`
+	// Failures is in order of ending.
+	Failures []Task `json:"failures,omitempty"`
+	// Slowest is the longest success, whether or not the sample has it.
+	Slowest *Task `json:"slowest,omitempty"`
+}
+
+// maxLevel leaves none of a stage's tasks in the sample.
+const maxLevel = 64
+
+// sampled picks ids by a multiplicative hash, so that the sample follows no executor or slot.
+func sampled(id int64, level uint8) bool {
+	const goldenRatio = 0x9E3779B97F4A7C15
+	return level == 0 || level < maxLevel && (uint64(id)*goldenRatio)>>(maxLevel-level) == 0
+}
+
+func (ts *Tasks) add(t Task) {
+	if t.Status() == Failed {
+		if len(ts.Failures) >= maxFailedTasks {
+			ts.Failures = ends(ts.Failures, maxFailedTasks*3/4)
+		}
+		ts.Failures = append(ts.Failures, t)
+		return
+	}
+	if t.Failure == nil && (ts.Slowest == nil || t.Metrics.RunTime > ts.Slowest.Metrics.RunTime) {
+		slowest := t
+		ts.Slowest = &slowest
+	}
+	if sampled(t.ID, ts.Level) {
+		ts.Sample = append(ts.Sample, t)
+	}
+}
+
+// Len counts the rows, but for Slowest.
+func (ts *Tasks) Len() int { return len(ts.Sample) + len(ts.Failures) }
+
+// Halve drops about half of the sample or, once that is empty, of the failures.
+func (ts *Tasks) Halve() {
+	if len(ts.Sample) == 0 {
+		ts.Failures = ends(ts.Failures, len(ts.Failures)/2)
+		return
+	}
+	ts.Level = min(ts.Level+1, maxLevel)
+	var kept []Task
+	for i := range ts.Sample {
+		if sampled(ts.Sample[i].ID, ts.Level) {
+			kept = append(kept, ts.Sample[i])
+		}
+	}
+	ts.Sample = kept
+}
+
+// ends copies n rows from the two ends of the list, favouring the latest.
+func ends(rows []Task, n int) []Task {
+	return slices.Concat(rows[:n/2], rows[len(rows)-(n+1)/2:])
+}
+
+// Rows lists every task that is kept, running ones included, in no particular order.
+func (a *Attempt) Rows() []*Task {
+	rows := make([]*Task, 0, a.Tasks.Len()+len(a.Active)+1)
+	for _, list := range [][]Task{a.Tasks.Sample, a.Tasks.Failures, a.Active} {
+		for i := range list {
+			rows = append(rows, &list[i])
+		}
+	}
+	if slowest := a.Tasks.Slowest; slowest != nil && !sampled(slowest.ID, a.Tasks.Level) {
+		rows = append(rows, slowest)
+	}
+	return rows
+}
+
+// Thin drops rows until the stages keep at most limit, and returns how many they keep.
+// It takes from the largest samples first, and failures last.
+func Thin(stages []Stage, limit int) int {
+	var all []*Tasks
+	kept := 0
+	for s := range stages {
+		for a := range stages[s].Attempts {
+			tasks := &stages[s].Attempts[a].Tasks
+			all = append(all, tasks)
+			kept += tasks.Len()
+		}
+	}
+	for kept > limit {
+		largest := slices.MaxFunc(all, func(a, b *Tasks) int {
+			return cmp.Or(cmp.Compare(len(a.Sample), len(b.Sample)), cmp.Compare(len(a.Failures), len(b.Failures)))
+		})
+		kept -= largest.Len()
+		largest.Halve()
+		kept += largest.Len()
+	}
+	return kept
+}
+
+// Clip shortens text to about limit bytes by leaving out its middle.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit/2]+"…"+text[len(text)-limit/2:], "")
+}

@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/dag"
+)
+
+const (
+	// maxPathBytes is Linux's PATH_MAX.
+	maxPathBytes = 4096
+	s3Scheme     = "s3://"
+)
+
+var urlScheme = regexp.MustCompile(`^[a-zA-Z][-+.a-zA-Z0-9]*://`)
+
+func (b *builder) path(at place, text string) string {
+	path, ok := b.params.expand(at, text)
+	if !ok {
+		return ""
+	}
+	at.text(path, maxPathBytes)
+	switch scheme := urlScheme.FindString(path); {
+	case scheme == s3Scheme && (path == s3Scheme || path[len(s3Scheme)] == '/'):
+		at.refuse("%.80q names no bucket", path)
+	case scheme != "" && scheme != s3Scheme:
+		at.refuse("%.63s is not supported: give a plain path or an s3:// URL", scheme)
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		at.refuse("~ is not expanded here: write out the home folder")
+	}
+	return path
+}
+
+// format holds the rules that read and save share.
+func format(at place, fileType, delimiter string, header *bool, columns []dag.Column) dag.Format {
+	f := dag.Format{
+		Type:      oneOf(at.field("format"), fileType, dag.Text, dag.Text, dag.CSV, dag.Parquet),
+		Delimiter: delimiter,
+		Columns:   columns,
+	}
+	f.Header = f.Type == dag.CSV && (header == nil || *header)
+	if f.Type == dag.Text || f.Type == dag.Parquet {
+		if delimiter != "" {
+			at.field("delimiter").refuse("needs format: CSV")
+		}
+		if header != nil {
+			at.field("header").refuse("needs format: CSV")
+		}
+	}
+	if utf8.RuneCountInString(delimiter) > 1 || strings.ContainsAny(delimiter, "\"\r\n\x00\uFFFD") {
+		at.field("delimiter").refuse(`must be one character, and no quote or line break; write a tab as "\t", in double quotes`)
+	}
+	if f.Type == dag.Text && len(columns) > 0 {
+		at.field("columns").refuse("needs format: CSV or Parquet")
+	}
+	seen := names{}
+	for i, column := range columns {
+		if column.Name == "" {
+			at.field("columns").index(i).refuse("needs a name")
+		}
+		seen.once(at.field("columns").index(i), column.Name)
+	}
+	return f
+}
+
+func readFormat(at place, r *v1alpha1.Read) dag.Format {
+	var columns []dag.Column
+	for _, name := range r.Columns {
+		columns = append(columns, dag.Column{Name: name})
+	}
+	return format(at, r.Format, r.Delimiter, r.Header, columns)
+}
+
+func saveFormat(at place, s *v1alpha1.Save) dag.Format {
+	typed := dag.FileType(s.Format) == dag.Parquet
+	if typed && len(s.Columns) == 0 {
+		at.field("columns").refuse("is required for Parquet, as in [{name: id, type: Int64}]")
+	}
+	columns := make([]dag.Column, len(s.Columns))
+	for i, column := range s.Columns {
+		typeAt := at.field("columns").index(i).field("type")
+		columnType := oneOf(typeAt, column.Type, "",
+			dag.TypeString, dag.TypeInt64, dag.TypeDouble, dag.TypeBoolean, dag.TypeDate, dag.TypeTimestamp, dag.TypeBinary)
+		columns[i].Name = column.Name
+		if typed {
+			if columns[i].Type = columnType; columnType == "" {
+				typeAt.refuse("is required for Parquet")
+			}
+		}
+	}
+	f := format(at, s.Format, s.Delimiter, s.Header, columns)
+	f.Compression = oneOf(at.field("compression"), s.Compression, "", dag.Uncompressed, dag.Gzip, dag.Zstd)
+	return f
+}

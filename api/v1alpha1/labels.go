@@ -11,18 +11,16 @@ const (
 // ExecutorContainer names the container that runs a pool's tasks.
 const ExecutorContainer = "executor"
 
-// How clients find the operator.
+// How clients find the operator. The names are the same in every installation.
 const (
 	// OperatorNamespace is where it is installed unless the administrator chose otherwise.
 	OperatorNamespace = "dagjob-system"
+	// OperatorService leads to the operator's pod that has LabelLeader.
+	OperatorService = "dagjob"
 	// LabelLeader is "true" on the operator's pod that drives DAGJobs and serves the UI.
 	LabelLeader = "dagjob.dev/leader"
-	// LeaseName names the Lease that the leader renews. Its holder is the pod's name, then "_" and a random suffix.
-	LeaseName = "dagjob"
-	// UIPortName names the port of the UI on the leader's pod and on the Service.
-	UIPortName = "ui"
-	// AnnotationUIBasePath holds, on the operator's pods, the path under which the UI is served.
-	AnnotationUIBasePath = "dagjob.dev/ui-base-path"
+	// UIProxyName is what the API server's service proxy takes to reach the UI over TLS.
+	UIProxyName = "https:" + OperatorService + ":ui-tls"
 	// ViewerServiceAccount stands in for users whose kubeconfig has no bearer token.
-	ViewerServiceAccount = "dagjob-viewer"
+	ViewerServiceAccount = "dagjob-ui"
 )

@@ -1,0 +1,239 @@
+package process
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/record"
+)
+
+const (
+	// stallTime is the silence after which a command that owes an answer is reported.
+	stallTime = 10 * time.Second
+	// probationTime is how long a new process is watched for a surplus line after its first task.
+	// A command that prints too much nearly always does so from the start.
+	probationTime = 20 * time.Millisecond
+	// stopTime is how long a command has to tidy up once its stdin is closed.
+	stopTime = 5 * time.Second
+)
+
+// WorkerKey names the persistent process that a slot keeps for a step.
+type WorkerKey struct {
+	Stage, Step int
+	// Inputs stands for the broadcasts that the process may have loaded.
+	Inputs string
+}
+
+// worker is a persistent process between tasks.
+type worker struct {
+	child     *child
+	workspace *workspace
+}
+
+func (w *worker) stop() {
+	w.child.stdin.close()
+	discard := make([]byte, narrowPipeBytes)
+	for deadline := time.Now().Add(stopTime); !w.child.exited && time.Now().Before(deadline); {
+		time.Sleep(pollInterval)
+		_, _ = unix.Read(int(w.child.stdout), discard) // last words must not block it
+		_, _ = unix.Read(int(w.child.stderr), discard)
+		w.child.wait(syscall.WNOHANG)
+	}
+	w.destroy()
+}
+
+func (w *worker) destroy() {
+	w.child.destroy()
+	_ = RemoveAll(w.workspace.path) // what stays goes with the scratch folder
+}
+
+// dialogue holds a persistent command to one answer a line, for one task.
+type dialogue struct {
+	link    *link
+	resumed bool
+	// owed counts the lines sent and not yet answered.
+	owed int
+	// midLine is true while the output ends in an unfinished line.
+	midLine bool
+	// silentSince is zero until a wait for an answer begins.
+	silentSince time.Time
+	// array is the unfinished line of a batch, with gathered records in it.
+	array    []byte
+	gathered int
+	answers  *record.Batcher
+}
+
+// resume takes over the slot's process, unless there is none or it has exited meanwhile.
+func (d *dialogue) resume() (bool, error) {
+	l := d.link
+	w := l.chain.slot.takeWorker(*l.Worker)
+	if w == nil {
+		return false, nil
+	}
+	if w.child.wait(syscall.WNOHANG); w.child.exited {
+		w.destroy()
+		return false, nil
+	}
+	l.child, l.workspace, d.resumed = w.child, w.workspace, true
+	return true, d.expectSilence()
+}
+
+// park hands the process back to the slot, if it is fit for another task.
+func (d *dialogue) park() bool {
+	l := d.link
+	if l.child.exited || l.hasQuit() {
+		return false
+	}
+	if outputs := l.workspace.outputs(); l.outputsTaken && (RemoveAll(outputs) != nil || l.workspace.makeFolder(outputs) != nil) {
+		return false
+	}
+	l.chain.slot.keepWorker(*l.Worker, &worker{child: l.child, workspace: l.workspace})
+	return true
+}
+
+func (d *dialogue) ask(batch []byte) {
+	if d.link.Batch == 0 {
+		d.owed += record.Count(batch)
+		d.link.send(batch)
+		return
+	}
+	for len(batch) > 0 {
+		var line []byte
+		line, batch = record.Next(batch)
+		d.array = record.AppendString(append(d.array, ','), line)
+		if d.gathered++; d.gathered == d.link.Batch {
+			d.askRest()
+		}
+	}
+}
+
+// askRest sends the records gathered so far.
+func (d *dialogue) askRest() {
+	if d.gathered == 0 {
+		return
+	}
+	d.array[0] = '['
+	d.array = append(d.array, ']', '\n')
+	d.owed++
+	d.link.send(d.array)
+	d.array, d.gathered = d.array[:0], 0
+}
+
+// Write takes answers, as a record stream.
+func (d *dialogue) Write(lines []byte) (int, error) {
+	d.silentSince = time.Time{}
+	d.link.chain.slot.stall.Store(nil)
+	if d.owed -= record.Count(lines); d.owed < 0 {
+		last := lines[bytes.LastIndexByte(lines[:len(lines)-1], '\n')+1:]
+		return 0, d.surplus(last)
+	}
+	if d.link.Batch == 0 && !bytes.HasPrefix(lines, []byte("\n")) && !bytes.Contains(lines, []byte("\n\n")) {
+		return d.link.next.Write(lines)
+	}
+	if d.answers == nil {
+		d.answers = record.NewBatcher(d.link.next)
+	}
+	for rest := lines; len(rest) > 0; {
+		var line []byte
+		line, rest = record.Next(rest)
+		if err := d.answer(line); err != nil {
+			return 0, err
+		}
+	}
+	return len(lines), d.answers.Flush()
+}
+
+func (d *dialogue) answer(line []byte) error {
+	if len(line) == 0 {
+		return nil
+	}
+	if d.link.Batch == 0 {
+		return d.answers.Add(line)
+	}
+	var values []json.RawMessage
+	if err := json.Unmarshal(line, &values); err != nil {
+		return d.violation("with batch, an answer must be a JSON array, not %s", record.Excerpt(line))
+	}
+	if len(values) > d.link.Batch {
+		return d.violation("an answer holds %d records, and batch is %d", len(values), d.link.Batch)
+	}
+	for _, value := range values {
+		buffer := d.answers.Begin()
+		start := len(buffer)
+		buffer = record.AppendText(buffer, value)
+		if text := buffer[start:]; bytes.IndexByte(text, '\n') >= 0 {
+			return d.violation("a record in an answer holds a line break: %s", record.Excerpt(text))
+		}
+		if len(buffer) > start {
+			if err := d.answers.End(buffer); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *dialogue) settle() error {
+	l := d.link
+	if d.owed > 0 || !l.inputEnded {
+		d.watchForStall()
+		return nil
+	}
+	if d.midLine {
+		return d.violation("the persistent command wrote more than one line for a line of input")
+	}
+	if !d.resumed {
+		if err := d.passProbation(); err != nil {
+			return err
+		}
+	}
+	return l.finish()
+}
+
+func (d *dialogue) passProbation() error {
+	child := d.link.child
+	if d.link.full() || child.stdin.unread() > 0 {
+		return d.violation("the persistent command wrote to stdout before it had read its input; anything but answers belongs on stderr")
+	}
+	// Go's own signals cut a poll short.
+	for deadline := time.Now().Add(probationTime); time.Now().Before(deadline); {
+		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(child.stdout), Events: unix.POLLIN}}, int(probationTime.Milliseconds())); ready > 0 {
+			break
+		}
+	}
+	return d.expectSilence()
+}
+
+func (d *dialogue) expectSilence() error {
+	if data := d.link.read(&d.link.child.stdout); len(data) > 0 {
+		return d.surplus(data)
+	}
+	return nil
+}
+
+func (d *dialogue) watchForStall() {
+	switch {
+	case d.owed == 0 || d.link.next.full():
+		d.silentSince = time.Time{}
+	case d.silentSince.IsZero():
+		d.silentSince = time.Now()
+	case time.Since(d.silentSince) > stallTime:
+		stall := fmt.Sprintf("the persistent command of step %q has owed an answer for over %s: it must write and flush one line for each line it reads", d.link.Step, stallTime)
+		d.link.chain.slot.stall.Store(&stall)
+	}
+}
+
+func (d *dialogue) surplus(output []byte) error {
+	line, _, _ := bytes.Cut(output, []byte("\n"))
+	return d.violation("the persistent command wrote more lines than it read, such as %s; anything but answers belongs on stderr", record.Excerpt(line))
+}
+
+func (d *dialogue) violation(format string, args ...any) error {
+	return d.link.blame(fault.Finalf(fault.ProtocolViolation, format, args...))
+}

@@ -1,0 +1,91 @@
+package process
+
+import (
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Slot holds what one task at a time needs to run commands, and the persistent commands that
+// outlive tasks. Stall and Retire may be called from any goroutine.
+type Slot struct {
+	// Index counts from 0.
+	Index int
+	// prefix begins the path of each workspace.
+	prefix string
+	oom    *OOMCounter
+	named  int
+	spare  []*workspace
+	buffer []byte
+	polled []unix.PollFd
+	stall  atomic.Pointer[string]
+
+	mu   sync.Mutex
+	idle map[WorkerKey]*worker
+}
+
+// NewSlot makes a slot that keeps its files in dir, which it may share with other slots.
+func NewSlot(dir string, index int, oom *OOMCounter) *Slot {
+	return &Slot{Index: index, prefix: fmt.Sprintf("%s/%d-", dir, index), oom: oom, idle: map[WorkerKey]*worker{}}
+}
+
+// Stall describes a persistent command that has long owed an answer, or is empty.
+func (s *Slot) Stall() string {
+	if stall := s.stall.Load(); stall != nil {
+		return *stall
+	}
+	return ""
+}
+
+// Retire stops a stage's idle persistent commands, without waiting for them.
+func (s *Slot) Retire(stage int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.idle, func(key WorkerKey, w *worker) bool {
+		if key.Stage == stage {
+			go w.stop()
+		}
+		return key.Stage == stage
+	})
+}
+
+func (s *Slot) takeWorker(key WorkerKey) *worker {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w := s.idle[key]
+	delete(s.idle, key)
+	return w
+}
+
+func (s *Slot) keepWorker(key WorkerKey, w *worker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle[key] = w
+}
+
+// takeWorkspace gives empty folders at a path that no process has had.
+func (s *Slot) takeWorkspace() (*workspace, error) {
+	s.named++
+	path := fmt.Sprint(s.prefix, s.named)
+	if last := len(s.spare) - 1; last >= 0 {
+		w := s.spare[last]
+		s.spare = s.spare[:last]
+		if syscall.Rename(w.path, path) == nil {
+			w.path = path
+			return w, nil
+		}
+	}
+	return newWorkspace(path)
+}
+
+func (s *Slot) returnWorkspace(w *workspace) {
+	if w.untouched(w.tmp()) && w.untouched(w.outputs()) {
+		s.spare = append(s.spare, w)
+		return
+	}
+	_ = RemoveAll(w.path) // what stays goes with the scratch folder
+}

@@ -1,0 +1,32 @@
+//go:build !linux
+
+package process
+
+import "syscall"
+
+// AdoptOrphans does nothing: only Linux lets a process adopt them.
+func AdoptOrphans() {}
+
+func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// openPipe holds off forks, which would inherit the ends before they are marked.
+func openPipe(read, write *descriptor) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	var ends [2]int
+	if err := syscall.Pipe(ends[:]); err != nil {
+		return err
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	*read, *write = descriptor(ends[0]), descriptor(ends[1])
+	return nil
+}
+
+func watchExit(int) descriptor { return closed }
+
+func (descriptor) widen() {}
+
+func (descriptor) unread() int { return 0 }
+
+func children() []int { return nil }

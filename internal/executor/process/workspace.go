@@ -1,0 +1,62 @@
+package process
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// The variables that name a process's own folders.
+const (
+	EnvTemp    = "TMPDIR"
+	EnvOutputs = "DAGJOB_OUTPUTS"
+)
+
+// workspace holds a process's TMPDIR and DAGJOB_OUTPUTS.
+//
+// Making and removing folders costs a good part of a small command's time, so a workspace that was
+// left untouched is renamed and used again. Its folders are dated in the past, so that any change
+// to one shows, however coarse the file system's clock.
+type workspace struct {
+	path string
+	made time.Time
+}
+
+const workspaceMode = fs.ModeDir | 0o700
+
+func newWorkspace(path string) (*workspace, error) {
+	w := &workspace{path: path, made: time.Now().Add(-time.Minute).Truncate(time.Second)}
+	return w, errors.Join(os.Mkdir(path, workspaceMode), w.makeFolder(w.tmp()), w.makeFolder(w.outputs()))
+}
+
+func (w *workspace) tmp() string     { return w.path + "/tmp" }
+func (w *workspace) outputs() string { return w.path + "/outputs" }
+
+func (w *workspace) makeFolder(path string) error {
+	if err := os.Mkdir(path, workspaceMode); err != nil {
+		return err
+	}
+	return os.Chtimes(path, w.made, w.made)
+}
+
+func (w *workspace) untouched(folder string) bool {
+	info, err := os.Lstat(folder)
+	// A volume with an fsGroup hands its setgid bit down.
+	return err == nil && info.Mode()&^fs.ModeSetgid == workspaceMode && info.ModTime().Equal(w.made)
+}
+
+// RemoveAll removes a tree, even one with folders that a command made read-only.
+func RemoveAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(folder string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(folder, workspaceMode) // the removal reports what stays
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}

@@ -1,0 +1,106 @@
+package shuffle
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"dagjob.dev/dagjob/internal/protocol"
+)
+
+// writeBufferBytes gathers small segments into writes of a size that the kernel handles well.
+const writeBufferBytes = 256 << 10
+
+var writeBuffers = sync.Pool{New: func() any { return new([writeBufferBytes]byte) }}
+
+// Writer fills one block. Always Close it.
+type Writer struct {
+	disk     *disk
+	entries  []entry
+	bytes    int64
+	borrowed *[writeBufferBytes]byte
+	buffer   []byte
+	// file is nil while the block may yet turn out small.
+	file *os.File
+}
+
+// NewWriter starts a block on this executor.
+func (m *Manager) NewWriter() *Writer { return &Writer{disk: &m.disk} }
+
+// Append implements block.Writer.
+func (w *Writer) Append(bucket int, segment []byte) error {
+	if bucket < 0 || bucket >= AllBuckets || len(segment) > maxSegmentBytes {
+		return fmt.Errorf("a block cannot hold %d bytes in bucket %d", len(segment), bucket)
+	}
+	if w.borrowed == nil {
+		w.borrowed, _ = writeBuffers.Get().(*[writeBufferBytes]byte)
+		w.buffer = w.borrowed[:0]
+	}
+	w.entries = append(w.entries, entry{bucket: uint32(bucket), length: uint32(len(segment)), offset: w.bytes, sum: xxh3.Hash(segment)})
+	w.bytes += int64(len(segment))
+	large := len(segment) >= writeBufferBytes/2
+	if large || len(w.buffer)+len(segment) > writeBufferBytes {
+		if err := w.write(w.buffer); err != nil {
+			return err
+		}
+		w.buffer = w.buffer[:0]
+	}
+	if large {
+		return w.write(segment)
+	}
+	w.buffer = append(w.buffer, segment...)
+	return nil
+}
+
+func (w *Writer) write(data []byte) (err error) {
+	if w.file == nil {
+		w.file, err = w.disk.create()
+	}
+	if err == nil && len(data) > 0 {
+		_, err = w.file.Write(data)
+	}
+	return err
+}
+
+// Finish sets output.Bytes and makes the block readable under output.Task. A block of no bytes is
+// not kept, as nobody fetches it.
+func (w *Writer) Finish(output *protocol.Output) error {
+	if output.Bytes = w.bytes; w.bytes == 0 {
+		return nil
+	}
+	rest, x, err := appendEnding(w.buffer, w.entries, output)
+	if err != nil {
+		return err
+	}
+	if w.file == nil && len(rest) <= smallBlockBytes {
+		return w.disk.addSmall(output.Task, x, rest)
+	}
+	if err := errors.Join(w.write(rest), w.closeFile()); err != nil {
+		return err
+	}
+	w.disk.addFile(output.Task, x, w.file.Name(), w.bytes+int64(len(rest)-len(w.buffer)))
+	w.file = nil
+	return nil
+}
+
+func (w *Writer) closeFile() error {
+	if w.file == nil {
+		return nil
+	}
+	return w.file.Close()
+}
+
+// Close discards the block, unless it was finished.
+func (w *Writer) Close() {
+	if w.file != nil {
+		_ = w.file.Close()
+		_ = os.Remove(w.file.Name()) // what stays goes with the scratch folder
+	}
+	if w.borrowed != nil {
+		writeBuffers.Put(w.borrowed)
+	}
+	*w = Writer{}
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"dagjob.dev/dagjob/test/corpus"
+)
+
+// The targets, as docs/performance.md lists them.
+const (
+	diamondOverPod   = 1.5
+	fanOutOverPod    = 2
+	overXargs        = 1.35
+	taskRateLead     = 5
+	sparkLead        = 2
+	meanSparkLead    = 3
+	overDuckDB       = 1.5
+	clusterOverLocal = 1.5
+)
+
+type workload struct {
+	name      string
+	onCluster bool
+	run       func(ctx context.Context, b *bench, name string) error
+}
+
+// query is a computation that DAGJob and both peers know by name.
+type query struct {
+	name string
+	// steps reads $(IN), and for a join $(RIGHT), into a step called result.
+	steps string
+}
+
+var (
+	wordCount = query{"wordcount", `
+  - {name: lines, read: {path: $(IN)}}
+  - {name: words, from: [lines], run: {script: "tr -s ' ' '\\n'"}}
+  - {name: result, from: [words], aggregate: {key: [1], compute: [{op: Count}]}}`}
+	sortLines = query{"sort", `
+  - {name: lines, read: {path: $(IN)}}
+  - {name: result, from: [lines], sort: {}}`}
+	join = query{"join", `
+  - {name: orders, read: {path: $(IN)}}
+  - {name: users, read: {path: $(RIGHT)}}
+  - {name: result, from: [orders, users], join: {key: [1]}}`}
+	rollup = query{"rollup", `
+  - {name: events, read: {path: $(IN)}}
+  - {name: result, from: [events], aggregate: {key: [user.id], compute: [{op: Sum, field: bytes}]}}`}
+	scanCSV     = scan("csv", "CSV")
+	scanParquet = scan("parquet", "Parquet")
+)
+
+func scan(name, format string) query {
+	return query{name, fmt.Sprintf(`
+  - {name: sales, read: {path: $(IN), format: %s, columns: [region, amount]}}
+  - {name: result, from: [sales], aggregate: {key: [region], compute: [{op: Sum, field: amount}]}}`, format)}
+}
+
+// dataJob is a query on an input.
+type dataJob struct {
+	name  string
+	query query
+	input corpus.Table
+	scale float64
+}
+
+func workloads(o options) []workload {
+	headline := []dataJob{
+		{"wordcount", wordCount, corpus.Text, o.scale},
+		{"sort", sortLines, corpus.Sortable, o.scale},
+		{"join", join, corpus.Orders, o.scale},
+		{"rollup", rollup, corpus.Events, o.scale},
+	}
+	small := o.scale * o.other
+	rest := []dataJob{
+		{"scan/csv", scanCSV, corpus.Sales, o.scale},
+		{"scan/parquet", scanParquet, corpus.Sales, o.scale},
+		{"other/long-records", sortLines, corpus.LongRecords, small},
+		{"other/short-records", sortLines, corpus.ShortRecords, small},
+		{"other/few-keys", rollup, corpus.FewKeys, small},
+		{"other/many-keys", rollup, corpus.ManyKeys, small},
+		{"other/skew", join, corpus.SkewedOrders, small},
+		{"other/small-files", wordCount, corpus.SmallFiles, small},
+		{"other/gzip", wordCount, corpus.GzipText, small},
+		{"other/5mb", wordCount, corpus.Text, o.scale / 100},
+	}
+	if o.huge {
+		rest = append(rest, dataJob{"other/5gb", sortLines, corpus.Sortable, o.scale * 10})
+	}
+
+	all := []workload{
+		{name: "tasks/cat", run: processTasks},
+		{name: "tasks/built-in", run: emptyTasks(false)},
+		{name: "tasks/persistent", run: emptyTasks(true)},
+	}
+	for _, job := range headline {
+		all = append(all, workload{name: "data/" + job.name, run: job.againstPeers})
+	}
+	all = append(all, workload{name: "data/geometric-mean", run: geometricMean(headline)})
+	for _, job := range rest {
+		all = append(all, workload{name: job.name, run: job.againstPeers})
+	}
+	all = append(all,
+		workload{name: "cluster/diamond", onCluster: true, run: againstPod(diamond, diamondOverPod)},
+		workload{name: "cluster/200-tasks", onCluster: true, run: againstPod(fanOut, fanOutOverPod)})
+	for _, job := range headline {
+		all = append(all, workload{name: "cluster/" + job.name, onCluster: true, run: job.againstLocal})
+	}
+	return all
+}
+
+// manifest wraps the fields of a spec.
+func manifest(spec string) string {
+	return "apiVersion: dagjob.dev/v1alpha1\nkind: DAGJob\nmetadata: {generateName: bench-}\nspec:" + spec + "\n"
+}
+
+// spec runs the query on the folders of a request.
+func (q query) spec(r request) string {
+	return fmt.Sprintf(`
+  params: {IN: %q, RIGHT: %q, OUT: %q}
+  steps:%s
+  - {name: out, from: [result], save: {path: $(OUT)}}`, r.In, r.Right, r.Out, q.steps)
+}

@@ -72,6 +72,16 @@ func (b *Batcher) End(buffer []byte) error {
 		return TooLong(buffer[len(b.data):])
 	}
 	b.data = append(buffer, '\n')
+	return b.flushIfFull()
+}
+
+// AddBatch copies whole records, each with its line end.
+func (b *Batcher) AddBatch(records []byte) error {
+	b.data = append(b.Begin(), records...)
+	return b.flushIfFull()
+}
+
+func (b *Batcher) flushIfFull() error {
 	if len(b.data) < BatchBytes {
 		return nil
 	}

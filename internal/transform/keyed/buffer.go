@@ -1,0 +1,141 @@
+package keyed
+
+import (
+	"cmp"
+	"slices"
+)
+
+const (
+	// itemBytes covers an item, its place in a sort's scratch, and the arrays that it outgrew.
+	itemBytes = 48
+	// slotBytes covers an item's two slots in the index, and the arrays that they outgrew.
+	slotBytes = 32
+	// firstItems keeps a tiny task's arrays tiny.
+	firstItems = 16
+	// warmItems is how many entries are fetched into the cache at once, ahead of their use.
+	warmItems = 32
+)
+
+// item stands for an entry in a sort.
+type item struct {
+	prefix uint64
+	at     ref
+	// size is 0 once a longer or shorter entry has replaced this one.
+	size uint32
+}
+
+// Combine merges two values of one key. It must be associative. The result may be older itself,
+// and need only stay valid until the next call.
+type Combine func(older, newer []byte) []byte
+
+// buffer holds entries until they are put in order. With a Combine it holds one for each key.
+type buffer struct {
+	arena
+	items   []item
+	limit   int
+	combine Combine
+	index   index
+	stale   bool
+	// warmth keeps the loads that warm the cache from being optimized away.
+	warmth byte
+}
+
+func newBuffer(memory int64, combine Combine) buffer {
+	return buffer{limit: int(min(memory, maxMemory)), combine: combine}
+}
+
+func (b *buffer) push(prefix uint64, key, value []byte) ref {
+	if len(b.items) == cap(b.items) {
+		grown := append(itemPool.Get(max(2*len(b.items), firstItems))[:0], b.items...)
+		itemPool.Put(b.items)
+		b.items = grown
+	}
+	at, size := b.add(key, value)
+	b.items = append(b.items, item{prefix, at, uint32(size)})
+	return at
+}
+
+// merge combines an entry with the earlier one of its key, and reports whether there was one.
+func (b *buffer) merge(prefix, hash uint64, key, value []byte) bool {
+	b.index.reserve(len(b.items) + 1)
+	s, older := b.index.find(&b.arena, hash, key)
+	if s.empty() {
+		*s = newSlot(hash, b.push(prefix, key, value))
+		return false
+	}
+	merged := b.combine(older, value)
+	if len(merged) == len(older) {
+		copy(older, merged)
+		return true
+	}
+	i, _ := slices.BinarySearchFunc(b.items, s.at, func(it item, at ref) int { return cmp.Compare(it.at, at) })
+	b.items[i].size, b.stale = 0, true
+	s.at = b.push(prefix, key, merged)
+	return true
+}
+
+// full reports whether the next entry might pass the limit.
+func (b *buffer) full() bool {
+	items, each := cap(b.items), itemBytes
+	if len(b.items) == items {
+		items *= 2
+	}
+	if b.combine != nil {
+		each += slotBytes
+	}
+	return b.used+items*each > b.limit
+}
+
+// sort orders the items by prefix, then by the rest of the key. The index is of no use after it.
+func (b *buffer) sort() {
+	b.index.release()
+	if b.stale {
+		b.items, b.stale = slices.DeleteFunc(b.items, func(it item) bool { return it.size == 0 }), false
+	}
+	var scratch []item
+	if len(b.items) > insertionItems {
+		scratch = itemPool.Get(len(b.items))
+	}
+	b.radixSort(b.items, scratch, 0, 0)
+	itemPool.Put(scratch)
+}
+
+// walk visits the items in their order, with their encoded entries.
+func (b *buffer) walk(visit func(prefix uint64, entry []byte) error) error {
+	for group := range slices.Chunk(b.items, warmItems) {
+		b.warm(group)
+		for _, it := range group {
+			if err := visit(it.prefix, b.from(it.at)[:it.size]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// warm touches entries in a loop so short that their cache misses overlap.
+func (b *buffer) warm(items []item) {
+	var sum byte
+	for _, it := range items {
+		entry := b.from(it.at)
+		sum += entry[0] + entry[it.size/2] + entry[it.size-1]
+	}
+	b.warmth = sum
+}
+
+func (b *buffer) clear() {
+	b.reset()
+	b.index.release()
+	b.items, b.stale = b.items[:0], false
+	if cap(b.items) > firstItems {
+		itemPool.Put(b.items)
+		b.items = nil
+	}
+}
+
+func (b *buffer) close() {
+	b.release()
+	b.index.release()
+	itemPool.Put(b.items)
+	b.items = nil
+}

@@ -1,0 +1,296 @@
+package transform
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dagjob.dev/dagjob/internal/dag"
+)
+
+// The model states the rules for records naively, on the standard library alone.
+
+type modelValue struct {
+	null bool
+	text string
+	// json is the value as an aggregate writes it.
+	json string
+}
+
+func marshal[T string | float64](value T) string {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	must(encoder.Encode(value))
+	return strings.TrimSpace(out.String())
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func compact(raw []byte) string {
+	var out bytes.Buffer
+	must(json.Compact(&out, raw))
+	return out.String()
+}
+
+func modelField(rec string, field dag.Field) modelValue {
+	if field.Path != "" {
+		return modelPath([]byte(rec), field.Path)
+	}
+	if field.Column == 0 {
+		return modelValue{text: rec}
+	}
+	if cells := strings.Split(rec, "\t"); field.Column <= len(cells) && cells[field.Column-1] != "" {
+		return modelValue{text: cells[field.Column-1]}
+	}
+	return modelValue{null: true}
+}
+
+func modelPath(object []byte, path string) modelValue {
+	var members map[string]json.RawMessage
+	null := modelValue{null: true, json: "null"}
+	if json.Unmarshal(object, &members) != nil {
+		return null
+	}
+	raw, found := members[path]
+	first, rest, dotted := strings.Cut(path, ".")
+	switch {
+	case !found && dotted:
+		return modelPath(members[first], rest)
+	case !found || string(raw) == "null":
+		return null
+	case raw[0] == '"':
+		var text string
+		must(json.Unmarshal(raw, &text))
+		return modelValue{text: text, json: marshal(text)}
+	default:
+		return modelValue{text: compact(raw), json: compact(raw)}
+	}
+}
+
+func modelKey(rec string, fields []dag.Field) (key string, hasNull bool) {
+	if len(fields) == 0 {
+		return rec, false
+	}
+	for _, field := range fields {
+		v := modelField(rec, field)
+		key, hasNull = key+fmt.Sprintf("%t %q,", v.null, v.text), hasNull || v.null
+	}
+	return key, hasNull
+}
+
+// modelGroups lists the records of each key, by first appearance.
+func modelGroups(records []string, fields []dag.Field) (groups [][]string) {
+	places := map[string]int{}
+	for _, rec := range records {
+		key, _ := modelKey(rec, fields)
+		if _, seen := places[key]; !seen {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], rec)
+	}
+	return groups
+}
+
+func modelNumber(text string) (value *big.Rat, scale int) {
+	value, ok := new(big.Rat).SetString(text)
+	if !ok {
+		panic(text)
+	}
+	mantissa, exponent, _ := strings.Cut(strings.ToLower(text), "e")
+	_, fraction, _ := strings.Cut(mantissa, ".")
+	shift, _ := strconv.Atoi(exponent)
+	return value, max(len(fraction)-shift, 0)
+}
+
+func modelCompare(a, b string, numeric bool) int {
+	if !numeric {
+		return strings.Compare(a, b)
+	}
+	x, _ := modelNumber(a)
+	y, _ := modelNumber(b)
+	return x.Cmp(y)
+}
+
+func modelSort(records []string, order []dag.Order) []string {
+	values := map[string][]modelValue{}
+	for _, rec := range records {
+		values[rec] = nil
+		for _, o := range order {
+			values[rec] = append(values[rec], modelField(rec, o.Field))
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(records), func(a, b string) int {
+		for i, o := range order {
+			switch x, y := values[a][i], values[b][i]; {
+			case x.null && y.null:
+			case x.null:
+				return 1
+			case y.null:
+				return -1
+			default:
+				if c := modelCompare(x.text, y.text, o.Numeric); c != 0 && o.Descending {
+					return -c
+				} else if c != 0 {
+					return c
+				}
+			}
+		}
+		return 0
+	})
+}
+
+func modelCompute(group []string, compute dag.Compute) modelValue {
+	var values []modelValue
+	for _, rec := range group {
+		if v := modelField(rec, compute.Field); !v.null {
+			values = append(values, v)
+		}
+	}
+	number := func(text string) modelValue { return modelValue{text: text, json: text} }
+	compare := func(a, b modelValue) int { return modelCompare(a.text, b.text, compute.Numeric) }
+	switch {
+	case compute.Op == dag.OpCount:
+		return number(strconv.Itoa(len(values)))
+	case len(values) == 0:
+		return modelValue{json: "null"}
+	case compute.Op == dag.OpMin:
+		values = []modelValue{slices.MinFunc(values, compare)}
+	case compute.Op == dag.OpMax:
+		values = []modelValue{slices.MaxFunc(values, compare)}
+	}
+	if !compute.Numeric {
+		return values[0]
+	}
+	sum, scale := new(big.Rat), 0
+	for _, v := range values {
+		value, digits := modelNumber(v.text)
+		sum, scale = sum.Add(sum, value), max(scale, digits)
+	}
+	if compute.Op == dag.OpMean {
+		mean, _ := sum.Quo(sum, big.NewRat(int64(len(values)), 1)).Float64()
+		return number(marshal(mean))
+	}
+	return number(sum.FloatString(scale))
+}
+
+func modelAggregate(records []string, step dag.Step, asJSON bool) (out []string) {
+	groups := [][]string{records}
+	if len(step.Key) > 0 {
+		groups = modelGroups(records, step.Key)
+	}
+	for _, group := range groups {
+		var cells, members []string
+		add := func(name string, v modelValue) {
+			cells, members = append(cells, v.text), append(members, marshal(name)+":"+v.json)
+		}
+		for _, field := range step.Key {
+			add(field.Path, modelField(group[0], field))
+		}
+		for _, compute := range step.Compute {
+			add(compute.As, modelCompute(group, compute))
+		}
+		if asJSON {
+			out = append(out, "{"+strings.Join(members, ",")+"}")
+		} else {
+			out = append(out, strings.Join(cells, "\t"))
+		}
+	}
+	return out
+}
+
+func modelJoin(lefts, rights []string, step dag.Step) (out []string) {
+	pair := func(l, r *string) string { return modelColumnPair(l, r, step, lefts, rights) }
+	if step.Key[0].Path != "" {
+		pair = func(l, r *string) string { return modelObjectPair(l, r, step) }
+	}
+	rightKeys := make([]string, len(rights))
+	for i, r := range rights {
+		rightKeys[i], _ = modelKey(r, step.Join.RightKey)
+	}
+	kind, matched := step.Join.Type, make([]bool, len(rights))
+	for _, l := range lefts {
+		key, hasNull := modelKey(l, step.Key)
+		found := false
+		for i, r := range rights {
+			if hasNull || rightKeys[i] != key {
+				continue
+			}
+			if found, matched[i] = true, true; kind != dag.JoinSemi && kind != dag.JoinAnti {
+				out = append(out, pair(&l, &r))
+			}
+		}
+		if found && kind == dag.JoinSemi || !found && kind == dag.JoinAnti {
+			out = append(out, l)
+		}
+		if !found && (kind == dag.JoinLeft || kind == dag.JoinFull) {
+			out = append(out, pair(&l, nil))
+		}
+	}
+	for i, r := range rights {
+		if !matched[i] && (kind == dag.JoinRight || kind == dag.JoinFull) {
+			out = append(out, pair(nil, &r))
+		}
+	}
+	return out
+}
+
+func modelCells(rec *string, side []string) []string {
+	if rec != nil {
+		return strings.Split(*rec, "\t")
+	}
+	widest := 0
+	for _, other := range side {
+		widest = max(widest, strings.Count(other, "\t")+1)
+	}
+	return make([]string, widest)
+}
+
+func modelColumnPair(l, r *string, step dag.Step, lefts, rights []string) string {
+	cells := modelCells(l, lefts)
+	for i, field := range step.Key {
+		if l == nil {
+			cells = append(cells, make([]string, max(field.Column-len(cells), 0))...)
+			cells[field.Column-1] = modelField(*r, step.Join.RightKey[i]).text
+		}
+	}
+	for i, cell := range modelCells(r, rights) {
+		if !slices.Contains(step.Join.RightKey, dag.Field{Column: i + 1}) {
+			cells = append(cells, cell)
+		}
+	}
+	return strings.Join(cells, "\t")
+}
+
+func modelObjectPair(l, r *string, step dag.Step) string {
+	var names, members []string
+	for side, rec := range []*string{l, r} {
+		if rec == nil {
+			continue
+		}
+		decoder := json.NewDecoder(strings.NewReader(*rec))
+		_, err := decoder.Token()
+		for must(err); decoder.More(); {
+			token, err := decoder.Token()
+			must(err)
+			var raw json.RawMessage
+			must(decoder.Decode(&raw))
+			name := fmt.Sprint(token)
+			if i := slices.Index(step.Key, dag.Field{Path: name}); side == 1 && (i < 0 || step.Join.RightKey[i].Path != name) {
+				name = step.Join.RightPrefix + name
+			}
+			if !slices.Contains(names, name) {
+				names, members = append(names, name), append(members, marshal(name)+":"+compact(raw))
+			}
+		}
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}

@@ -127,6 +127,8 @@ type Orders struct {
 	Moves   []Move `cbor:"9,keyasint,omitempty"`
 	// Exit ends the executor, with its tasks and scratch files.
 	Exit bool `cbor:"10,keyasint,omitempty"`
+	// Rest names stages with no more tasks for now, whose idle persistent commands should stop.
+	Rest []int `cbor:"11,keyasint,omitempty"`
 }
 
 // Peer is another executor's block server.

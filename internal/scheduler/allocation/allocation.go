@@ -1,0 +1,51 @@
+// Package allocation decides how many executors a pool should have.
+//
+// Starting a pod takes a second or two, and slows the node meanwhile. So a pool starts with one
+// executor and grows only when the backlog would outlast that.
+package allocation
+
+import "time"
+
+const (
+	// GrowthInterval is how long a backlog must last before each growth.
+	GrowthInterval = 500 * time.Millisecond
+	// ColdGrowthInterval applies while no executor is up, so that slow starts overlap.
+	ColdGrowthInterval = 3 * time.Second
+	growthFactor       = 4
+	// worthwhile is the least work per slot that justifies another executor.
+	worthwhile = 500 * time.Millisecond
+)
+
+// Demand is a pool's state.
+type Demand struct {
+	// Tasks counts those running and those waiting for a slot.
+	Tasks           int
+	Slots, Min, Max int
+	// Executors counts those that take tasks or will; Up, those that are connected.
+	Executors, Up int
+	// Backlog estimates the time that the waiting tasks would take in one slot.
+	Backlog time.Duration
+	// Waited is how long tasks have waited since the pool last grew or first had an executor up.
+	Waited time.Duration
+	// SingleUse pools need an executor for each task, however short.
+	SingleUse bool
+}
+
+// Need is the number of executors that would run every task at once, within the bounds.
+func (d Demand) Need() int { return min(max((d.Tasks+d.Slots-1)/d.Slots, d.Min), d.Max) }
+
+// Target is the number of executors to have now. It may be below Executors: shrinking is left to
+// idleness.
+func (d Demand) Target() int {
+	target := max(d.Executors, d.Min, 1)
+	switch {
+	case d.SingleUse:
+		target = d.Max
+	case d.Up == 0 && d.Waited >= ColdGrowthInterval:
+		target *= 2
+	case d.Up > 0 && d.Waited >= GrowthInterval:
+		justified := int(d.Backlog / (worthwhile * time.Duration(d.Slots)))
+		target = max(target, min(target*growthFactor, justified+d.Up))
+	}
+	return min(target, d.Need())
+}

@@ -1,0 +1,229 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/protocol"
+)
+
+type executor struct {
+	Executor
+	slots         int
+	node, address string
+	requested     time.Time
+	// added is set from its first connection on; connected, while its stream is up.
+	added, connected bool
+	// deadline is when a disconnected executor counts as lost.
+	deadline time.Time
+	blocked  blockage
+	// awaited marks an executor from before a take-over; inventory is kept until recovery ends.
+	awaited   bool
+	inventory *protocol.Inventory
+
+	// tasks is in launch order, so the first slots of them are running.
+	tasks     []*task
+	idleSince time.Time
+	// inputs holds, by stage, what it was last sent.
+	inputs map[int]*inputs
+	// unrecorded lists the results that it holds until the ledger does.
+	unrecorded []unrecorded
+	outbox     *protocol.Orders
+	stall      string
+
+	// strikes counts tasks that failed here and succeeded elsewhere; fetchStrikes, failed fetches.
+	strikes, fetchStrikes int
+	departure
+}
+
+type unrecorded struct {
+	task     protocol.TaskID
+	revision int64
+}
+
+// blockage is why an executor is not up yet.
+type blockage struct {
+	ExecutorBlocked
+	since time.Time
+}
+
+// usable reports whether the executor takes tasks.
+func (e *executor) usable() bool { return e.connected && !e.Keeper && e.leaving == "" }
+
+// orders returns the batch being filled for an executor.
+func (s *Scheduler) orders(e *executor) *protocol.Orders {
+	if e.outbox == nil {
+		e.outbox = new(protocol.Orders)
+		s.effects.Orders = append(s.effects.Orders, Dispatch{Executor: e.ID, Orders: e.outbox})
+	}
+	return e.outbox
+}
+
+// forget tells an executor, if there is one, to drop an output.
+func (s *Scheduler) forget(e *executor, id protocol.TaskID) {
+	if e != nil {
+		orders := s.orders(e)
+		orders.Forget = append(orders.Forget, id)
+	}
+}
+
+func (s *Scheduler) addExecutor(spec Executor) *executor {
+	e := &executor{Executor: spec, requested: s.now, inputs: map[int]*inputs{}}
+	if !spec.Keeper {
+		e.slots = s.slots(s.pools[spec.Pool])
+	}
+	s.executors, s.byID[e.ID] = append(s.executors, e), e
+	s.nextExecutor = max(s.nextExecutor, e.ID+1)
+	s.effects.Changed = true
+	return e
+}
+
+// Slots returns how many tasks an executor may run at once, and whether it is wanted at all.
+func (s *Scheduler) Slots(id protocol.ExecutorID) (slots int, wanted bool) {
+	if e := s.byID[id]; e != nil && !s.ending.over {
+		return e.slots, true
+	}
+	return 0, false
+}
+
+func (ev ExecutorAdded) apply(s *Scheduler) {
+	e, inventory := s.byID[ev.Executor], ev.Inventory
+	if e == nil {
+		s.effects.Orders = append(s.effects.Orders, Dispatch{Executor: ev.Executor, Orders: &protocol.Orders{Exit: true}})
+		return
+	}
+	e.connected, e.deadline, e.blocked = true, time.Time{}, blockage{}
+	e.node, e.address, e.inputs = inventory.Node, inventory.Address, map[int]*inputs{}
+	if !e.added {
+		e.added, e.idleSince = true, s.now
+		s.post(events.ExecutorAdded{
+			Time: s.now, Executor: int(e.ID), Requested: e.requested, Pool: s.pools[e.Pool].Name,
+			Node: e.node, Address: e.address, Slots: e.slots, MemoryLimit: inventory.Memory,
+		})
+	}
+	if s.recoverBy.IsZero() {
+		s.resync(e, inventory)
+	} else {
+		e.inventory = inventory
+	}
+	if inventory.Leaving {
+		ExecutorLeaving{Executor: e.ID}.apply(s)
+	} else if inventory.Used && !e.Keeper && s.pools[e.Pool].SingleUse {
+		s.sendAway(e, singleUseDone)
+	}
+	s.reoffer, s.reallocate, s.effects.Changed = true, true, true
+}
+
+// resync makes up for the orders and reports that a broken stream swallowed.
+func (s *Scheduler) resync(e *executor, inventory *protocol.Inventory) {
+	present := map[protocol.TaskID]bool{}
+	for _, t := range inventory.Tasks {
+		present[t.ID] = true
+		if known := s.tasks[t.ID]; known == nil || known.doomed {
+			orders := s.orders(e)
+			orders.Kill = append(orders.Kill, t.ID)
+		}
+	}
+	for _, out := range inventory.Held {
+		// A survey's findings are in its report alone.
+		if t := s.tasks[out.Task]; t != nil && t.stage != s.survey {
+			TaskEnd{Executor: e.ID, Report: &protocol.Report{Output: out}}.apply(s)
+		}
+	}
+	for _, t := range slices.Backward(slices.Clone(e.tasks)) {
+		if t.recalled = false; !present[t.ID] {
+			s.requeue(t, s.endTask(t, events.ExecutorLost, &protocol.Failure{Message: "its stream broke"}, &events.TaskMetrics{}))
+		}
+	}
+	s.startQueued(e)
+	s.cancelMoves(e)
+}
+
+func (ev ExecutorDisconnected) apply(s *Scheduler) {
+	e := s.byID[ev.Executor]
+	if e == nil || !e.connected {
+		return
+	}
+	e.connected, e.stall, e.deadline = false, "", s.now.Add(ClosedGrace)
+	if ev.Silent {
+		e.deadline = s.now.Add(SilentGrace)
+	}
+	s.reoffer, s.progressed = true, true
+}
+
+func (s *Scheduler) extendDeadlines(by time.Duration) {
+	if !s.recoverBy.IsZero() {
+		s.recoverBy = s.recoverBy.Add(by)
+	}
+	for _, e := range s.executors {
+		if !e.deadline.IsZero() {
+			e.deadline = e.deadline.Add(by)
+		}
+	}
+}
+
+func (s *Scheduler) expireDisconnected() {
+	var expired []protocol.ExecutorID
+	for _, e := range s.executors {
+		if !e.deadline.IsZero() && !s.now.Before(e.deadline) {
+			expired = append(expired, e.ID)
+		}
+	}
+	for _, id := range expired {
+		ExecutorLost{Executor: id, Message: "its heartbeats stopped"}.apply(s)
+	}
+}
+
+func (ev ExecutorBlocked) apply(s *Scheduler) {
+	e := s.byID[ev.Executor]
+	if e == nil || e.added || e.blocked.ExecutorBlocked == ev {
+		return
+	}
+	if e.blocked.Reason != ev.Reason || e.blocked.Hopeless != ev.Hopeless {
+		e.blocked.since = s.now
+	}
+	e.blocked.ExecutorBlocked = ev
+	s.reallocate, s.progressed = true, true
+}
+
+func (ev HealthReported) apply(s *Scheduler) {
+	e := s.byID[ev.Executor]
+	if e == nil {
+		return
+	}
+	s.progressed = s.progressed || e.stall != ev.Health.Stall
+	e.stall = ev.Health.Stall
+	s.post(events.ExecutorMetricsUpdate{Time: s.now, Executor: int(e.ID), MemoryBytes: ev.Health.MemoryBytes, DiskBytes: ev.Health.DiskBytes})
+}
+
+// removeExecutor takes an executor without tasks out of the run, with its blocks.
+func (s *Scheduler) removeExecutor(e *executor, lost bool, reason string) {
+	s.orders(e).Exit = true
+	delete(s.byID, e.ID)
+	s.executors = slices.DeleteFunc(s.executors, func(other *executor) bool { return other == e })
+	e.connected = false
+	s.cancelMoves(e)
+	if s.loseBlocks(e) && lost {
+		for _, other := range s.executors {
+			if len(other.tasks) > 0 || other.receiving > 0 {
+				orders := s.orders(other)
+				orders.Gone = append(orders.Gone, e.ID)
+			}
+		}
+	}
+	s.postRemoval(e, lost, reason)
+	s.reoffer, s.reallocate, s.effects.Changed = true, true, true
+}
+
+func (s *Scheduler) postRemoval(e *executor, lost bool, reason string) {
+	if e.added {
+		s.post(events.ExecutorRemoved{Time: s.now, Executor: int(e.ID), Lost: lost, Reason: reason})
+	}
+}
+
+// stuck reports whether more than time keeps the executor from starting.
+func (e *executor) stuck() bool {
+	return e.blocked.Reason != "" && e.blocked.Reason != fault.StartingExecutors
+}

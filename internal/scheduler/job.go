@@ -1,0 +1,279 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/scheduler/ledger"
+)
+
+type jobState uint8
+
+const (
+	jobHeld jobState = iota
+	jobActive
+	jobEnded
+)
+
+type job struct {
+	*dag.Job
+	name             string
+	preflight, final *stage
+	// awaits lists the final stages of the jobs that some stage of this one comes after.
+	awaits []*stage
+	state  jobState
+	// announced is set once JobStart has been posted.
+	announced bool
+	// doom is why an active job is to fail, as soon as it is not in the middle of a commit.
+	doom *ledger.Failure
+	// outcome is set once it has ended.
+	outcome ledger.Job
+}
+
+func (j *job) over() bool      { return j.state == jobEnded }
+func (j *job) succeeded() bool { return j.over() && j.outcome.Failure == nil }
+
+func (s *Scheduler) makeJobs() {
+	for id := range s.plan.Jobs {
+		spec := &s.plan.Jobs[id]
+		j := &job{Job: spec, name: s.plan.Steps[spec.Step].Name, final: s.stages[spec.Final]}
+		j.final.job = j
+		if spec.Preflight != dag.NoStage {
+			j.preflight = s.stages[spec.Preflight]
+		}
+		for _, member := range spec.Stages {
+			st := s.stages[member]
+			if st.Step == spec.Step {
+				st.action = j
+			}
+			for _, other := range st.after {
+				if other.job != nil && !slices.Contains(j.awaits, other) {
+					j.awaits = append(j.awaits, other)
+				}
+			}
+		}
+		s.jobs = append(s.jobs, j)
+	}
+}
+
+// nextStage is the stage that an active job is after now.
+func (s *Scheduler) nextStage(j *job) *stage {
+	switch {
+	case s.survey != nil && !j.Finally:
+		return s.survey
+	case j.preflight != nil && !j.preflight.complete():
+		return j.preflight
+	default:
+		return j.final
+	}
+}
+
+// advanceJobs starts and ends the jobs that the facts allow.
+func (s *Scheduler) advanceJobs() {
+	for _, j := range s.jobs {
+		if !j.Finally {
+			JobSubmitted{Job: j.ID}.apply(s)
+		}
+		if j.state != jobActive {
+			continue
+		}
+		if !slices.ContainsFunc(j.awaits, func(other *stage) bool { return !other.succeeded }) {
+			s.announce(j)
+		}
+		if j.final.complete() {
+			s.endJob(j, s.result(j))
+		} else if failure := s.doomOf(j); failure != nil && (j.final.Role != dag.RoleCommit || j.final.active == 0) {
+			s.endJob(j, ledger.Job{Failure: failure})
+		}
+	}
+}
+
+func (s *Scheduler) doomOf(j *job) *ledger.Failure {
+	if j.doom != nil {
+		return j.doom
+	}
+	if s.stop != nil && !j.Finally {
+		return s.stop
+	}
+	for _, other := range j.awaits {
+		if !other.succeeded && other.job.over() {
+			return failure(fault.DependencyFailed, "step %q was dropped, because %q did not succeed", j.name, other.job.name)
+		}
+	}
+	return nil
+}
+
+func (s *Scheduler) result(j *job) ledger.Job {
+	if j.final.Role == dag.RoleCount {
+		return ledger.Job{Count: j.final.records}
+	}
+	size := recordBytes(j.final.taken)
+	for _, other := range s.ended {
+		size += recordBytes(other.outcome.Records)
+	}
+	if size > dag.MaxResultBytes {
+		return ledger.Job{Failure: failure(fault.LimitExceeded,
+			"step %q: the results take %d bytes, and the limit is %d KiB; lower take.limit, or save the records",
+			j.name, size, dag.MaxResultBytes>>10)}
+	}
+	return ledger.Job{Count: int64(len(j.final.taken)), Records: j.final.taken}
+}
+
+func recordBytes(records []string) int {
+	size := len(records)
+	for _, record := range records {
+		size += len(record)
+	}
+	return size
+}
+
+func (s *Scheduler) endJob(j *job, outcome ledger.Job) {
+	s.announce(j)
+	outcome.Fingerprint = j.Fingerprint
+	j.state, j.outcome = jobEnded, outcome
+	j.final.succeeded = j.final.succeeded || outcome.Failure == nil
+	s.ended = append(s.ended, j)
+	s.resubmit = true
+	s.revise()
+	s.markNeeded()
+	event := events.JobEnd{Time: s.now, Job: j.ID, Result: events.Succeeded}
+	if f := outcome.Failure; f != nil {
+		event.Result, event.Reason, event.Message = events.Failed, string(f.Reason), f.Message
+		if f.Reason == fault.Cancelled {
+			event.Result = events.Killed
+		}
+	}
+	for _, id := range j.Stages {
+		if st := s.stages[id]; !st.needed && st.state == running {
+			s.killTasks(st, nil)
+			s.closeAttempt(st, events.Killed, "no job needs it now")
+		}
+	}
+	s.post(event)
+}
+
+// announce posts JobStart once. That is put off while a job only waits for other jobs,
+// so that it can tell which stages they have done for it.
+func (s *Scheduler) announce(j *job) {
+	if j.announced {
+		return
+	}
+	j.announced = true
+	needed := s.stagesNeededBy(j)
+	skipped := slices.DeleteFunc(slices.Clone(j.Stages), func(id int) bool { return needed[id] })
+	s.post(events.JobStart{Time: s.now, Job: j.ID, Skipped: skipped})
+}
+
+func (s *Scheduler) announceJobOf(st *stage) {
+	var first *job
+	for _, j := range slices.Backward(s.jobs) {
+		if j.state == jobActive && slices.Contains(j.Stages, st.ID) {
+			if j.announced {
+				return
+			}
+			first = j
+		}
+	}
+	if first != nil {
+		s.announce(first)
+	}
+}
+
+// stagesNeededBy marks the stages that a job has yet to run. It stops at complete ones.
+func (s *Scheduler) stagesNeededBy(j *job) []bool {
+	needed := make([]bool, len(s.stages))
+	stack := []*stage{j.final}
+	if j.preflight != nil {
+		stack = append(stack, j.preflight)
+	}
+	for len(stack) > 0 {
+		st := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if needed[st.ID] || st.complete() || j.over() {
+			continue
+		}
+		needed[st.ID] = true
+		stack = append(stack, st.parents...)
+		for _, other := range st.after {
+			if other.job == nil && !other.succeeded {
+				stack = append(stack, other)
+			}
+		}
+	}
+	return needed
+}
+
+// failJobAndIndependentStages dooms the jobs that need a stage. The stages that only they need
+// are killed when those jobs end.
+func (s *Scheduler) failJobAndIndependentStages(st *stage, why *ledger.Failure) {
+	if st == s.survey {
+		s.abort(why)
+		return
+	}
+	for _, j := range s.jobs {
+		if j.state == jobActive && j.doom == nil && s.stagesNeededBy(j)[st.ID] {
+			j.doom, s.resubmit = why, true
+		}
+	}
+}
+
+func (s *Scheduler) abortStage(st *stage, why *ledger.Failure) {
+	s.failJobAndIndependentStages(st, why)
+	s.killTasks(st, nil)
+	s.closeAttempt(st, events.Failed, why.Message)
+	st.ended, s.resubmit = Failed, true
+}
+
+func (s *Scheduler) refuseWidth(st *stage, width int) {
+	st.ended = Failed
+	s.failJobAndIndependentStages(st, failure(fault.LimitExceeded, "step %q would have %d partitions, and the limit is %d",
+		s.plan.Steps[st.Step].Name, width, dag.MaxPartitions))
+}
+
+// abort ends all that is running: the main jobs, or else the finally steps.
+func (s *Scheduler) abort(why *ledger.Failure) {
+	if s.stop == nil {
+		s.stop = why
+	}
+	for _, j := range s.jobs {
+		if j.Finally && j.state == jobActive && j.doom == nil {
+			j.doom = why
+		}
+	}
+	s.resubmit, s.setbacks.count = true, 0
+	s.revise()
+}
+
+func failure(reason fault.Reason, format string, args ...any) *ledger.Failure {
+	return &ledger.Failure{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+func (ev JobSubmitted) apply(s *Scheduler) {
+	if j := s.jobs[ev.Job]; j.state == jobHeld {
+		j.state, s.resubmit = jobActive, true
+	}
+}
+
+func (ev JobCancelled) apply(s *Scheduler) {
+	if ev.Job < 0 || ev.Job >= len(s.jobs) {
+		return
+	}
+	if j := s.jobs[ev.Job]; !j.over() && j.doom == nil {
+		j.doom, s.resubmit = failure(fault.Cancelled, "job %d (%s) was killed", j.ID, j.name), true
+	}
+}
+
+func (ev StageCancelled) apply(s *Scheduler) {
+	if ev.Stage >= 0 && ev.Stage < len(s.stages) {
+		s.failJobAndIndependentStages(s.stages[ev.Stage], failure(fault.Cancelled, "stage %d was killed", ev.Stage))
+	}
+}
+
+func (ev Stopped) apply(s *Scheduler) {
+	if s.stop == nil {
+		s.abort(&ledger.Failure{Reason: ev.Reason, Message: ev.Message})
+	}
+}

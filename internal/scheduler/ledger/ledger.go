@@ -1,0 +1,138 @@
+// Package ledger is the stored form of a scheduler's progress: what a successor cannot learn from
+// the executors. It lives in the DAGJob's status, so its size never follows the number of tasks.
+package ledger
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/bits-and-blooms/bitset"
+	"github.com/fxamacker/cbor/v2"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/protocol"
+)
+
+// Version is the first byte of an encoded Ledger.
+const Version = 1
+
+// Ledger is one consistent moment of a run.
+type Ledger struct {
+	NextExecutor protocol.ExecutorID `cbor:"1,keyasint,omitempty"`
+	// Stop is set once the whole DAGJob has been stopped.
+	Stop   *Failure `cbor:"2,keyasint,omitempty"`
+	Stages []Stage  `cbor:"3,keyasint,omitempty"`
+	// Jobs lists the ended jobs, in the order that they ended.
+	Jobs []Job `cbor:"4,keyasint,omitempty"`
+}
+
+// Failure is why something did not succeed.
+type Failure struct {
+	Reason  fault.Reason `cbor:"1,keyasint"`
+	Message string       `cbor:"2,keyasint,omitempty"`
+}
+
+// Job is an ended job.
+type Job struct {
+	Fingerprint uint64   `cbor:"1,keyasint"`
+	Failure     *Failure `cbor:"2,keyasint,omitempty"`
+	Count       int64    `cbor:"3,keyasint,omitempty"`
+	Records     []string `cbor:"4,keyasint,omitempty"`
+}
+
+// Stage is a stage whose layout is known.
+type Stage struct {
+	Fingerprint uint64 `cbor:"1,keyasint"`
+	Legs        []Leg  `cbor:"2,keyasint,omitempty"`
+	Attempts    int    `cbor:"3,keyasint,omitempty"`
+	Failures    int    `cbor:"4,keyasint,omitempty"`
+	// Ended is the phase of a stage that failed or was cancelled.
+	Ended string `cbor:"5,keyasint,omitempty"`
+
+	// Seal is set once a stage that makes blocks has been complete.
+	Seal *Seal `cbor:"6,keyasint,omitempty"`
+	// Stale means that some of what Seal covers was computed from data that has since changed.
+	Stale bool `cbor:"7,keyasint,omitempty"`
+
+	// Done holds the finished partitions of any other stage, from PackRanges.
+	Done []byte `cbor:"8,keyasint,omitempty"`
+	// Records sums those partitions.
+	Records int64 `cbor:"9,keyasint,omitempty"`
+	// Floor is the lowest task that cannot have read data older than the parents' seals.
+	Floor protocol.TaskID `cbor:"10,keyasint,omitempty"`
+}
+
+// Leg is a dag.LegLayout.
+type Leg struct {
+	_                    struct{} `cbor:",toarray"`
+	Partitions, Streamed int
+}
+
+// Seal is what a stage's readers were given.
+type Seal struct {
+	Digest uint64     `cbor:"1,keyasint"`
+	Totals dag.Totals `cbor:"2,keyasint"`
+}
+
+// Encode gives the stored form.
+func (l *Ledger) Encode() []byte {
+	body, err := cbor.Marshal(l)
+	if err != nil {
+		panic(err) // The type holds nothing that CBOR cannot express.
+	}
+	return append([]byte{Version}, body...)
+}
+
+// Records and messages carry users' bytes, which need not be UTF-8.
+var decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+
+// Decode reads the stored form. No bytes give an empty ledger.
+func Decode(data []byte) (*Ledger, error) {
+	l := new(Ledger)
+	if len(data) == 0 {
+		return l, nil
+	}
+	if data[0] != Version {
+		return nil, fmt.Errorf("the recorded progress has format %d, and this release reads format %d", data[0], Version)
+	}
+	if err := decoding.Unmarshal(data[1:], l); err != nil {
+		return nil, fmt.Errorf("the recorded progress is damaged: %w", err)
+	}
+	return l, nil
+}
+
+// PackRanges writes a set as the lengths of its gaps and runs, in turn. It stops short, and says
+// so, when the next run would take it past limit bytes.
+func PackRanges(set *bitset.BitSet, limit int) (packed []byte, whole bool) {
+	var at uint
+	for start, ok := set.NextSet(0); ok; start, ok = set.NextSet(at) {
+		end, found := set.NextClear(start)
+		if !found {
+			end = set.Len()
+		}
+		longer := binary.AppendUvarint(binary.AppendUvarint(packed, uint64(start-at)), uint64(end-start))
+		if len(longer) > limit {
+			return packed, false
+		}
+		packed, at = longer, end
+	}
+	return packed, true
+}
+
+// UnpackRanges reverses PackRanges for a set of the given width.
+func UnpackRanges(packed []byte, width int) (*bitset.BitSet, error) {
+	set := bitset.New(uint(width))
+	for at, inRun := uint(0), false; len(packed) > 0; inRun = !inRun {
+		length, size := binary.Uvarint(packed)
+		if size <= 0 || length > uint64(uint(width)-at) {
+			return nil, errors.New("the recorded progress is damaged: a range lies outside its stage")
+		}
+		if inRun {
+			set.FlipRange(at, at+uint(length))
+		}
+		at, packed = at+uint(length), packed[size:]
+	}
+	return set, nil
+}

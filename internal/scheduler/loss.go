@@ -1,0 +1,120 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/protocol"
+)
+
+// setbacks is the budget for lost infrastructure, which is apart from any task's retries.
+type setbacks struct {
+	count int
+	// Executors and tasks below these were already out at the last setback, and share its round.
+	executor protocol.ExecutorID
+	task     protocol.TaskID
+	// replaceAt holds back new executors.
+	replaceAt time.Time
+}
+
+func (s *Scheduler) setBack(what string) {
+	b := &s.setbacks
+	b.count, b.executor, b.task = b.count+1, s.nextExecutor, s.nextTask
+	if b.count > 1 {
+		b.replaceAt = s.now.Add(min(firstReplacementDelay<<b.count, maxReplacementDelay))
+	}
+	if b.count >= MaxSetbacks {
+		s.abort(failure(fault.TooManyLosses, "work was lost %d times with no progress between; the last time, %s", MaxSetbacks, what))
+	}
+}
+
+// advance refills the budget when a stage has got further than ever before.
+func (s *Scheduler) advance(st *stage, finished int) {
+	if finished > st.highWater {
+		st.highWater, s.setbacks = finished, setbacks{}
+	}
+}
+
+func (ev ExecutorLost) apply(s *Scheduler) {
+	e := s.byID[ev.Executor]
+	if e == nil {
+		return
+	}
+	what := fmt.Sprintf("executor %d was lost: %s", e.ID, ev.Message)
+	why := &protocol.Failure{Reason: ev.Blame, Message: what}
+	// An idle executor's loss costs nothing, but one that dies unprovoked may do so for ever.
+	costly := len(e.tasks) > 0 || !e.added || ev.Blame != "" || s.holdsNeeded(e)
+	alone := len(e.tasks) == 1
+	for _, t := range slices.Backward(slices.Clone(e.tasks)) {
+		live := s.endTask(t, events.ExecutorLost, why, &events.TaskMetrics{})
+		switch {
+		case !live || ev.Blame == "" || t.stage.inherited != nil:
+			s.requeue(t, live)
+		case alone:
+			costly = false
+			t.stage.queue.Suspect(t.Partition)
+			s.taskFailed(t, why)
+		default:
+			t.stage.queue.Suspect(t.Partition)
+			s.requeue(t, live)
+		}
+	}
+	s.removeExecutor(e, true, ev.Message)
+	if costly && e.ID >= s.setbacks.executor {
+		s.setBack(what)
+	}
+}
+
+// loseBlocks forgets an executor's blocks in every stage, and reports whether it had any.
+func (s *Scheduler) loseBlocks(e *executor) (had bool) {
+	for _, st := range s.stages {
+		if st.holds(e) {
+			had = true
+			s.loseAt(st, protocol.Holder(e.ID))
+		}
+	}
+	return had
+}
+
+func (s *Scheduler) loseAt(st *stage, holder protocol.Holder) {
+	s.resubmit = st.blocks.Lose(holder) || s.resubmit
+	s.blocksChanged(st)
+}
+
+// fetchFailed forgets what a task could not read, unless that is old news, and queues it again.
+func (s *Scheduler) fetchFailed(t *task, why *protocol.Failure) {
+	missing := why.Missing
+	if i := slices.IndexFunc(t.stage.parents, func(parent *stage) bool { return parent.ID == missing.Stage }); i >= 0 {
+		s.loseInput(t.stage.parents[i], missing)
+	}
+	s.requeue(t, true)
+	if t.ID >= s.setbacks.task {
+		s.setBack(fmt.Sprintf("%s could not read its input: %s", s.describe(t, why), why.Message))
+	}
+}
+
+func (s *Scheduler) loseInput(source *stage, missing *protocol.Missing) {
+	holder := missing.Block.Holder
+	switch {
+	case source.shape == nil:
+	case source.blocks == nil:
+		// A commit found staged files missing.
+		source.done.ClearAll()
+		source.doneCount, source.floor, source.gate = 0, s.nextTask, s.revise()
+		source.action.final.outdated, s.resubmit = true, true
+	case missing.Partition < 0 || missing.Partition >= source.width:
+	case !source.blocks.Has(missing.Partition) || source.blocks.Block(missing.Partition) != missing.Block:
+	case holder > 0:
+		// One bad block casts doubt on the rest, and finding out one by one would be slow.
+		e := s.byID[protocol.ExecutorID(holder)]
+		s.loseBlocks(e)
+		if e.fetchStrikes++; e.fetchStrikes >= MaxStrikes {
+			s.retire(e, "its blocks could not be fetched", false)
+		}
+	default:
+		s.loseAt(source, holder)
+	}
+}

@@ -1,0 +1,141 @@
+package scheduler
+
+import (
+	"slices"
+
+	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/scheduler/taskset"
+)
+
+// offerSlots hands out queued partitions: stages in order, free slots before executors' queues.
+func (s *Scheduler) offerSlots() {
+	candidates := s.freed
+	if s.reoffer {
+		candidates = s.executors
+	}
+	for _, prefetch := range [...]bool{false, true} {
+		for _, p := range s.pools {
+			for _, st := range p.running {
+				if st.gate <= s.persisted {
+					s.offerStage(st, candidates, prefetch)
+				}
+			}
+		}
+	}
+	s.freed, s.reoffer = s.freed[:0], false
+}
+
+func (s *Scheduler) offerStage(st *stage, candidates []*executor, prefetch bool) {
+	if st.queue.Len() == 0 && len(st.stragglers) == 0 {
+		return
+	}
+	depth := 1
+	if prefetch {
+		if depth += s.prefetchDepth(st); depth == 1 {
+			return
+		}
+	}
+	hasRoom := func(e *executor) bool {
+		return e.Pool == st.Pool && e.usable() && len(e.tasks) < e.slots*depth && (len(e.tasks) == 0 || !e.tasks[0].alone)
+	}
+	// Each takes what lies with it before any takes another's. A slot never waits for locality:
+	// one fetch costs less than an idle slot.
+	for _, e := range candidates {
+		for hasRoom(e) && (s.launchRetry(st, e) || s.launchLocal(st, e)) {
+		}
+	}
+	// One task each in turn spreads a short stage.
+	for launched := true; launched; {
+		launched = false
+		for _, e := range candidates {
+			if hasRoom(e) && (s.launchFresh(st, e) || !prefetch && s.launchCopy(st, e)) {
+				launched = true
+			}
+		}
+	}
+}
+
+// prefetchDepth is how many of a stage's tasks may wait behind each slot.
+func (s *Scheduler) prefetchDepth(st *stage) int {
+	p := s.pools[st.Pool]
+	if p.SingleUse || st.meanRunTime == 0 || st.meanRunTime > longestPrefetched {
+		return 0
+	}
+	// Toward the end of a stage, queues would only unbalance the executors.
+	share := st.queue.Len() / (max(p.demand.Executors, 1) * s.slots(p))
+	return min(max(int(prefetchWork/st.meanRunTime), 1), maxPrefetchPerSlot, share)
+}
+
+// recallQueued takes back tasks that wait behind a long one while another executor has a free slot.
+func (s *Scheduler) recallQueued(p *pool) {
+	if slices.ContainsFunc(s.executors, func(e *executor) bool { return e.Pool == p.index && e.usable() && len(e.tasks) < e.slots }) {
+		for _, e := range s.executors {
+			if e.Pool == p.index {
+				s.recall(e)
+			}
+		}
+	}
+}
+
+func (s *Scheduler) recall(e *executor) {
+	for _, t := range e.tasks[min(len(e.tasks), e.slots):] {
+		if !t.recalled && !t.doomed {
+			t.recalled = true
+			orders := s.orders(e)
+			orders.Recall = append(orders.Recall, t.ID)
+		}
+	}
+}
+
+func (s *Scheduler) launchRetry(st *stage, e *executor) bool {
+	if st.queue.Troubled() == 0 {
+		return false
+	}
+	trouble := st.queue.TakeRetry(func(trouble *taskset.Trouble) bool {
+		return (!trouble.Suspect || len(e.tasks) == 0) && s.suits(st, trouble, e)
+	})
+	if trouble != nil {
+		s.launch(&task{stage: st, executor: e, alone: trouble.Suspect}, trouble.Partition)
+	}
+	return trouble != nil
+}
+
+func (s *Scheduler) launchLocal(st *stage, e *executor) bool {
+	partition, ok := st.queue.TakeLocal(e.ID)
+	if ok {
+		s.launch(&task{stage: st, executor: e}, partition)
+	}
+	return ok
+}
+
+func (s *Scheduler) launchFresh(st *stage, e *executor) bool {
+	partition, ok := st.queue.TakeFresh()
+	if ok {
+		s.launch(&task{stage: st, executor: e}, partition)
+	}
+	return ok
+}
+
+func (s *Scheduler) launch(t *task, partition int) {
+	st, e := t.stage, t.executor
+	in := s.inputsOf(st)
+	t.Task = protocol.Task{ID: s.nextTask, Stage: st.ID, Partition: partition, Attempt: st.queue.Launched(partition)}
+	t.Input, t.Cached = s.inputOf(st, in.legDigests, partition)
+	t.stageAttempt = st.attempts - 1
+	s.nextTask++
+	if e.inputs[st.ID] != in {
+		// A new batch keeps earlier orders about this stage ahead of these.
+		e.inputs[st.ID], e.outbox = in, nil
+		orders := s.orders(e)
+		orders.Peers, orders.Stages = slices.Clip(in.peers), []*protocol.StageInputs{&in.StageInputs}
+	}
+	orders := s.orders(e)
+	if t.Cached != nil && t.Cached.Holder > 0 && t.Cached.Holder != protocol.Holder(e.ID) {
+		orders.Peers = append(orders.Peers, s.byID[protocol.ExecutorID(t.Cached.Holder)].peer())
+	}
+	orders.Launch = append(orders.Launch, t.Task)
+	s.addTask(t)
+	if st.HasCommand && s.pools[st.Pool].SingleUse {
+		s.sendAway(e, singleUseDone)
+	}
+}

@@ -1,0 +1,207 @@
+// Package outputs tracks what one stage has produced, and where it lies.
+package outputs
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+	"github.com/zeebo/xxh3"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/protocol"
+)
+
+// Tracker holds one stage's blocks, by partition.
+//
+// A partition is known once it has had a block, and available while that block can be read.
+// A lost block's digest is remembered, to tell whether its replacement is the same.
+// A stale partition was computed from data that has since changed.
+type Tracker struct {
+	entries                 []entry
+	known, available, stale *bitset.BitSet
+	knownCount              int
+	digest                  uint64
+	holdings                map[protocol.Holder]Holding
+}
+
+type entry struct {
+	task          protocol.TaskID
+	input, digest uint64
+	bytes         int64
+	totals        dag.Totals
+	holder        protocol.Holder
+}
+
+// Holding is the share of the available blocks that lies in one place.
+type Holding struct {
+	Blocks int
+	Bytes  int64
+}
+
+// New tracks a stage of the given width.
+func New(width int) *Tracker {
+	return &Tracker{
+		entries:   make([]entry, width),
+		known:     bitset.New(uint(width)),
+		available: bitset.New(uint(width)),
+		stale:     bitset.New(uint(width)),
+		holdings:  map[protocol.Holder]Holding{},
+	}
+}
+
+// Mix combines values into a digest that depends on their order.
+func Mix(a, b uint64) uint64 {
+	var pair [16]byte
+	binary.LittleEndian.PutUint64(pair[:], a)
+	binary.LittleEndian.PutUint64(pair[8:], b)
+	return xxh3.Hash(pair[:])
+}
+
+// Share is what a partition's digest adds to that of its stage.
+func Share(partition int, digest uint64) uint64 { return Mix(uint64(partition), digest) }
+
+// Register records the block of an unavailable partition, and reports whether its content
+// differs from that of an earlier one that was not stale.
+func (t *Tracker) Register(out *protocol.Output, holder protocol.Holder) (changed bool) {
+	p, e := uint(out.Partition), &t.entries[out.Partition]
+	if t.known.Test(p) {
+		changed = e.digest != out.Digest && !t.stale.Test(p)
+		t.digest -= Share(out.Partition, e.digest)
+	} else {
+		t.knownCount++
+	}
+	*e = entry{task: out.Task, input: out.Input, digest: out.Digest, bytes: out.Bytes, totals: out.Totals, holder: holder}
+	t.digest += Share(out.Partition, e.digest)
+	t.known.Set(p)
+	t.available.Set(p)
+	t.stale.Clear(p)
+	t.count(e, 1)
+	return changed
+}
+
+func (t *Tracker) count(e *entry, sign int) {
+	h := t.holdings[e.holder]
+	h.Blocks += sign
+	h.Bytes += int64(sign) * e.bytes
+	if h.Blocks == 0 {
+		delete(t.holdings, e.holder)
+	} else {
+		t.holdings[e.holder] = h
+	}
+}
+
+// Relocate moves an available block.
+func (t *Tracker) Relocate(partition int, to protocol.Holder) {
+	e := &t.entries[partition]
+	t.count(e, -1)
+	e.holder = to
+	t.count(e, 1)
+}
+
+// Lose forgets the blocks in one place, and reports whether a partition became unavailable.
+// An empty block needs no place, so it survives.
+func (t *Tracker) Lose(holder protocol.Holder) (lost bool) {
+	for _, p := range t.At(holder) {
+		if t.entries[p].bytes == 0 {
+			t.Relocate(p, protocol.Nowhere)
+		} else {
+			t.drop(p)
+			lost = true
+		}
+	}
+	return lost
+}
+
+// Release forgets the blocks on executors.
+func (t *Tracker) Release() {
+	for p := range t.entries {
+		if t.Has(p) && t.entries[p].holder > 0 {
+			t.drop(p)
+		}
+	}
+}
+
+func (t *Tracker) drop(partition int) {
+	t.available.Clear(uint(partition))
+	t.count(&t.entries[partition], -1)
+}
+
+// Invalidate marks the known ones of the partitions stale, and passes on each block that it drops.
+func (t *Tracker) Invalidate(partitions *bitset.BitSet, dropped func(protocol.Block)) {
+	for p := range partitions.Intersection(t.available).EachSet() {
+		t.drop(int(p))
+		dropped(t.Block(int(p)))
+	}
+	t.stale.InPlaceUnion(partitions.Intersection(t.known))
+}
+
+// At lists the available partitions in one place.
+func (t *Tracker) At(holder protocol.Holder) []int {
+	want := t.holdings[holder].Blocks
+	partitions := make([]int, 0, want)
+	for p := 0; len(partitions) < want; p++ {
+		if t.entries[p].holder == holder && t.Has(p) {
+			partitions = append(partitions, p)
+		}
+	}
+	return partitions
+}
+
+// Has reports whether a partition is available.
+func (t *Tracker) Has(partition int) bool { return t.available.Test(uint(partition)) }
+
+// Available is the set of available partitions. Callers only read it.
+func (t *Tracker) Available() *bitset.BitSet { return t.available }
+
+// Unsettled is the set of partitions that are unknown or stale.
+func (t *Tracker) Unsettled() *bitset.BitSet { return t.known.Complement().Union(t.stale) }
+
+// Known counts the known partitions.
+func (t *Tracker) Known() int { return t.knownCount }
+
+// AllKnown reports whether Digest and Summary cover the whole stage.
+func (t *Tracker) AllKnown() bool { return t.knownCount == len(t.entries) }
+
+// AnyStale reports whether some partition is stale.
+func (t *Tracker) AnyStale() bool { return t.stale.Any() }
+
+// Digest stands for the content of the known partitions.
+func (t *Tracker) Digest() uint64 { return t.digest }
+
+// Summary merges the totals of the known partitions.
+func (t *Tracker) Summary() dag.Summary {
+	summary := dag.Summary{Partitions: len(t.entries)}
+	for p := range t.entries {
+		summary.Totals.Merge(t.entries[p].totals)
+	}
+	return summary
+}
+
+// Block says where a partition's block lies, or last lay.
+func (t *Tracker) Block(partition int) protocol.Block {
+	e := &t.entries[partition]
+	return protocol.Block{Task: e.task, Holder: e.holder}
+}
+
+// Source is Block as a reader sees it: an empty block needs no fetch.
+func (t *Tracker) Source(partition int) protocol.Block {
+	block := t.Block(partition)
+	if t.entries[partition].bytes == 0 {
+		block.Holder = protocol.Nowhere
+	}
+	return block
+}
+
+// Output describes a known partition of the given stage.
+func (t *Tracker) Output(stage, partition int) protocol.Output {
+	e := &t.entries[partition]
+	return protocol.Output{Task: e.task, Stage: stage, Partition: partition, Input: e.input, Digest: e.digest, Totals: e.totals, Bytes: e.bytes}
+}
+
+// Holding measures the available blocks in one place.
+func (t *Tracker) Holding(holder protocol.Holder) Holding { return t.holdings[holder] }
+
+// Holders lists, in ascending order, the places with available blocks.
+func (t *Tracker) Holders() []protocol.Holder { return slices.Sorted(maps.Keys(t.holdings)) }

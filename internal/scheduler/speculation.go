@@ -1,0 +1,47 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+func (st *stage) recordRunTime(runTime time.Duration) {
+	runTime = max(runTime, time.Microsecond)
+	if st.meanRunTime == 0 {
+		st.meanRunTime = runTime
+	}
+	st.meanRunTime += (runTime - st.meanRunTime) / 8
+	if st.Speculate {
+		st.runTimes = append(st.runTimes[max(len(st.runTimes)+1-runTimeSamples, 0):], runTime)
+	}
+}
+
+// findStragglers lists the tasks of a running stage that deserve a copy.
+func (s *Scheduler) findStragglers(st *stage) {
+	st.stragglers = nil
+	finished := st.attempt.tasks - st.attempt.left
+	if len(st.runTimes) == 0 || st.queue.Len() > 0 || finished < max(int(speculationQuantile*float64(st.attempt.tasks)), 1) {
+		return
+	}
+	median := slices.Sorted(slices.Values(st.runTimes))[len(st.runTimes)/2]
+	threshold := max(speculationMultiplier*median, minStraggle)
+	for _, p := range slices.Sorted(maps.Keys(st.tasks)) {
+		t := st.tasks[p][0]
+		if !t.raced && !t.alone && !t.started.IsZero() && s.now.Sub(t.started) > threshold {
+			st.stragglers = append(st.stragglers, t)
+		}
+	}
+}
+
+// launchCopy races one straggler from another executor. Each task is raced at most once.
+func (s *Scheduler) launchCopy(st *stage, e *executor) bool {
+	i := slices.IndexFunc(st.stragglers, func(t *task) bool { return s.tasks[t.ID] == t && !t.doomed && t.executor != e })
+	if i < 0 || !st.parentsAre((*stage).complete) {
+		return false
+	}
+	straggler := st.stragglers[i]
+	straggler.raced, st.stragglers = true, slices.Delete(st.stragglers, i, i+1)
+	s.launch(&task{stage: st, executor: e, speculative: true, raced: true}, straggler.Partition)
+	return true
+}

@@ -83,11 +83,24 @@ func (t *trailer) index() index {
 	return index{start: t.Output.Bytes, segments: t.Segments, pages: t.Pages}
 }
 
-// appendEnding appends all that follows the segments. It sorts entries.
-func appendEnding(dst []byte, entries []entry, output *protocol.Output) ([]byte, index, error) {
-	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.bucket, b.bucket) })
-	t := trailer{Output: *output, Segments: len(entries)}
-	for chunk := range slices.Chunk(entries, pageEntries) {
+// segmentList notes the segments of a block as they are written.
+type segmentList struct {
+	entries []entry
+	bytes   int64
+}
+
+func (l *segmentList) add(bucket int, segment []byte) {
+	l.entries = append(l.entries, entry{bucket: uint32(bucket), length: uint32(len(segment)), offset: l.bytes, sum: xxh3.Hash(segment)})
+	l.bytes += int64(len(segment))
+}
+
+// appendEnding appends all that follows the segments.
+func (l *segmentList) appendEnding(dst []byte, output *protocol.Output) ([]byte, index, error) {
+	// Offsets rise in the order written, but for segments of no bytes, whose order is of no account.
+	slices.SortFunc(l.entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.bucket, b.bucket), cmp.Compare(a.offset, b.offset)) })
+	t := trailer{Output: *output, Segments: len(l.entries)}
+	t.Output.Bytes = l.bytes
+	for chunk := range slices.Chunk(l.entries, pageEntries) {
 		start := len(dst)
 		for _, e := range chunk {
 			dst = e.appendTo(dst)

@@ -35,7 +35,7 @@ const (
 
 // NewManager keeps blocks in dir, and serves them on listener until Close.
 func NewManager(self protocol.ExecutorID, welcome *protocol.Welcome, dir string, listener net.Listener) (*Manager, error) {
-	identity, err := mutualTLS(welcome.BlockSecret)
+	identity, err := MutualTLS(welcome.BlockSecret)
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +70,9 @@ func (m *Manager) DiskBytes() int64 {
 	return m.disk.bytes
 }
 
-// mutualTLS derives from the secret one self-signed certificate, which both ends show and which is
+// MutualTLS derives from the secret one self-signed certificate, which both ends show and which is
 // all that either trusts.
-func mutualTLS(secret []byte) (*tls.Config, error) {
+func MutualTLS(secret []byte) (*tls.Config, error) {
 	const name = "blocks.dagjob.dev"
 	seed, err := hkdf.Key(sha256.New, secret, nil, name, ed25519.SeedSize)
 	if err != nil {

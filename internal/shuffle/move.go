@@ -14,10 +14,8 @@ import (
 func (m *Manager) Pull(ctx context.Context, from protocol.ExecutorID, outputs []protocol.Output) error {
 	// Blocks are told apart by their place in outputs, which stands in for the partition.
 	blocks := make([]protocol.Block, len(outputs))
-	for i, output := range outputs {
-		if output.Bytes > 0 {
-			blocks[i] = protocol.Block{Task: output.Task, Holder: protocol.Holder(from)}
-		}
+	for i := range outputs {
+		blocks[i] = heldBy(from, &outputs[i])
 	}
 	writer, filling := m.NewWriter(), 0
 	defer func() { writer.Close() }()
@@ -48,4 +46,11 @@ func (m *Manager) Pull(ctx context.Context, from protocol.ExecutorID, outputs []
 		return err
 	}
 	return finishBefore(len(outputs))
+}
+
+func heldBy(executor protocol.ExecutorID, output *protocol.Output) protocol.Block {
+	if output.Bytes == 0 {
+		return protocol.Block{Task: output.Task, Holder: protocol.Nowhere}
+	}
+	return protocol.Block{Task: output.Task, Holder: protocol.Holder(executor)}
 }

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/protocol"
-	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
@@ -107,7 +107,6 @@ func (s *store) send(ctx context.Context, out *sender, span wanted) error {
 }
 
 func (s *store) indexOf(file storage.Reader) (index, error) {
-	// A block that was moved and stored again has its segments in another order.
 	key := file.File().Path + " " + file.File().Version
 	s.mu.Lock()
 	x, ok := s.known[key]
@@ -167,7 +166,7 @@ func (m *Manager) upload(ctx context.Context, files storage.FS, name string, out
 		return err
 	}
 	defer out.Abort()
-	if err := m.copyBlock(out, output); err != nil {
+	if err := m.copyBlock(ctx, out, output); err != nil {
 		return err
 	}
 	if err := out.Commit(); err != nil {
@@ -176,26 +175,25 @@ func (m *Manager) upload(ctx context.Context, files storage.FS, name string, out
 	return files.Sync(ctx, name)
 }
 
-func (m *Manager) copyBlock(out io.Writer, output *protocol.Output) error {
-	block := m.disk.find(output.Task)
-	if block == nil && output.Bytes == 0 {
-		empty, _, err := appendEnding(nil, nil, output)
-		if err == nil {
-			_, err = out.Write(empty)
-		}
+// copyBlock puts the segments in bucket order, so that any span takes the store one range to read.
+func (m *Manager) copyBlock(ctx context.Context, to io.Writer, output *protocol.Output) error {
+	out := bufio.NewWriterSize(to, int(min(output.Bytes, writeBufferBytes)))
+	var copied segmentList
+	reader := m.NewReader(output.Stage, output.Partition, []protocol.Block{heldBy(m.self, output)}, &Traffic{})
+	err := reader.Read(ctx, []block.Span{{Partition: output.Partition, Hi: AllBuckets}}, func(segment block.Segment) error {
+		copied.add(segment.Bucket, segment.Data)
+		_, err := out.Write(segment.Data)
 		return err
-	}
-	var files opener
-	defer files.close()
-	file, err := files.open(block)
+	})
 	if err != nil {
 		return err
 	}
-	copied, err := io.CopyBuffer(out, file, make([]byte, min(block.size, record.BatchBytes)))
-	if err == nil && copied < block.size {
-		return fmt.Errorf("%w: it is cut short", errDamaged)
+	ending, _, err := copied.appendEnding(nil, output)
+	if err != nil {
+		return err
 	}
-	return err
+	_, _ = out.Write(ending) // Flush has the error
+	return out.Flush()
 }
 
 // Survey lists the whole blocks that the store holds for stages of the current plan, in the

@@ -6,8 +6,6 @@ import (
 	"os"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
@@ -18,9 +16,8 @@ var writeBuffers = sync.Pool{New: func() any { return new([writeBufferBytes]byte
 
 // Writer fills one block. Always Close it.
 type Writer struct {
-	disk     *disk
-	entries  []entry
-	bytes    int64
+	disk *disk
+	segmentList
 	borrowed *[writeBufferBytes]byte
 	buffer   []byte
 	// file is nil while the block may yet turn out small.
@@ -39,8 +36,7 @@ func (w *Writer) Append(bucket int, segment []byte) error {
 		w.borrowed, _ = writeBuffers.Get().(*[writeBufferBytes]byte)
 		w.buffer = w.borrowed[:0]
 	}
-	w.entries = append(w.entries, entry{bucket: uint32(bucket), length: uint32(len(segment)), offset: w.bytes, sum: xxh3.Hash(segment)})
-	w.bytes += int64(len(segment))
+	w.add(bucket, segment)
 	large := len(segment) >= writeBufferBytes/2
 	if large || len(w.buffer)+len(segment) > writeBufferBytes {
 		if err := w.write(w.buffer); err != nil {
@@ -71,7 +67,7 @@ func (w *Writer) Finish(output *protocol.Output) error {
 	if output.Bytes = w.bytes; w.bytes == 0 {
 		return nil
 	}
-	rest, x, err := appendEnding(w.buffer, w.entries, output)
+	rest, x, err := w.appendEnding(w.buffer, output)
 	if err != nil {
 		return err
 	}

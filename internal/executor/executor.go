@@ -1,0 +1,290 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/executor/pipeline"
+	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/shuffle"
+)
+
+// The executor's folders within its scratch folder.
+const (
+	blocksFolder = "blocks"
+	tasksFolder  = "tasks"
+)
+
+// exitPatience is how long cancelled tasks get to tidy up, such as by aborting an upload.
+const exitPatience = 3 * time.Second
+
+// executor is the state that outlives any one stream.
+//
+// One lock covers the tasks, the held outputs and the outbox, so a task moves from the first to
+// the other two in one step, and an Inventory sees it in exactly one place.
+type executor struct {
+	*config
+	listener     net.Listener
+	oom          *process.OOMCounter
+	logAllowance *rate.Limiter
+	// life ends when the executor should exit.
+	life context.Context
+	exit context.CancelFunc
+	// working counts the goroutines that write to the scratch folder.
+	working sync.WaitGroup
+	// moving is held by the Move under way.
+	moving sync.Mutex
+
+	mu sync.Mutex
+	// job, blocks and runner are nil until the first Welcome. Only job changes afterwards.
+	job    *protocol.Welcome
+	blocks *shuffle.Manager
+	runner *pipeline.Runner
+	stages map[int]*protocol.StageInputs
+	slots  []*slot
+	queue  []*attempt
+	tasks  map[protocol.TaskID]*attempt
+	// arrivals counts the tasks received.
+	arrivals int64
+	held     map[protocol.TaskID]*protocol.Output
+	outbox   outbox
+
+	used, leaving, connected bool
+}
+
+func newExecutor(c *config) (*executor, error) {
+	e := &executor{
+		config:       c,
+		oom:          process.WatchOOM("/"),
+		logAllowance: rate.NewLimiter(executorLogRate, executorLogBurst),
+		stages:       map[int]*protocol.StageInputs{},
+		tasks:        map[protocol.TaskID]*attempt{},
+		held:         map[protocol.TaskID]*protocol.Output{},
+		outbox:       outbox{filled: make(chan struct{}, 1)},
+	}
+	e.life, e.exit = context.WithCancel(context.Background())
+	// A restarted container finds the files of its last life.
+	err := errors.Join(e.removeFolders(), os.MkdirAll(e.folder(blocksFolder), 0o700), os.MkdirAll(e.folder(tasksFolder), 0o700))
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the scratch folder as user %d: %w", os.Getuid(), err)
+	}
+	if e.listener, err = net.Listen("tcp", net.JoinHostPort(c.host, "0")); err != nil {
+		return nil, errors.Join(err, e.removeFolders())
+	}
+	return e, nil
+}
+
+func (e *executor) folder(name string) string { return filepath.Join(e.scratch, name) }
+
+func (e *executor) removeFolders() error {
+	return errors.Join(process.RemoveAll(e.folder(blocksFolder)), process.RemoveAll(e.folder(tasksFolder)))
+}
+
+func (e *executor) logf(format string, args ...any) {
+	_, _ = fmt.Fprintf(e.stderr, "executor %d: %s\n", e.id, fmt.Sprintf(format, args...))
+}
+
+// close follows run, and removes the executor's files.
+func (e *executor) close() {
+	idle := make(chan struct{})
+	go func() {
+		e.working.Wait()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-time.After(exitPatience):
+	}
+	_ = e.listener.Close() // nothing is lost
+	if e.blocks != nil {
+		e.blocks.Close()
+	}
+	if err := e.removeFolders(); err != nil {
+		e.logf("%v", err)
+	}
+}
+
+// leave answers SIGTERM.
+func (e *executor) leave() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.leaving, e.outbox.Leaving = true, true
+	e.outbox.signal()
+	e.exitIfUselessLocked()
+}
+
+// exitIfUselessLocked spares a pod's deletion the grace period when nobody would say Exit.
+func (e *executor) exitIfUselessLocked() {
+	if e.leaving && !e.connected && len(e.tasks) == 0 && len(e.held) == 0 {
+		e.exit()
+	}
+}
+
+// inventory starts a stream. It stands in for all reports and moves that were not sent.
+func (e *executor) inventory() *protocol.Inventory {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.connected = true
+	e.outbox.Reports, e.outbox.Moved, e.outbox.Leaving = nil, nil, false
+	inventory := &protocol.Inventory{Address: e.listener.Addr().String(), Node: e.node, Memory: e.memory, Used: e.used, Leaving: e.leaving}
+	if e.job != nil {
+		inventory.Epoch = e.job.Epoch
+	}
+	for _, a := range slices.SortedFunc(maps.Values(e.tasks), byArrival) {
+		inventory.Tasks = append(inventory.Tasks, a.Task)
+	}
+	for _, task := range slices.Sorted(maps.Keys(e.held)) {
+		inventory.Held = append(inventory.Held, *e.held[task])
+	}
+	return inventory
+}
+
+func (e *executor) disconnect() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.connected = false
+	e.exitIfUselessLocked()
+}
+
+func (e *executor) welcome(w *protocol.Welcome) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case w.UID != e.uid || w.Plan == nil || len(w.BlockSecret) == 0:
+		return fmt.Errorf("the driver's welcome is not a whole one for DAGJob %s", e.uid)
+	case e.job != nil && w.Epoch < e.job.Epoch:
+		return fmt.Errorf("the driver has epoch %d, and %d has taken over", w.Epoch, e.job.Epoch)
+	case e.job == nil:
+		blocks, err := shuffle.NewManager(e.id, w, e.folder(blocksFolder), e.listener)
+		if err != nil {
+			return err
+		}
+		e.blocks = blocks
+		e.runner = pipeline.NewRunner(pipeline.Config{Executor: e.id, Dir: e.folder(tasksFolder), Env: e.env, Memory: e.memory, Blocks: blocks})
+	}
+	e.job = w
+	for len(e.slots) < w.Slots {
+		e.slots = append(e.slots, &slot{Slot: process.NewSlot(e.folder(tasksFolder), len(e.slots), e.oom)})
+	}
+	if e.onSlots != nil {
+		e.onSlots(w.Slots)
+	}
+	e.fillSlotsLocked()
+	return nil
+}
+
+// obey applies orders that came on a stream, which lasts as long as its context.
+func (e *executor) obey(stream context.Context, orders *protocol.Orders) {
+	for _, peer := range orders.Peers {
+		e.blocks.Meet(peer)
+	}
+	for _, id := range orders.Gone {
+		e.blocks.Lose(id)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, inputs := range orders.Stages {
+		e.stages[inputs.Stage] = inputs
+	}
+	for _, task := range orders.Launch {
+		e.enqueueLocked(task)
+	}
+	e.fillSlotsLocked()
+	e.withdrawLocked(orders.Kill, orders.Recall)
+	for _, task := range orders.Forget {
+		e.forgetLocked(task)
+	}
+	e.releaseLocked(orders.Release)
+	for _, stage := range slices.Concat(orders.Release, orders.Rest) {
+		for _, s := range e.slots {
+			s.Retire(stage)
+		}
+	}
+	for _, move := range orders.Moves {
+		e.working.Go(func() { e.move(stream, move) })
+	}
+	if orders.Exit {
+		e.exit()
+	}
+}
+
+func (e *executor) forgetLocked(task protocol.TaskID) {
+	if e.held[task] != nil {
+		delete(e.held, task)
+		e.blocks.Drop(task)
+	}
+}
+
+// releaseLocked keeps the results of actions, which only Forget may drop.
+func (e *executor) releaseLocked(stages []int) {
+	withBlocks := map[int]bool{}
+	for _, stage := range stages {
+		delete(e.stages, stage)
+		e.runner.Release(stage)
+		if e.stageLocked(stage).Role.MakesBlocks() {
+			withBlocks[stage] = true
+		}
+	}
+	if len(withBlocks) == 0 {
+		return
+	}
+	for task, output := range e.held {
+		if withBlocks[output.Stage] {
+			e.forgetLocked(task)
+		}
+	}
+}
+
+// stageLocked gives an empty stage for an id that is not in the plan.
+func (e *executor) stageLocked(id int) *dag.Stage {
+	if id < 0 || id >= len(e.job.Plan.Stages) {
+		return &dag.Stage{}
+	}
+	return &e.job.Plan.Stages[id]
+}
+
+// move is forgotten with its stream, since the next driver numbers its moves afresh and learns
+// from the Inventory what is here.
+func (e *executor) move(stream context.Context, move protocol.Move) {
+	e.moving.Lock()
+	defer e.moving.Unlock()
+	pulling := move.From != e.id
+	var err error
+	if pulling {
+		err = e.blocks.Pull(stream, move.From, move.Outputs)
+	} else {
+		err = e.blocks.Upload(stream, move.Outputs)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, output := range move.Outputs {
+		switch {
+		case !pulling || e.held[output.Task] != nil:
+		case err == nil && stream.Err() == nil:
+			e.held[output.Task] = &output
+		default:
+			e.blocks.Drop(output.Task)
+		}
+	}
+	if stream.Err() != nil {
+		return
+	}
+	moved := protocol.Moved{ID: move.ID}
+	if err != nil {
+		moved.Error = err.Error()
+	}
+	e.outbox.Moved = append(e.outbox.Moved, moved)
+	e.outbox.signal()
+}

@@ -1,0 +1,181 @@
+// Package executor is the process in each executor pod, and in each executor of a local run.
+// It takes tasks from its driver, runs them in its slots and keeps their outputs.
+package executor
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	"dagjob.dev/dagjob/internal/dataset"
+	"dagjob.dev/dagjob/internal/executor/pipeline"
+	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/shuffle"
+)
+
+const usage = `usage:
+  executor [--local]      run tasks; with --local, until stdin closes
+  executor install DEST   copy this program to the file DEST
+  executor sweep --uid UID [--store PATH] [--save PATH]...
+                          delete what a DAGJob left in its store and staged for its saves`
+
+var errUsage = errors.New(usage)
+
+// reapInterval is the longest that an orphan stays a zombie. A signal for each exit would cost
+// every task more.
+const reapInterval = time.Second
+
+// Main runs the executor's command line and returns its exit code. Running tasks takes over the
+// process: its signals, its children and its memory limit.
+func Main(args []string) int {
+	var err error
+	switch {
+	case len(args) == 0:
+		err = serve(false)
+	case len(args) == 1 && args[0] == "--local":
+		err = serve(true)
+	case len(args) == 2 && args[0] == "install":
+		err = install(args[1])
+	case args[0] == "sweep":
+		err = sweepCommand(args[1:])
+	default:
+		err = errUsage
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errUsage):
+		fmt.Fprintln(os.Stderr, err)
+		return 2
+	default:
+		fmt.Fprintln(os.Stderr, "executor:", err)
+		return 1
+	}
+}
+
+func serve(local bool) error {
+	// SIGPIPE is caught so that a closed stderr cannot prevent the clean-up. Ignoring a signal
+	// instead would pass on to commands.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	terminate := make(chan os.Signal, 1)
+	signal.Notify(terminate, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	config, err := configFromEnvironment()
+	if err != nil {
+		return err
+	}
+	if config.memory > 0 {
+		debug.SetMemoryLimit(pipeline.HeapLimit(config.memory))
+	}
+	config.onSlots = reserveThreads
+	e, err := newExecutor(config)
+	if err != nil {
+		return err
+	}
+	if local {
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin) // however it ends, the parent has gone
+			cancel()
+		}()
+		defer func() { _ = process.RemoveAll(config.scratch) }() // close has said what stays
+	}
+	process.AdoptOrphans()
+	go func() {
+		for reap := time.Tick(reapInterval); ; {
+			select {
+			case <-terminate:
+				e.leave()
+			case <-reap:
+				process.ReapOrphans()
+			}
+		}
+	}()
+	e.run(ctx)
+	process.KillAll()
+	e.close()
+	return nil
+}
+
+// reserveThreads leaves Go a processor for the stream when every slot computes or waits in a
+// system call, so that no task can hold up orders or heartbeats.
+func reserveThreads(slots int) {
+	if runtime.GOMAXPROCS(0) <= slots {
+		runtime.GOMAXPROCS(slots + 1)
+	}
+}
+
+// install copies the running program, for any user to execute.
+func install(dest string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	source, err := os.Open(self)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = source.Close() }()
+	// An init container may run again while the last copy is being executed.
+	partial, err := os.CreateTemp(filepath.Dir(dest), ".executor-")
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(partial, source)
+	if err = errors.Join(err, partial.Chmod(0o555), partial.Close()); err == nil {
+		err = os.Rename(partial.Name(), dest)
+	}
+	if err != nil {
+		_ = os.Remove(partial.Name()) // the first error says more
+	}
+	return err
+}
+
+func sweepCommand(args []string) error {
+	flags := flag.NewFlagSet("sweep", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	uid, store := flags.String("uid", "", ""), flags.String("store", "", "")
+	var saves []string
+	flags.Func("save", "", func(path string) error {
+		saves = append(saves, path)
+		return nil
+	})
+	if err := flags.Parse(args); err != nil {
+		return fmt.Errorf("%w\n%w", err, errUsage)
+	}
+	if *uid == "" || flags.NArg() > 0 {
+		return errUsage
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	return Sweep(ctx, *uid, *store, saves)
+}
+
+// Sweep deletes a DAGJob's folder in the store, unless store is empty, and the files that it
+// staged at each of the save paths.
+func Sweep(ctx context.Context, uid, store string, saves []string) error {
+	if strings.Trim(uid, ".") == "" || strings.Contains(uid, "/") {
+		return fmt.Errorf("%q is not a UID", uid)
+	}
+	var errs []error
+	if store != "" {
+		errs = append(errs, shuffle.SweepStore(ctx, store, uid))
+	}
+	for _, path := range saves {
+		errs = append(errs, dataset.Sweep(ctx, path, uid))
+	}
+	return errors.Join(errs...)
+}

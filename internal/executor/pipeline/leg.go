@@ -1,0 +1,133 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/fault"
+)
+
+// share is the part of a leg that a task runs.
+type share struct {
+	*dag.Leg
+	layout dag.LegLayout
+	// index is the partition within the leg.
+	index int
+}
+
+func (t *task) runLeg() error {
+	number, index := t.Inputs.Layout.Locate(t.Partition)
+	leg := share{Leg: &t.stage.Legs[number], layout: t.Inputs.Layout.Legs[number], index: index}
+	t.sharesMemory = bothEndsHoldMemory(leg.Leg, t.stage.Role, t.step())
+	strictest := t.strictestStep(leg.Leg)
+	if strictest == nil {
+		return t.stream(leg)
+	}
+	ctx, cancel := context.WithTimeout(t.ctx, strictest.Timeout)
+	defer cancel()
+	t.ctx = ctx
+	err := t.stream(leg)
+	if err != nil && ctx.Err() != nil {
+		return blame(strictest, fault.Errorf(fault.TimedOut, "the task timed out after %s (timeoutSeconds)", strictest.Timeout))
+	}
+	return err
+}
+
+// strictestStep is the task's step with the shortest timeout, or nil when none has one.
+func (t *task) strictestStep(leg *dag.Leg) (strictest *dag.Step) {
+	consider := func(i int) {
+		if step := &t.plan.Steps[i]; step.Timeout > 0 && (strictest == nil || step.Timeout < strictest.Timeout) {
+			strictest = step
+		}
+	}
+	if leg.Cached == dag.NoStage {
+		consider(leg.Step)
+	}
+	for _, run := range leg.Runs {
+		consider(run.Step)
+	}
+	consider(t.stage.Step)
+	return strictest
+}
+
+func (t *task) stream(leg share) (err error) {
+	commands, err := t.commands(leg.Leg)
+	if err != nil {
+		return err
+	}
+	end, err := t.openSink()
+	if err != nil {
+		return blame(t.step(), err)
+	}
+	defer end.close()
+	into := &valve{ctx: t.ctx, to: end, step: t.step()}
+	if len(commands) == 0 {
+		if err := t.feed(leg, into); err != nil {
+			return err
+		}
+		return blame(t.step(), end.finish(""))
+	}
+
+	var records io.Writer
+	if t.stage.Role != dag.RoleCommand {
+		records = into
+	}
+	chain := t.slot.NewChain(t.ctx, commands, records, t.log)
+	succeeded := false
+	defer func() { t.report.Metrics.CPUTime = chain.Close(succeeded) }()
+	lastRun := &t.plan.Steps[leg.Runs[len(leg.Runs)-1].Step]
+	if err := t.feed(leg, &valve{ctx: t.ctx, to: chain, step: lastRun}); err != nil {
+		return err
+	}
+	if err := chain.Finish(); err != nil {
+		return blame(lastRun, err)
+	}
+	outputs := ""
+	if t.stage.Role == dag.RoleCache && lastRun == t.step() {
+		outputs = chain.Outputs()
+	}
+	if err := end.finish(outputs); err != nil {
+		return blame(t.step(), err)
+	}
+	succeeded = true
+	return nil
+}
+
+// feed runs the source. What went wrong downstream is reported as it was, not as the source saw it.
+func (t *task) feed(leg share, into *valve) error {
+	err := t.produce(leg, into)
+	switch {
+	case errors.Is(into.err, process.ErrEnough):
+		return nil
+	case into.err != nil:
+		return into.err
+	default:
+		return blame(&t.plan.Steps[leg.Step], err)
+	}
+}
+
+// valve passes a record stream on until the task is cancelled or a write fails.
+type valve struct {
+	ctx context.Context
+	to  io.Writer
+	// step takes the blame for a failed write.
+	step *dag.Step
+	err  error
+}
+
+func (v *valve) Write(batch []byte) (int, error) {
+	if v.err == nil {
+		v.err = v.ctx.Err()
+	}
+	if v.err == nil {
+		_, err := v.to.Write(batch)
+		v.err = blame(v.step, err)
+	}
+	if v.err != nil {
+		return 0, v.err
+	}
+	return len(batch), nil
+}

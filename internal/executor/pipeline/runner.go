@@ -1,0 +1,177 @@
+// Package pipeline runs one task: a leg's source, through its commands, into the stage's sink.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"dagjob.dev/dagjob/internal/block"
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/shuffle"
+	"dagjob.dev/dagjob/internal/transform"
+)
+
+// Runner holds what an executor's tasks share. It is safe for concurrent use.
+type Runner struct {
+	config     Config
+	broadcasts shelf
+
+	mu sync.Mutex
+	// programs is keyed by step.
+	programs map[int]*process.Program
+}
+
+// Config describes the executor to its tasks.
+type Config struct {
+	Executor protocol.ExecutorID
+	// Dir is for scripts, broadcasts and spills.
+	Dir string
+	// Env is the environment that commands inherit.
+	Env []string
+	// Memory is the executor's limit in bytes, or 0.
+	Memory int64
+	Blocks *shuffle.Manager
+}
+
+// NewRunner makes a Runner.
+func NewRunner(config Config) *Runner {
+	return &Runner{config: config, broadcasts: shelf{dir: config.Dir, items: map[string]*shelfItem{}}, programs: map[int]*process.Program{}}
+}
+
+// Release drops the broadcasts fetched from or for a stage.
+func (r *Runner) Release(stage int) { r.broadcasts.release(stage) }
+
+// Assignment is a task with all that was current when it arrived.
+type Assignment struct {
+	protocol.Task
+	Job *protocol.Welcome
+	// Inputs is nil if the driver never described the stage.
+	Inputs *protocol.StageInputs
+}
+
+// task is one run of an Assignment.
+type task struct {
+	*Assignment
+	runner  *Runner
+	ctx     context.Context
+	slot    *process.Slot
+	log     io.Writer
+	plan    *dag.Plan
+	stage   *dag.Stage
+	report  protocol.Report
+	traffic shuffle.Traffic
+	// sharesMemory is true when the source and the sink both need a budget.
+	sharesMemory bool
+
+	spillOnce sync.Once
+	spillDir  string
+	spillErr  error
+}
+
+// Run does a task in a slot. When ctx ends first, the outcome is Killed.
+func (r *Runner) Run(ctx context.Context, a *Assignment, slot *process.Slot, log io.Writer) protocol.Report {
+	began := time.Now()
+	t := &task{Assignment: a, runner: r, ctx: ctx, slot: slot, log: log, plan: a.Job.Plan}
+	t.report.Output = a.Output()
+	err := t.run()
+	if t.spillDir != "" {
+		_ = os.RemoveAll(t.spillDir) // what stays goes with the scratch folder
+	}
+	t.traffic.AddTo(&t.report.Metrics)
+	t.report.Metrics.RunTime = time.Since(began)
+	if err == nil {
+		return t.report
+	}
+	r.config.Blocks.Drop(a.ID)
+	report := protocol.Report{Output: a.Output(), Outcome: protocol.Killed, Metrics: t.report.Metrics}
+	if ctx.Err() == nil {
+		report.Outcome, report.Failure = explain(err)
+	}
+	return report
+}
+
+// Output is the part of a report that does not depend on how the task ends.
+func (a *Assignment) Output() protocol.Output {
+	return protocol.Output{Task: a.ID, Stage: a.Stage, Partition: a.Partition, Input: a.Input}
+}
+
+func (t *task) run() (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			_, _ = fmt.Fprintf(t.log, "panic: %v\n%s", p, debug.Stack())
+			err = fault.Errorf(fault.InternalError, "the executor panicked: %v; the task's log has the stack", p)
+		}
+	}()
+	t.stage = &t.plan.Stages[t.Stage]
+	switch {
+	case t.stage.Role.Chore() && t.stage.Step < 0:
+		return t.runChore()
+	case t.stage.Role.Chore():
+		return blame(t.step(), t.runChore())
+	case t.Inputs == nil:
+		return fault.Errorf(fault.InternalError, "the driver did not describe stage %d", t.Stage)
+	default:
+		return t.runLeg()
+	}
+}
+
+// step is the step that the stage's role serves.
+func (t *task) step() *dag.Step { return &t.plan.Steps[t.stage.Step] }
+
+// parent panics for a stage that the driver did not describe.
+func (t *task) parent(stage int) *protocol.Parent {
+	for i := range t.Inputs.Parents {
+		if parent := &t.Inputs.Parents[i]; parent.Stage == stage {
+			return parent
+		}
+	}
+	panic(fmt.Sprintf("the driver did not describe parent stage %d", stage))
+}
+
+func (t *task) blocksOf(stage int) block.Reader {
+	return t.runner.config.Blocks.NewReader(stage, 0, t.parent(stage).Blocks, &t.traffic)
+}
+
+func (t *task) side(stage int) transform.Side {
+	return transform.Side{Blocks: t.blocksOf(stage), Summary: t.parent(stage).Summary}
+}
+
+func (t *task) transformTask(step *dag.Step, partition, partitions int) transform.Task {
+	return transform.Task{
+		Step: step, Partition: partition, Partitions: partitions,
+		Memory: t.memory(), TempDir: t.tempDir, Metrics: &t.report.Metrics, Canceled: t.ctx.Err,
+	}
+}
+
+func (t *task) tempDir() (string, error) {
+	t.spillOnce.Do(func() { t.spillDir, t.spillErr = os.MkdirTemp(t.runner.config.Dir, "spill-") })
+	return t.spillDir, t.spillErr
+}
+
+// publish ends the task's block, once the rest of its Output is known.
+func (t *task) publish(writer *shuffle.Writer) error {
+	output, blocks := &t.report.Output, t.runner.config.Blocks
+	if err := writer.Finish(output); err != nil {
+		return err
+	}
+	t.report.Metrics.ShuffleWriteBytes = output.Bytes
+	if !t.stage.Checkpoint {
+		return nil
+	}
+	defer blocks.Drop(t.ID)
+	output.Stored = protocol.InStore
+	err := blocks.Upload(t.ctx, []protocol.Output{*output})
+	if own, ok := errors.AsType[*shuffle.FetchError](err); ok {
+		return own.Err // no input is missing
+	}
+	return err
+}

@@ -1,0 +1,111 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/executor/pipeline"
+	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/protocol"
+)
+
+// attempt is a task that is queued or running.
+type attempt struct {
+	pipeline.Assignment
+	arrival int64
+	// ctx and kill are nil while it is queued.
+	ctx  context.Context
+	kill context.CancelFunc
+	log  taskLog
+}
+
+func byArrival(a, b *attempt) int { return cmp.Compare(a.arrival, b.arrival) }
+
+type slot struct {
+	*process.Slot
+	running *attempt
+}
+
+func (e *executor) enqueueLocked(task protocol.Task) {
+	if e.tasks[task.ID] != nil {
+		return
+	}
+	e.arrivals++
+	a := &attempt{Assignment: pipeline.Assignment{Task: task, Job: e.job, Inputs: e.stages[task.Stage]}, arrival: e.arrivals}
+	a.log.executor, a.log.task = e, task.ID
+	e.tasks[task.ID] = a
+	e.queue = append(e.queue, a)
+	e.used = e.used || e.stageLocked(task.Stage).HasCommand
+}
+
+// fillSlotsLocked prefers low slots, whose persistent commands are likelier to be warm.
+func (e *executor) fillSlotsLocked() {
+	for _, s := range e.slots {
+		if len(e.queue) == 0 {
+			return
+		}
+		if s.running == nil {
+			if a := e.startNextLocked(s); a != nil {
+				e.working.Go(func() { e.work(s, a) })
+			}
+		}
+	}
+}
+
+func (e *executor) startNextLocked(s *slot) *attempt {
+	s.running = nil
+	if len(e.queue) > 0 && s.Index < e.job.Slots && e.life.Err() == nil {
+		s.running, e.queue[0] = e.queue[0], nil
+		e.queue = e.queue[1:]
+		s.running.ctx, s.running.kill = context.WithCancel(e.life)
+	}
+	return s.running
+}
+
+// work runs task after task, so that a queued one starts without a hand-over between threads.
+func (e *executor) work(s *slot, a *attempt) {
+	for a != nil {
+		report := e.runner.Run(a.ctx, &a.Assignment, s.Slot, &a.log)
+		a.kill()
+		a.log.finish(report.Outcome == protocol.Succeeded)
+		e.mu.Lock()
+		e.endLocked(a, &report)
+		a = e.startNextLocked(s)
+		e.mu.Unlock()
+	}
+}
+
+func (e *executor) endLocked(a *attempt, report *protocol.Report) {
+	delete(e.tasks, a.ID)
+	// An Inventory has no room for what a survey found, so one whose report is lost counts as lost.
+	if report.Outcome == protocol.Succeeded && e.stageLocked(a.Stage).Role != dag.RoleSurvey {
+		output := report.Output
+		e.held[a.ID] = &output
+	}
+	e.outbox.Reports = append(e.outbox.Reports, *report)
+	e.outbox.signal()
+	e.exitIfUselessLocked()
+}
+
+func (e *executor) withdrawLocked(kill, recall []protocol.TaskID) {
+	before := len(e.tasks)
+	for _, id := range kill {
+		switch a := e.tasks[id]; {
+		case a == nil:
+		case a.kill != nil:
+			a.kill()
+		default:
+			e.endLocked(a, &protocol.Report{Output: a.Output(), Outcome: protocol.Killed})
+		}
+	}
+	for _, id := range recall {
+		if a := e.tasks[id]; a != nil && a.kill == nil {
+			e.endLocked(a, &protocol.Report{Output: a.Output(), Outcome: protocol.Returned})
+		}
+	}
+	if len(e.tasks) < before {
+		e.queue = slices.DeleteFunc(e.queue, func(a *attempt) bool { return e.tasks[a.ID] != a })
+	}
+}

@@ -47,7 +47,7 @@ type DAGJob struct {
 	// spec says what to compute, and on which pods. What decides the result cannot be changed.
 	Spec DAGJobSpec `json:"spec"`
 	// status says how far the work has come.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status DAGJobStatus `json:"status,omitzero"`
 }
@@ -64,10 +64,10 @@ type DAGJobList struct {
 // DAGJobSpec says what to compute, and on which pods.
 //
 // +kubebuilder:validation:XValidation:rule="self.steps == oldSelf.steps",message="steps cannot be changed; submit a new DAGJob with resumeFrom",fieldPath=".steps"
-// +kubebuilder:validation:XValidation:rule="self.?finally == oldSelf.?finally",message="finally cannot be changed",fieldPath=".finally"
-// +kubebuilder:validation:XValidation:rule="self.?params == oldSelf.?params",message="params cannot be changed",fieldPath=".params"
-// +kubebuilder:validation:XValidation:rule="self.?store == oldSelf.?store",message="store cannot be changed",fieldPath=".store"
-// +kubebuilder:validation:XValidation:rule="self.?resumeFrom == oldSelf.?resumeFrom",message="resumeFrom cannot be changed",fieldPath=".resumeFrom"
+// +kubebuilder:validation:XValidation:rule="has(self.finally) ? has(oldSelf.finally) && self.finally == oldSelf.finally : !has(oldSelf.finally)",message="finally cannot be changed",fieldPath=".finally"
+// +kubebuilder:validation:XValidation:rule="has(self.params) ? has(oldSelf.params) && self.params == oldSelf.params : !has(oldSelf.params)",message="params cannot be changed",fieldPath=".params"
+// +kubebuilder:validation:XValidation:rule="has(self.store) ? has(oldSelf.store) && self.store == oldSelf.store : !has(oldSelf.store)",message="store cannot be changed",fieldPath=".store"
+// +kubebuilder:validation:XValidation:rule="has(self.resumeFrom) ? has(oldSelf.resumeFrom) && self.resumeFrom == oldSelf.resumeFrom : !has(oldSelf.resumeFrom)",message="resumeFrom cannot be changed",fieldPath=".resumeFrom"
 // +kubebuilder:validation:XValidation:rule="(has(self.pools) ? self.pools.map(p, p.name) : []) == (has(oldSelf.pools) ? oldSelf.pools.map(p, p.name) : [])",message="pools cannot be added, removed or reordered",fieldPath=".pools"
 // +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",message="cancel cannot be taken back",fieldPath=".cancel"
 type DAGJobSpec struct {
@@ -122,8 +122,13 @@ type Store struct {
 // Pool is a kind of executor pod. Changes to it apply to pods not yet started.
 //
 // +kubebuilder:validation:XValidation:rule="self.?min.orValue(0) <= self.?max.orValue(10)",message="min may not exceed max, which is 10 by default"
-// +kubebuilder:validation:XValidation:rule="self.?image == oldSelf.?image && self.?env == oldSelf.?env && self.?mounts == oldSelf.?mounts && self.?tasksPerPod == oldSelf.?tasksPerPod",message="a pool's image, env, mounts and tasksPerPod cannot be changed"
-// +kubebuilder:validation:XValidation:rule="self.?template.?spec.?containers == oldSelf.?template.?spec.?containers && self.?template.?spec.?initContainers == oldSelf.?template.?spec.?initContainers && self.?template.?spec.?volumes == oldSelf.?template.?spec.?volumes",message="a template's containers, initContainers and volumes cannot be changed"
+// +kubebuilder:validation:XValidation:rule="has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)",message="image cannot be changed",fieldPath=".image"
+// +kubebuilder:validation:XValidation:rule="has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)",message="env cannot be changed",fieldPath=".env"
+// +kubebuilder:validation:XValidation:rule="has(self.mounts) ? has(oldSelf.mounts) && self.mounts == oldSelf.mounts : !has(oldSelf.mounts)",message="mounts cannot be changed",fieldPath=".mounts"
+// +kubebuilder:validation:XValidation:rule="has(self.tasksPerPod) ? has(oldSelf.tasksPerPod) && self.tasksPerPod == oldSelf.tasksPerPod : !has(oldSelf.tasksPerPod)",message="tasksPerPod cannot be changed",fieldPath=".tasksPerPod"
+// +kubebuilder:validation:XValidation:rule="has(self.template) && has(self.template.spec) && has(self.template.spec.containers) ? has(oldSelf.template) && has(oldSelf.template.spec) && has(oldSelf.template.spec.containers) && self.template.spec.containers == oldSelf.template.spec.containers : !(has(oldSelf.template) && has(oldSelf.template.spec) && has(oldSelf.template.spec.containers))",message="a template's containers cannot be changed",fieldPath=".template"
+// +kubebuilder:validation:XValidation:rule="has(self.template) && has(self.template.spec) && has(self.template.spec.initContainers) ? has(oldSelf.template) && has(oldSelf.template.spec) && has(oldSelf.template.spec.initContainers) && self.template.spec.initContainers == oldSelf.template.spec.initContainers : !(has(oldSelf.template) && has(oldSelf.template.spec) && has(oldSelf.template.spec.initContainers))",message="a template's initContainers cannot be changed",fieldPath=".template"
+// +kubebuilder:validation:XValidation:rule="has(self.template) && has(self.template.spec) && has(self.template.spec.volumes) ? has(oldSelf.template) && has(oldSelf.template.spec) && has(oldSelf.template.spec.volumes) && self.template.spec.volumes == oldSelf.template.spec.volumes : !(has(oldSelf.template) && has(oldSelf.template.spec) && has(oldSelf.template.spec.volumes))",message="a template's volumes cannot be changed",fieldPath=".template"
 type Pool struct {
 	// name is what a step's pool refers to.
 	// +kubebuilder:validation:MaxLength=63

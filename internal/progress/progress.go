@@ -14,14 +14,14 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler"
 )
 
-// maxMessageBytes keeps the status storable, as the message is repeated in conditions.
+// MaxMessageBytes keeps the status storable, as the message is repeated in conditions.
 // It leaves room for a task's failure with its step and partition.
-const maxMessageBytes = 8 << 10
+const MaxMessageBytes = 8 << 10
 
 // Apply makes the status describe the snapshot. It leaves status.driver alone, and changes nothing
 // when given the same snapshot again.
 func Apply(status *v1alpha1.DAGJobStatus, s scheduler.Snapshot, generation int64, now time.Time) {
-	status.Phase, status.Reason, status.Message = v1alpha1.Phase(s.Phase), string(s.Reason), Shorten(s.Message, maxMessageBytes)
+	status.Phase, status.Reason, status.Message = v1alpha1.Phase(s.Phase), string(s.Reason), Shorten(s.Message, MaxMessageBytes)
 	applyStages(status, s)
 	status.Results = nil
 	for _, result := range s.Results {

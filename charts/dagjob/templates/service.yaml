@@ -1,0 +1,22 @@
+apiVersion: v1
+kind: Service
+{{ include "dagjob.metadata" (list . "dagjob" .Release.Namespace) }}
+spec:
+  selector:
+    {{- include "dagjob.selector" . | nindent 4 }}
+    dagjob.dev/leader: "true"
+  # A restarted leader serves executors before its probes have passed.
+  publishNotReadyAddresses: true
+  ports:
+  - {name: gateway, port: 7443, targetPort: gateway}
+  - {name: ui, port: 8080, targetPort: ui}
+  - {name: ui-tls, port: 8443, targetPort: ui-tls}
+---
+apiVersion: v1
+kind: Service
+{{ include "dagjob.metadata" (list . "dagjob-metrics" .Release.Namespace) }}
+spec:
+  selector:
+    {{- include "dagjob.selector" . | nindent 4 }}
+  ports:
+  - {name: metrics, port: 8081, targetPort: metrics}

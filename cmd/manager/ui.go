@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"dagjob.dev/dagjob/internal/gateway"
+	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/ui"
+	"dagjob.dev/dagjob/internal/ui/rbac"
+	"dagjob.dev/dagjob/internal/version"
+)
+
+// addUI serves the UI in plain for an Ingress or a port-forward, and over TLS for the API server's
+// proxy, through which the CLI sends users' tokens.
+func addUI(mgr manager.Manager, s *settings, source listener.Source, clients kubernetes.Interface, identity *gateway.Identity) error {
+	handler := switchedOff()
+	if s.ui {
+		handler = ui.NewHandler(ui.Options{Source: source, Authorizer: rbac.New(clients), BasePath: s.uiBasePath, Log: mgr.GetLogger().WithName("ui")})
+	}
+	return errors.Join(
+		whileLeading(mgr, uiAddress, func(ctx context.Context, l net.Listener) error { return ui.Serve(ctx, l, handler) }),
+		whileLeading(mgr, uiTLSAddress, func(ctx context.Context, l net.Listener) error {
+			return ui.Serve(ctx, tls.NewListener(l, identity.TLSConfig()), handler)
+		}),
+	)
+}
+
+// switchedOff still answers /healthz, by which the CLI tells that the operator runs.
+func switchedOff() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprintf(w, `{"version":%q,"ui":false}`, version.Version)
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "the operator's UI is switched off", http.StatusNotFound)
+	})
+	return mux
+}

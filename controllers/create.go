@@ -1,0 +1,150 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"dagjob.dev/dagjob/controllers/podspec"
+	"dagjob.dev/dagjob/internal/fault"
+)
+
+const (
+	// A refused pod is tried again soon, as a new namespace's account and quota take a moment.
+	firstRefusalDelay, maxRefusalDelay = 250 * time.Millisecond, 8 * time.Second
+	// pacingDelay is the wait when all DAGJobs together have used up the rate of creation.
+	pacingDelay = 100 * time.Millisecond
+)
+
+// createPods creates the members' pods in order. One refusal holds back all pods of its kind.
+func (p *pass) createPods(ctx context.Context, run *run, absent []*member, avoid []string) {
+	fleet := &run.fleet
+	avoid = slices.Concat(avoid, slices.Sorted(maps.Keys(fleet.suspects)))
+	budget := changesPerPass
+	for _, m := range absent {
+		kind := podKind{m.Pool, m.Keeper}
+		switch held := fleet.refusals[kind]; {
+		case held != nil && p.now().Before(held.retry):
+		case budget == 0:
+			p.after(0)
+		case !p.creations.AllowN(p.now(), 1):
+			p.after(pacingDelay)
+		default:
+			budget--
+			fleet.noteOutcome(kind, p.createPod(ctx, run, m, avoid), p.now())
+		}
+		if held := fleet.refusals[kind]; held != nil {
+			run.block(m, held.obstacle)
+			if p.now().Before(held.retry) {
+				p.at(held.retry)
+			}
+		} else if m.pod != "" {
+			run.block(m, obstacle{})
+		}
+	}
+}
+
+func (f *fleet) noteOutcome(kind podKind, found obstacle, now time.Time) {
+	if found.reason == "" {
+		delete(f.refusals, kind)
+		return
+	}
+	delay := firstRefusalDelay
+	if last := f.refusals[kind]; last != nil {
+		delay = min(2*last.delay, maxRefusalDelay)
+	}
+	f.refusals[kind] = &refusal{obstacle: found, delay: delay, retry: now.Add(delay)}
+}
+
+func (p *pass) createPod(ctx context.Context, run *run, m *member, avoid []string) obstacle {
+	if err := p.survey(ctx, run); err != nil {
+		return refusalOf(err)
+	}
+	pod := run.builder.Executor(m.Executor, avoid)
+	// A pod made before its claim might miss the rule that keeps it on the claim's node.
+	for _, claim := range podspec.Claims(&pod.Spec) {
+		if _, exists := run.builder.SingleNode[claim]; !exists {
+			run.fleet.surveyed = false
+			return obstacle{fault.MissingReference, fmt.Sprintf("persistentvolumeclaim %q not found", claim), true}
+		}
+	}
+	err := p.client.Create(ctx, pod)
+	if wantsLimits(err) && !run.builder.NeedsLimits {
+		run.builder.NeedsLimits = true
+		return p.createPod(ctx, run, m, avoid)
+	}
+	if client.IgnoreAlreadyExists(err) != nil {
+		return refusalOf(err)
+	}
+	m.pod, m.since = pod.Name, p.now()
+	if err == nil {
+		run.fleet.door.expect(m.ID, pod.UID)
+	}
+	p.after(cacheLag)
+	return obstacle{}
+}
+
+// survey looks up, once, what in the namespace bears on the pods.
+func (p *pass) survey(ctx context.Context, run *run) error {
+	if run.fleet.surveyed {
+		return nil
+	}
+	found := podspec.Surroundings{
+		NeedsLimits: run.builder.NeedsLimits, SingleNode: map[string]bool{}, AccountSecrets: map[string][]corev1.LocalObjectReference{},
+	}
+	var accounts, claims []string
+	for i := range run.builder.Pools {
+		account, mounted := podspec.Needs(&run.builder.Pools[i])
+		accounts, claims = append(accounts, account), append(claims, mounted...)
+	}
+	if len(p.Pods.PullSecrets) == 0 {
+		accounts = nil
+	}
+	err := getEach(ctx, p, claims, func(claim *corev1.PersistentVolumeClaim) {
+		modes := claim.Spec.AccessModes
+		found.SingleNode[claim.Name] = !slices.Contains(modes, corev1.ReadWriteMany) && !slices.Contains(modes, corev1.ReadOnlyMany)
+	})
+	if err == nil {
+		err = getEach(ctx, p, accounts, func(account *corev1.ServiceAccount) { found.AccountSecrets[account.Name] = account.ImagePullSecrets })
+	}
+	if err == nil {
+		found.DefaultsMemory, err = p.defaultsMemory(ctx)
+	}
+	if err == nil {
+		run.builder.Surroundings, run.fleet.surveyed = found, true
+	}
+	return err
+}
+
+// getEach visits those of the named objects that exist in the DAGJob's namespace.
+func getEach[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, p *pass, names []string, visit func(P)) error {
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		object := P(new(T))
+		if err := p.live.Get(ctx, client.ObjectKey{Namespace: p.key.Namespace, Name: name}, object); err == nil {
+			visit(object)
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) defaultsMemory(ctx context.Context) (bool, error) {
+	var ranges corev1.LimitRangeList
+	err := p.live.List(ctx, &ranges, client.InNamespace(p.key.Namespace))
+	return slices.ContainsFunc(ranges.Items, func(r corev1.LimitRange) bool {
+		return slices.ContainsFunc(r.Spec.Limits, func(limit corev1.LimitRangeItem) bool {
+			return limit.Type == corev1.LimitTypeContainer && !limit.Default.Memory().IsZero()
+		})
+	}), err
+}

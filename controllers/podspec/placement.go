@@ -1,0 +1,87 @@
+package podspec
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+)
+
+// labelClaims is equal on pods that must share a node because of their claims.
+const labelClaims = "dagjob.dev/claims"
+
+// deadNodeSeconds is how long a pod stays bound to a node that is not ready. Kubernetes would wait
+// 300 s, and heartbeats cannot tell of a pod that had not yet started when its node died.
+const deadNodeSeconds = 15
+
+// spread states preferences only, since one node may be all there is.
+func (b *Builder) spread(spec *corev1.PodSpec, avoid []string) {
+	if len(avoid) > 0 {
+		// Spreading is left out, as it would favour the very nodes that our executors have left.
+		var term corev1.NodeSelectorTerm
+		for _, node := range avoid {
+			term.MatchFields = append(term.MatchFields, corev1.NodeSelectorRequirement{
+				Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node},
+			})
+		}
+		spec.Affinity = cmp.Or(spec.Affinity, &corev1.Affinity{})
+		spec.Affinity.NodeAffinity = cmp.Or(spec.Affinity.NodeAffinity, &corev1.NodeAffinity{})
+		preferred := &spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+		*preferred = append(*preferred, corev1.PreferredSchedulingTerm{Weight: 100, Preference: term})
+	} else if len(spec.TopologySpreadConstraints) == 0 {
+		spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+			MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
+			LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelUID: string(b.Job.UID)}},
+		}}
+	}
+}
+
+// colocate ties a pod with a single-node claim to the others that use it, those of other DAGJobs too.
+// Kubernetes lets the first pod that matches its own affinity go anywhere.
+func (b *Builder) colocate(pod *corev1.Pod) {
+	group := b.claimGroup(Claims(&pod.Spec))
+	if len(group) == 0 {
+		return
+	}
+	pod.Labels[labelClaims] = shortHash(slices.Min(group))
+	spec := &pod.Spec
+	spec.Affinity = cmp.Or(spec.Affinity, &corev1.Affinity{})
+	spec.Affinity.PodAffinity = cmp.Or(spec.Affinity.PodAffinity, &corev1.PodAffinity{})
+	required := &spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	*required = append(*required, corev1.PodAffinityTerm{
+		TopologyKey:   corev1.LabelHostname,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{labelClaims: pod.Labels[labelClaims]}},
+	})
+}
+
+// claimGroup gives the single-node claims that must end up on the same node as the given ones,
+// because some chain of pools mounts them together.
+func (b *Builder) claimGroup(claims []string) []string {
+	single := func(claims []string) []string {
+		return slices.DeleteFunc(claims, func(claim string) bool { return !b.SingleNode[claim] })
+	}
+	group := single(claims)
+	for next := 0; next < len(group); next++ {
+		for i := range b.Pools {
+			_, mounted := Needs(&b.Pools[i])
+			if slices.Contains(mounted, group[next]) {
+				group = append(group, slices.DeleteFunc(single(mounted), func(claim string) bool { return slices.Contains(group, claim) })...)
+			}
+		}
+	}
+	return group
+}
+
+func tolerateBriefly(spec *corev1.PodSpec) {
+	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
+		if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == taint }) {
+			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{
+				Key: taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: ptr.To[int64](deadNodeSeconds),
+			})
+		}
+	}
+}

@@ -1,0 +1,272 @@
+// Package podspec builds a DAGJob's pods. It makes no API calls.
+package podspec
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/scheduler"
+)
+
+// Audience is that of an executor's token, which the API server therefore does not accept.
+const Audience = "dagjob.dev/driver"
+
+// LabelSweeper marks the pods that clean up after a deleted DAGJob.
+const LabelSweeper = "dagjob.dev/sweeper"
+
+// What we add to a pod. A template may define scratchVolume itself, to put blocks and spills elsewhere.
+const (
+	installContainer = "dagjob-install"
+	binVolume        = "dagjob-bin"
+	tokenVolume      = "dagjob-token"
+	scratchVolume    = "dagjob-scratch"
+	binFolder        = "/.dagjob/bin"
+	tokenFolder      = "/.dagjob/token"
+	scratchFolder    = "/.dagjob/scratch"
+	// imageBinary is where the operator's image has the executor.
+	imageBinary = "/executor"
+)
+
+const (
+	annotationEpoch  = "dagjob.dev/epoch"
+	annotationKeeper = "dagjob.dev/keeper"
+)
+
+// Installation is what the administrator chose for the pods of all DAGJobs.
+type Installation struct {
+	// Image holds the executor.
+	Image       string
+	PullPolicy  corev1.PullPolicy
+	PullSecrets []string
+	// User is the default user and group id. With 0 they are left to the image or the platform.
+	User int64
+	// Driver is the gateway's host:port, and DriverCA its authority in PEM.
+	Driver, DriverCA string
+}
+
+// Surroundings is what was found in a DAGJob's namespace.
+type Surroundings struct {
+	// SingleNode holds the claims that only one node can mount at a time.
+	SingleNode map[string]bool
+	// DefaultsMemory is true when a LimitRange gives containers a memory limit.
+	DefaultsMemory bool
+	// NeedsLimits is true when a quota refuses containers without requests and limits.
+	NeedsLimits bool
+	// AccountSecrets holds each service account's pull secrets. Kubernetes adds them only to a pod that names none.
+	AccountSecrets map[string][]corev1.LocalObjectReference
+}
+
+// Builder builds the pods of one DAGJob.
+type Builder struct {
+	Installation
+	Surroundings
+	Job   metav1.ObjectMeta
+	Epoch int64
+	Pools []v1alpha1.Pool
+}
+
+// Executor builds an executor's pod, which stays off the avoided nodes if it can.
+func (b *Builder) Executor(executor scheduler.Executor, avoid []string) *corev1.Pod {
+	id := strconv.Itoa(int(executor.ID))
+	pod := b.fromPool(executor.Pool, id)
+	pod.Labels[v1alpha1.LabelExecutor] = id
+	pod.Annotations[annotationEpoch] = strconv.FormatInt(b.Epoch, 10)
+	// Without blockOwnerDeletion: it would take the right to update the DAGJob's finalizers.
+	pod.OwnerReferences = []metav1.OwnerReference{{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind, Name: b.Job.Name, UID: b.Job.UID, Controller: ptr.To(true),
+	}}
+	if executor.Keeper {
+		pod.Annotations[annotationKeeper] = "true"
+		reduceToKeeper(&pod.Spec)
+	}
+	b.connect(&pod.Spec, id)
+	b.spread(&pod.Spec, avoid)
+	b.finish(pod)
+	return pod
+}
+
+// Sweepers builds the pods that together remove all that the plan may leave behind.
+func (b *Builder) Sweepers(plan *dag.Plan) []*corev1.Pod {
+	saves := make([][]string, len(plan.Pools))
+	for _, step := range plan.Steps {
+		if step.Kind == dag.KindSave {
+			saves[step.Pool] = append(saves[step.Pool], step.Path)
+		}
+	}
+	// Every pool that has a stage can reach the store.
+	stores := make([]string, len(plan.Pools))
+	stores[plan.Stages[0].Pool] = plan.Store
+	var pods []*corev1.Pod
+	for pool := range plan.Pools {
+		if stores[pool] != "" || len(saves[pool]) > 0 {
+			pods = append(pods, b.sweeper(pool, stores[pool], saves[pool]))
+		}
+	}
+	return pods
+}
+
+// sweeper builds a pod of the pool that removes what the DAGJob left in the store and at the save
+// paths. It has no owner, as it runs once the DAGJob is gone.
+func (b *Builder) sweeper(pool int, store string, saves []string) *corev1.Pod {
+	pod := b.fromPool(pool, "sweep-"+strconv.Itoa(pool))
+	shrink(&pod.Spec)
+	args := []string{"sweep", "--uid", string(b.Job.UID)}
+	if store != "" {
+		args = append(args, "--store", literal(store))
+	}
+	for _, path := range saves {
+		args = append(args, "--save", literal(path))
+	}
+	pod.Spec.Containers[0].Args = args
+	pod.Labels[LabelSweeper] = "true"
+	pod.Spec.SchedulingGates = nil
+	b.finish(pod)
+	return pod
+}
+
+// Identify reads back which executor a pod is, and the epoch that made it. Other pods give false.
+func (b *Builder) Identify(pod *corev1.Pod) (executor scheduler.Executor, epoch int64, ok bool) {
+	id, err := strconv.ParseInt(pod.Labels[v1alpha1.LabelExecutor], 10, 32)
+	pool := slices.IndexFunc(b.Pools, func(p v1alpha1.Pool) bool { return p.Name == pod.Labels[v1alpha1.LabelPool] })
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if err != nil || id < 1 || pool < 0 || owner == nil || owner.UID != b.Job.UID || pod.Name != b.name(strconv.FormatInt(id, 10)) {
+		return executor, 0, false
+	}
+	epoch, err = strconv.ParseInt(pod.Annotations[annotationEpoch], 10, 64)
+	return scheduler.Executor{ID: protocol.ExecutorID(id), Pool: pool, Keeper: pod.Annotations[annotationKeeper] != ""}, epoch, err == nil
+}
+
+// name is a DNS label. The UID's hash keeps apart DAGJobs whose names are equal or share a long prefix.
+func (b *Builder) name(suffix string) string {
+	const maxLabel = 63
+	suffix = "-" + shortHash(string(b.Job.UID)) + "-" + suffix
+	prefix := strings.ReplaceAll(b.Job.Name, ".", "-")
+	return strings.TrimRight(prefix[:min(len(prefix), maxLabel-len(suffix))], "-") + suffix
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:4])
+}
+
+func (b *Builder) fromPool(index int, suffix string) *corev1.Pod {
+	pool := &b.Pools[index]
+	template := merge(pool)
+	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: b.Job.Namespace, Name: b.name(suffix), Labels: map[string]string{},
+		Annotations: map[string]string{"kubectl.kubernetes.io/default-container": v1alpha1.ExecutorContainer},
+	}}
+	maps.Copy(pod.Annotations, template.Annotations)
+	maps.Copy(pod.Labels, template.Labels)
+	maps.Copy(pod.Labels, map[string]string{
+		v1alpha1.LabelName: b.Job.Name, v1alpha1.LabelUID: string(b.Job.UID), v1alpha1.LabelPool: pool.Name,
+	})
+	delete(pod.Labels, v1alpha1.LabelExecutor)
+	delete(pod.Annotations, annotationKeeper)
+	return pod
+}
+
+// connect gives the executor its identity, its driver and its scratch folder.
+func (b *Builder) connect(spec *corev1.PodSpec, id string) {
+	container := &spec.Containers[0]
+	field := func(name, path string) corev1.EnvVar {
+		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+	}
+	setEnv(container,
+		corev1.EnvVar{Name: protocol.EnvDriver, Value: b.Driver},
+		corev1.EnvVar{Name: protocol.EnvDriverCA, Value: b.DriverCA},
+		corev1.EnvVar{Name: protocol.EnvTokenFile, Value: tokenFolder + "/token"},
+		corev1.EnvVar{Name: protocol.EnvUID, Value: string(b.Job.UID)},
+		corev1.EnvVar{Name: protocol.EnvExecutor, Value: id},
+		corev1.EnvVar{Name: protocol.EnvScratch, Value: scratchFolder + "/" + b.name(id)},
+		corev1.EnvVar{Name: protocol.EnvEchoLogs, Value: "1"},
+		field(protocol.EnvHost, "status.podIP"),
+		field(protocol.EnvNode, "spec.nodeName"),
+	)
+	// Without a limit the downward API would report the whole node's memory.
+	if b.limitsMemory(spec) {
+		setEnv(container, corev1.EnvVar{Name: protocol.EnvMemory, ValueFrom: &corev1.EnvVarSource{
+			ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.memory"},
+		}})
+	}
+	addVolume(spec, scratchVolume, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	addVolume(spec, tokenVolume, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
+		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: Audience, Path: "token"}},
+	}}})
+	container.VolumeMounts = append(container.VolumeMounts,
+		corev1.VolumeMount{Name: scratchVolume, MountPath: scratchFolder},
+		corev1.VolumeMount{Name: tokenVolume, MountPath: tokenFolder, ReadOnly: true},
+	)
+}
+
+func (b *Builder) finish(pod *corev1.Pod) {
+	spec := &pod.Spec
+	if b.NeedsLimits {
+		fillResources(spec)
+	}
+	b.inject(spec)
+	b.harden(spec)
+	b.colocate(pod)
+	tolerateBriefly(spec)
+	// A restarted executor would have lost its blocks under the same id.
+	spec.RestartPolicy = corev1.RestartPolicyNever
+	spec.EnableServiceLinks = cmp.Or(spec.EnableServiceLinks, ptr.To(false))
+	if spec.ServiceAccountName == "" {
+		spec.AutomountServiceAccountToken = cmp.Or(spec.AutomountServiceAccountToken, ptr.To(false))
+	}
+	if spec.HostNetwork {
+		spec.DNSPolicy = cmp.Or(spec.DNSPolicy, corev1.DNSClusterFirstWithHostNet)
+	}
+	if len(spec.ImagePullSecrets) == 0 {
+		spec.ImagePullSecrets = slices.Clone(b.AccountSecrets[accountOf(spec)])
+	}
+	for _, name := range b.PullSecrets {
+		if secret := (corev1.LocalObjectReference{Name: name}); !slices.Contains(spec.ImagePullSecrets, secret) {
+			spec.ImagePullSecrets = append(spec.ImagePullSecrets, secret)
+		}
+	}
+}
+
+// inject makes the executor the container's command. Our own image needs no copy, and so starts sooner.
+func (b *Builder) inject(spec *corev1.PodSpec) {
+	container := &spec.Containers[0]
+	container.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
+	if container.Image == "" || container.Image == b.Image {
+		container.Image, container.Command = b.Image, []string{imageBinary}
+		container.ImagePullPolicy = cmp.Or(container.ImagePullPolicy, b.PullPolicy)
+		return
+	}
+	container.Command = []string{binFolder + imageBinary}
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: binVolume, MountPath: binFolder, ReadOnly: true})
+	addVolume(spec, binVolume, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	spec.InitContainers = slices.Insert(spec.InitContainers, 0, corev1.Container{
+		Name: installContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy,
+		Command:      []string{imageBinary, "install", binFolder + imageBinary},
+		VolumeMounts: []corev1.VolumeMount{{Name: binVolume, MountPath: binFolder}},
+		// A pod is charged the larger of its init and main containers, so this costs nothing and
+		// passes any quota or LimitRange that the executor passes.
+		Resources:                basicResources(container.Resources),
+		SecurityContext:          &corev1.SecurityContext{ReadOnlyRootFilesystem: ptr.To(true)},
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	})
+}
+
+// reduceToKeeper leaves only what holding blocks takes.
+func reduceToKeeper(spec *corev1.PodSpec) {
+	shrink(spec)
+	old := spec.Containers[0]
+	spec.Containers[0] = corev1.Container{Name: old.Name, Resources: old.Resources, SecurityContext: old.SecurityContext}
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name != scratchVolume })
+}

@@ -1,0 +1,98 @@
+package podspec
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+)
+
+// merge lays a pool's own fields over a copy of its template. The executor's container comes first.
+func merge(pool *v1alpha1.Pool) *corev1.PodTemplateSpec {
+	pool = pool.DeepCopy()
+	template := cmp.Or(pool.Template, &corev1.PodTemplateSpec{})
+	spec := &template.Spec
+	container := corev1.Container{Name: v1alpha1.ExecutorContainer}
+	if i := slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == container.Name }); i >= 0 {
+		container = spec.Containers[i]
+		spec.Containers = slices.Delete(spec.Containers, i, i+1)
+	}
+	container.Image, container.Args = cmp.Or(pool.Image, container.Image), nil
+	container.Resources.Requests = overlay(container.Resources.Requests, pool.Resources.Requests)
+	container.Resources.Limits = overlay(container.Resources.Limits, pool.Resources.Limits)
+	container.Resources.Claims = append(container.Resources.Claims, pool.Resources.Claims...)
+	for _, variable := range pool.Env {
+		variable.Value = literal(variable.Value)
+		setEnv(&container, variable)
+	}
+	for _, mount := range pool.Mounts {
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{
+			Name: claimVolume(spec, pool, mount.ClaimName), MountPath: mount.MountPath, SubPath: mount.SubPath, ReadOnly: mount.ReadOnly,
+		})
+	}
+	spec.Containers = slices.Insert(spec.Containers, 0, container)
+	return template
+}
+
+// claimVolume finds or adds a claim's volume. The kubelet hangs on a pod with two volumes of one claim.
+func claimVolume(spec *corev1.PodSpec, pool *v1alpha1.Pool, claim string) string {
+	for _, volume := range spec.Volumes {
+		if volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim {
+			return volume.Name
+		}
+	}
+	written := slices.ContainsFunc(pool.Mounts, func(m v1alpha1.Mount) bool { return m.ClaimName == claim && !m.ReadOnly })
+	name := fmt.Sprintf("dagjob-claim-%d", len(spec.Volumes))
+	addVolume(spec, name, corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim, ReadOnly: !written},
+	})
+	return name
+}
+
+// Needs names the service account and the claims that a pool's pods use.
+func Needs(pool *v1alpha1.Pool) (account string, claims []string) {
+	spec := &merge(pool).Spec
+	return accountOf(spec), Claims(spec)
+}
+
+// Claims names the claims among a pod's volumes.
+func Claims(spec *corev1.PodSpec) []string {
+	var claims []string
+	for _, volume := range spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			claims = append(claims, volume.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	return claims
+}
+
+func accountOf(spec *corev1.PodSpec) string { return cmp.Or(spec.ServiceAccountName, "default") }
+
+// literal protects text from the kubelet, which expands $(NAME) and $$ in variables and arguments.
+func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+
+func setEnv(container *corev1.Container, variables ...corev1.EnvVar) {
+	for _, variable := range variables {
+		container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == variable.Name })
+		container.Env = append(container.Env, variable)
+	}
+}
+
+// addVolume keeps a template's own volume of that name.
+func addVolume(spec *corev1.PodSpec, name string, source corev1.VolumeSource) {
+	if !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	}
+}
+
+func overlay(base, over corev1.ResourceList) corev1.ResourceList {
+	merged := corev1.ResourceList{}
+	maps.Copy(merged, base)
+	maps.Copy(merged, over)
+	return merged
+}

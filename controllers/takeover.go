@@ -1,0 +1,193 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/controllers/podspec"
+	"dagjob.dev/dagjob/internal/driver"
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/plan"
+	"dagjob.dev/dagjob/internal/progress"
+	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/scheduler"
+)
+
+// maxAncestors bounds a chain of resumeFrom. What lies only with older DAGJobs is computed again.
+const maxAncestors = 32
+
+// takeOver starts a driver, for a new DAGJob or for one that an earlier leader drove. The epoch is
+// raised first, on the condition that the DAGJob is as we read it, so that no two drivers share an
+// epoch and none starts from an outdated ledger.
+func (p *pass) takeOver(ctx context.Context, seat *seat) error {
+	status := p.job.Status.DeepCopy()
+	if status.Driver != nil && status.Driver.Format > v1alpha1.DriverFormat {
+		return p.leaveToNewerOperator(ctx)
+	}
+	run, spec, err := p.prepare(ctx, status)
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		return p.fail(ctx, status, refusal.Reason, refusal.Error(), p.unchanged())
+	} else if err != nil {
+		return err
+	}
+	if status.Phase == "" {
+		status.Phase = v1alpha1.PhasePending
+		if spec.Suspend {
+			status.Phase = v1alpha1.PhaseSuspended
+		}
+	}
+	progress.Settle(status, p.job.Generation, p.now())
+	if err := p.store(ctx, status, p.unchanged()); err != nil {
+		return err
+	}
+	run.status = *status
+	if err := p.startDriver(ctx, run, spec); err != nil {
+		p.History.Forget(p.job.UID)
+		return p.fail(ctx, status, fault.InternalError, "the DAGJob cannot be taken up: "+err.Error(), p.inEpoch(run))
+	}
+	p.enforceStops(run)
+	p.runs.begin(seat, run)
+	if p.job.Status.Driver == nil {
+		p.note("Started", fmt.Sprintf("Planned %d steps as %d jobs", len(run.plan.Steps), len(run.plan.Jobs)))
+	} else {
+		p.note("TakenOver", fmt.Sprintf("A new leader drives the DAGJob, in epoch %d", status.Driver.Epoch))
+	}
+	p.wake(reconcile.Request{NamespacedName: p.key})
+	return nil
+}
+
+// prepare plans the DAGJob and brings status.driver to the next epoch. A *fault.Error ends the DAGJob.
+func (p *pass) prepare(ctx context.Context, status *v1alpha1.DAGJobStatus) (*run, *v1alpha1.DAGJobSpec, error) {
+	run := &run{generation: p.job.Generation, controls: p.job.controls(), writes: rate.NewLimiter(writesPerSecond, writeBurst), fleet: newFleet()}
+	fresh := status.Driver == nil
+	if fresh {
+		// The inheritance is recorded even if the spec proves invalid, so that the next retry gets it.
+		inherited, err := p.inherit(ctx, run.controls.ResumeFrom)
+		if err != nil {
+			return nil, nil, err
+		}
+		inherited.Format, inherited.Protocol, inherited.ExecutorImage = v1alpha1.DriverFormat, protocol.Version, p.Pods.Image
+		status.Driver = inherited
+	}
+	stored := status.Driver
+	stored.Epoch++
+	run.builder = podspec.Builder{
+		Installation: p.Pods, Epoch: stored.Epoch, Job: metav1.ObjectMeta{Namespace: p.job.Namespace, Name: p.job.Name, UID: p.job.UID},
+	}
+	run.builder.Image = stored.ExecutorImage
+	spec, err := run.planFrom(p.job)
+	if err != nil {
+		return nil, nil, &fault.Error{Reason: fault.InvalidSpec, Err: err}
+	}
+	fingerprint := fmt.Sprintf("%016x", run.plan.Fingerprint())
+	if fresh {
+		stored.Plan = fingerprint
+	}
+	if stored.Plan != fingerprint || stored.Protocol != protocol.Version {
+		return nil, nil, fault.Finalf(fault.InternalError, "the DAGJob was started with plan %s and protocol %d, but this version of the operator "+
+			"has plan %s and protocol %d; `dagjob retry` goes on from here", stored.Plan, stored.Protocol, fingerprint, protocol.Version)
+	}
+	return run, spec, nil
+}
+
+func (r *run) planFrom(job *storedJob) (spec *v1alpha1.DAGJobSpec, err error) {
+	if spec, err = job.spec(); err != nil {
+		return nil, err
+	}
+	if r.plan, err = plan.Build(spec); err != nil {
+		return nil, err
+	}
+	if r.builder.Pools, err = plan.Pools(spec); err != nil {
+		return nil, err
+	}
+	r.settings = plan.Settings(spec)
+	return spec, plan.CheckVolumes(spec, r.plan)
+}
+
+// inherit gives the epoch, ledger and ancestors that a new DAGJob starts from.
+func (p *pass) inherit(ctx context.Context, name string) (*v1alpha1.DriverStatus, error) {
+	if name == "" {
+		return &v1alpha1.DriverStatus{}, nil
+	}
+	old := &storedJob{}
+	err := p.live.Get(ctx, client.ObjectKey{Namespace: p.job.Namespace, Name: name}, old)
+	left := old.Status.Driver
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, fault.Finalf(fault.InvalidSpec, "spec.resumeFrom: there is no DAGJob %q in namespace %q", name, p.job.Namespace)
+	case err != nil:
+		return nil, err
+	case !old.Status.Phase.Terminal():
+		return nil, fault.Finalf(fault.InvalidSpec, "spec.resumeFrom: DAGJob %q has not finished; wait for it, or cancel it", name)
+	case left == nil:
+		return &v1alpha1.DriverStatus{}, nil
+	case left.Format > v1alpha1.DriverFormat:
+		return nil, fault.Finalf(fault.InvalidSpec, "spec.resumeFrom: DAGJob %q was run by a newer version of the operator", name)
+	}
+	ancestors := slices.Concat([]string{string(old.UID)}, left.Ancestors)
+	return &v1alpha1.DriverStatus{
+		Epoch: left.Epoch, Ledger: left.Ledger, Inherited: len(left.Ledger) > 0, Ancestors: ancestors[:min(len(ancestors), maxAncestors)],
+	}, nil
+}
+
+func ancestorsOf(job *storedJob) []string {
+	if job.Status.Driver == nil {
+		return nil
+	}
+	return job.Status.Driver.Ancestors
+}
+
+func (p *pass) startDriver(ctx context.Context, run *run, spec *v1alpha1.DAGJobSpec) (err error) {
+	stored, request, wake := run.status.Driver, reconcile.Request{NamespacedName: p.key}, p.wake
+	config := driver.Config{
+		Plan: run.plan, UID: string(p.job.UID), Namespace: p.job.Namespace, Name: p.job.Name,
+		Epoch: stored.Epoch, Ancestors: stored.Ancestors, Ledger: stored.Ledger, Inherited: stored.Inherited,
+		BlockSecret: p.Identity.BlockSecret(string(p.job.UID)), Settings: run.settings, Environment: plan.Environment(spec),
+		Existing: run.adopt(p.pods, p.now()), Post: p.openHistory(ctx, run), Wake: func() { wake(request) }, Log: log.FromContext(ctx),
+	}
+	run.driver, err = p.newDriver(config)
+	return err
+}
+
+// openHistory gives the function that posts the run's events. The run goes on without listeners if it must.
+func (p *pass) openHistory(ctx context.Context, run *run) func([]events.Event) {
+	job, runs, uid := p.job.summary(), p.runs, p.job.UID
+	job.Status = run.status
+	send := func(event scheduler.Event) {
+		if current := runs.find(uid); current != nil {
+			current.driver.Send(event)
+		}
+	}
+	listeners, err := p.History.Open(ctx, &job, listener.Controls{
+		KillJob:   func(id int) { send(scheduler.JobCancelled{Job: id}) },
+		KillStage: func(id int) { send(scheduler.StageCancelled{Stage: id}) },
+	})
+	if err != nil {
+		p.warn("NoHistory", err.Error())
+		return func([]events.Event) {}
+	}
+	return listeners.Post
+}
+
+// leaveToNewerOperator touches nothing but the reason, as we would drop the fields that we do not know.
+func (p *pass) leaveToNewerOperator(ctx context.Context) error {
+	message := fmt.Sprintf("status.driver has format %d, and this version of the operator reads up to %d; upgrade the operator",
+		p.job.Status.Driver.Format, v1alpha1.DriverFormat)
+	if p.job.Status.Message == message {
+		return nil
+	}
+	p.warn(fault.InternalError, message)
+	return p.patchStatus(ctx, p.unchanged(), patchOp{"add", "/status/reason", fault.InternalError}, patchOp{"add", "/status/message", message})
+}

@@ -1,0 +1,244 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/storage"
+)
+
+// A commit is decided by creating the claim, which holds its journal. Nobody waits for the owner:
+// whoever finds a claim carries it out, so it does not matter whether the owner is dead or slow.
+// Any number of processes may therefore be at any step, for any time. That is safe because:
+//
+//  1. A look at the folder counts only if the claim is still in place afterwards.
+//  2. Files, _SUCCESS last, arrive by renaming staged ones, which are gone before the claim is.
+//  3. A removal names the version that it removes, and a name that is written is never removed.
+//  4. A journal is void if _SUCCESS is not the one that it was planned against.
+
+// maxCommitPasses allows the four that a commit takes, and some for listings that lag.
+const maxCommitPasses = 8
+
+// claim makes the staged files durable and tries to claim the folder. Losing the race is no error.
+func (d destination) claim(ctx context.Context, j *journal) error {
+	if err := storage.WriteFile(ctx, d.fs, d.path(j.stagedSuccess()), encodeStored(&j.Result)); err != nil {
+		return err
+	}
+	staged := []string{j.stagedSuccess()}
+	for _, move := range j.Moves {
+		staged = append(staged, move.From)
+	}
+	if err := d.sync(ctx, append(staged, foldersAbove(staged)...)...); err != nil {
+		return err
+	}
+	if err := d.fs.CreateNew(ctx, d.path(claimName), encodeStored(j)); !errors.Is(err, fs.ErrExist) {
+		return unlessGone(err)
+	}
+	return nil
+}
+
+// settle carries out the claim, if there is one. It gives the result that it saw published.
+func (d destination) settle(ctx context.Context) (*result, error) {
+	j, claim, err := readStored[journal](ctx, d.fs, d.file(claimName))
+	if errors.Is(err, errNotOurs) || err == nil && !j.valid() {
+		return nil, fault.Finalf(fault.StorageError, "%s is damaged, so the commit that it records cannot be finished: remove the folder %s", claim.Path, d.root)
+	}
+	if err != nil {
+		return nil, unlessGone(err)
+	}
+	c := &commit{destination: d, journal: j, claim: claim}
+	for range maxCommitPasses {
+		state, err := c.inspect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case state.success.id() == j.Result.Commit:
+			return &j.Result, c.release(ctx, state)
+		case !state.claimed:
+			return nil, nil
+		case state.lost, state.success.id() != "" && state.success.id() != j.Previous:
+			return nil, c.abandon(ctx, state)
+		case len(state.moves)+len(state.removes) > 0 || state.success.id() != "":
+			err = c.rearrange(ctx, state)
+		default:
+			err = c.publish(ctx, state)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("the files moved into %s do not show up there", d.root)
+}
+
+// commit is a claim being carried out.
+type commit struct {
+	destination
+	*journal
+	claim storage.File
+}
+
+// commitState is what is left to do.
+type commitState struct {
+	claimed       bool
+	success       success
+	stagedSuccess storage.File
+	moves         []stagedFile
+	removes       []storage.File
+	// lost means that a file is neither staged nor in place.
+	lost bool
+}
+
+// inspect looks in the order that files travel, so that one on its way is seen at least once.
+func (c *commit) inspect(ctx context.Context) (state commitState, err error) {
+	staged, err := c.staged(ctx, c.Staging)
+	if err != nil {
+		return state, err
+	}
+	parts, err := c.parts(ctx)
+	if err != nil {
+		return state, err
+	}
+	if state.success, err = c.success(ctx); err != nil {
+		return state, err
+	}
+	claim, err := c.stat(ctx, claimName)
+	if err != nil {
+		return state, err
+	}
+	state.claimed, state.stagedSuccess = claim == c.claim, staged[c.stagedSuccess()]
+	state.lost = state.stagedSuccess.Path == ""
+	begun := state.success.id() == ""
+	for _, move := range c.Moves {
+		if file, ok := staged[move.From]; ok && file.Size == move.Size {
+			state.moves = append(state.moves, move)
+		} else if file, ok := parts[move.To]; !begun || !ok || file.Size != move.Size || file.Version == move.Replaces {
+			state.lost = true
+		}
+	}
+	for _, name := range c.Removes {
+		if file, ok := parts[name]; ok {
+			state.removes = append(state.removes, file)
+		}
+	}
+	return state, nil
+}
+
+// rearrange takes away the old _SUCCESS, and then replaces the old parts with the new.
+func (c *commit) rearrange(ctx context.Context, state commitState) error {
+	if state.success.id() != "" {
+		if err := c.removeOld(ctx, state.success.file); err != nil {
+			return err
+		}
+		// The next pass sees that it is really gone.
+		return nil
+	}
+	if c.Previous != "" {
+		if err := c.sync(ctx, ""); err != nil {
+			return err
+		}
+	}
+	// The moves first, so that a folder is never empty, and so never pruned, on its way.
+	err := forEach(ctx, len(state.moves), parallelRequests, func(ctx context.Context, i int) error {
+		move := state.moves[i]
+		return unlessGone(c.fs.Rename(ctx, storage.File{Path: c.path(move.From), Size: move.Size}, c.path(move.To)))
+	})
+	if err != nil {
+		return err
+	}
+	return forEach(ctx, len(state.removes), parallelRequests, func(ctx context.Context, i int) error {
+		return c.removeOld(ctx, state.removes[i])
+	})
+}
+
+// removeOld first checks that the commit is still unpublished: in a bucket, a later save of equal
+// bytes has an equal version.
+func (c *commit) removeOld(ctx context.Context, file storage.File) error {
+	if pending, err := c.stat(ctx, c.stagedSuccess()); err != nil || pending.Path == "" {
+		return err
+	}
+	return c.fs.Remove(ctx, file)
+}
+
+func (c *commit) publish(ctx context.Context, state commitState) error {
+	changed := slices.Clone(c.Removes)
+	for _, folder := range foldersAbove(c.Removes)[1:] {
+		c.prune(folder[:len(folder)-1])
+	}
+	for _, move := range c.Moves {
+		changed = append(changed, move.To)
+	}
+	if err := c.sync(ctx, foldersAbove(changed)...); err != nil {
+		return err
+	}
+	return unlessGone(c.fs.Rename(ctx, state.stagedSuccess, c.path(successName)))
+}
+
+// release clears up after a published commit, the claim last.
+func (c *commit) release(ctx context.Context, state commitState) error {
+	if !state.claimed {
+		return nil
+	}
+	if err := c.sync(ctx, ""); err != nil {
+		return err
+	}
+	if err := c.discard(ctx, c.Staging); err != nil {
+		return err
+	}
+	// Beside the claim lie only the remains, and halves of claims whose writers died.
+	litter, err := c.list(ctx, storage.Query{Folder: c.path(workFolder), Flat: true})
+	if err != nil {
+		return err
+	}
+	delete(litter, claimName)
+	for _, file := range litter {
+		if err := c.fs.Remove(ctx, file); err != nil {
+			return err
+		}
+	}
+	return c.unclaim(ctx)
+}
+
+// abandon gives up a void or impossible commit. If that leaves no _SUCCESS, the remains say which
+// files are a save's.
+func (c *commit) abandon(ctx context.Context, state commitState) error {
+	if err := c.fs.Remove(ctx, c.file(c.stagedSuccess())); err != nil {
+		return err
+	}
+	if state.success.id() == "" {
+		remains, moved := c.Result, map[string]bool{}
+		remains.Broken = slices.Clone(c.Removes)
+		for _, move := range c.Moves {
+			remains.Broken, moved[move.To] = append(remains.Broken, move.To), true
+		}
+		remains.Files = slices.DeleteFunc(slices.Clone(remains.Files), func(name string) bool { return moved[name] })
+		if err := storage.WriteFile(ctx, c.fs, c.path(remainsName), encodeStored(&remains)); unlessGone(err) != nil {
+			return err
+		}
+		if err := c.sync(ctx, remainsName, workFolder); err != nil {
+			return err
+		}
+	}
+	c.prune(c.Staging[0])
+	return c.unclaim(ctx)
+}
+
+func (c *commit) unclaim(ctx context.Context) error {
+	defer c.prune(workFolder)
+	return c.fs.Remove(ctx, c.claim)
+}
+
+// discard removes staging folders.
+func (d destination) discard(ctx context.Context, folders []string) error {
+	for _, folder := range folders {
+		if err := d.fs.RemoveAll(ctx, d.path(folder)); err != nil {
+			return err
+		}
+		d.prune(folder)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/storage"
+)
+
+const globCharacters = `*?[{\`
+
+// match finds the files that a path names, in bytewise order. A name that exists is taken as it
+// stands, even where it looks like a glob.
+func match(ctx context.Context, fsys storage.FS, path string) ([]storage.File, error) {
+	folder, pattern := splitGlob(path)
+	var files []storage.File
+	file, err := fsys.Stat(ctx, path)
+	switch {
+	case err == nil:
+		return []storage.File{file}, nil
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, storage.ErrFolder):
+		if files, err = collect(ctx, fsys, storage.Query{Folder: path, Want: visible}); err != nil {
+			return nil, err
+		}
+	case pattern == "":
+		return nil, err
+	}
+	if len(files) > 0 {
+		folder = path
+	} else if pattern != "" {
+		if !doublestar.ValidatePattern(pattern) {
+			return nil, fault.Finalf(fault.InputNotFound, "%s does not exist, and is not a valid glob: a bracket or brace is unpaired", path)
+		}
+		if files, err = collect(ctx, fsys, newGlob(pattern).query(folder)); err != nil {
+			return nil, err
+		}
+	}
+	return files, checkFolder(ctx, fsys, path, folder, len(files))
+}
+
+// checkFolder refuses a result that is half replaced, and no match unless a save left it empty.
+func checkFolder(ctx context.Context, fsys storage.FS, path, folder string, matches int) error {
+	exists := func(name string) bool {
+		_, err := fsys.Stat(ctx, storage.Join(folder, name))
+		return err == nil
+	}
+	if (exists(claimName) || exists(remainsName)) && !exists(successName) {
+		return fault.Errorf(fault.InputChanged, "%s holds a save whose commit has not finished: wait for it, or run that DAGJob again", folder)
+	}
+	if matches == 0 && (folder != path || !exists(successName)) {
+		return fault.Finalf(fault.InputNotFound, "no file matches %s (names that start with _ or . are skipped; in a pod, the volume must be among the pool's mounts)", path)
+	}
+	return nil
+}
+
+func collect(ctx context.Context, fsys storage.FS, query storage.Query) ([]storage.File, error) {
+	var files []storage.File
+	err := fsys.Walk(ctx, query, func(file storage.File) error {
+		files = append(files, file)
+		return nil
+	})
+	slices.SortFunc(files, func(a, b storage.File) int { return strings.Compare(a.Path, b.Path) })
+	return files, err
+}
+
+// visible also leaves out lost+found, which only root may read at the top of a fresh volume.
+func visible(relative string, folder bool) bool {
+	name := baseName(relative)
+	return !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, ".") && (!folder || name != "lost+found")
+}
+
+func baseName(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+
+// folderOf is the part of a relative path before its name, with the slash.
+func folderOf(path string) string { return path[:strings.LastIndexByte(path, '/')+1] }
+
+// splitGlob parts a path before its first name that holds a glob character.
+func splitGlob(path string) (folder, pattern string) {
+	first := strings.IndexAny(path, globCharacters)
+	if first < 0 {
+		return path, ""
+	}
+	folder = folderOf(path[:first])
+	return folder, strings.TrimRight(path[len(folder):], "/")
+}
+
+// glob selects the files that match a pattern, and those in folders that do.
+type glob struct {
+	pattern string
+	// levels holds the leading parts of the pattern that each match exactly one name.
+	levels []string
+}
+
+func newGlob(pattern string) glob {
+	levels := strings.Split(pattern, "/")
+	if open := slices.IndexFunc(levels, func(level string) bool {
+		return strings.Contains(level, "**") || !doublestar.ValidatePattern(level)
+	}); open >= 0 {
+		levels = levels[:open]
+	}
+	return glob{pattern, levels}
+}
+
+func (g glob) query(folder string) storage.Query {
+	return storage.Query{Folder: folder, Prefix: g.pattern[:strings.IndexAny(g.pattern, globCharacters)], Want: g.wants}
+}
+
+func (g glob) wants(relative string, folder bool) bool {
+	if !visible(relative, folder) {
+		return false
+	}
+	if folder {
+		depth := strings.Count(relative, "/")
+		return depth >= len(g.levels) || doublestar.MatchUnvalidated(g.levels[depth], baseName(relative))
+	}
+	for ; relative != ""; relative = strings.TrimSuffix(folderOf(relative), "/") {
+		if doublestar.MatchUnvalidated(g.pattern, relative) {
+			return true
+		}
+	}
+	return false
+}

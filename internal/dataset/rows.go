@@ -1,0 +1,157 @@
+package dataset
+
+import (
+	"bytes"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/record"
+)
+
+// fieldTracker extracts fields, and remembers which ones any record had.
+type fieldTracker struct {
+	*record.Extractor
+	fields []dag.Field
+	seen   []bool
+}
+
+func newFieldTracker(fields []dag.Field) *fieldTracker {
+	return &fieldTracker{record.NewExtractor(fields), fields, make([]bool, len(fields))}
+}
+
+func (t *fieldTracker) extract(rec []byte) ([]record.Value, error) {
+	values, err := t.Extract(rec)
+	for i := range values {
+		t.seen[i] = t.seen[i] || values[i].Kind != record.Absent
+	}
+	return values, err
+}
+
+func (t *fieldTracker) unseen() []string {
+	var names []string
+	for i, field := range t.fields {
+		if !t.seen[i] {
+			names = append(names, record.Describe(field))
+		}
+	}
+	return names
+}
+
+// rowSource makes table rows of one partition's records. The first record decides whether they are
+// JSON objects or tab-separated columns and, where the step names no columns, what the columns are.
+type rowSource struct {
+	names []string
+	// listed means that the step names the columns.
+	listed bool
+	// One of tracker and positions is set once the first record has come.
+	tracker *fieldTracker
+	// positions gives the column of each member, for JSON with no listed columns.
+	positions map[string]int
+	members   []record.Member
+	values    []record.Value
+	scratch   []byte
+}
+
+func newRowSource(columns []dag.Column) *rowSource {
+	r := &rowSource{listed: len(columns) > 0}
+	for _, column := range columns {
+		r.names = append(r.names, column.Name)
+	}
+	return r
+}
+
+// each passes on a row for each record of a batch that is not an empty line.
+func (r *rowSource) each(batch []byte, visit func(rec []byte, row []record.Value) error) error {
+	for len(batch) > 0 {
+		var rec []byte
+		rec, batch = record.Next(batch)
+		if len(rec) == 0 || r.isJSON() && record.Blank(rec) {
+			continue
+		}
+		row, err := r.row(rec)
+		if err == nil {
+			err = visit(rec, row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rowSource) isJSON() bool { return r.positions != nil || r.tracker != nil && r.tracker.JSON() }
+
+func (r *rowSource) row(rec []byte) ([]record.Value, error) {
+	if r.tracker == nil && r.positions == nil {
+		if err := r.learn(rec); err != nil {
+			return nil, err
+		}
+	}
+	if r.positions != nil {
+		return r.allMembers(rec)
+	}
+	if !r.tracker.JSON() && record.Columns(rec) > len(r.names) {
+		return nil, fault.Finalf(fault.BadInput, "a record has %d columns but the file has %d: name them all in columns: %s", record.Columns(rec), len(r.names), record.Excerpt(rec))
+	}
+	return r.tracker.extract(rec)
+}
+
+func (r *rowSource) learn(first []byte) (err error) {
+	isJSON := bytes.HasPrefix(bytes.TrimLeft(first, " "), []byte("{"))
+	if isJSON && !r.listed {
+		if r.members, err = record.AppendMembers(nil, first); err != nil {
+			return err
+		}
+		r.positions = map[string]int{}
+		for _, member := range r.members {
+			if _, twice := r.positions[string(member.Name)]; !twice {
+				r.positions[string(member.Name)], r.names = len(r.names), append(r.names, string(member.Name))
+			}
+		}
+		r.values = make([]record.Value, len(r.names))
+		return nil
+	}
+	if !r.listed {
+		for i := range record.Columns(first) {
+			r.names = append(r.names, defaultName(i))
+		}
+	}
+	fields := make([]dag.Field, len(r.names))
+	for i, name := range r.names {
+		if isJSON {
+			fields[i].Path = name
+		} else {
+			fields[i].Column = i + 1
+		}
+	}
+	r.tracker = newFieldTracker(fields)
+	return nil
+}
+
+// allMembers sets only the Text of its values. It refuses a member that the file has no column for.
+func (r *rowSource) allMembers(rec []byte) (_ []record.Value, err error) {
+	if r.members, err = record.AppendMembers(r.members[:0], rec); err != nil {
+		return nil, err
+	}
+	clear(r.values)
+	r.scratch = r.scratch[:0]
+	for i, member := range r.members {
+		column, known := i, i < len(r.names) && r.names[i] == string(member.Name)
+		if !known {
+			if column, known = r.positions[string(member.Name)]; !known {
+				return nil, fault.Finalf(fault.BadInput, "a record has the field %q, which the first did not: list the fields to save in columns: %s", member.Name, record.Excerpt(rec))
+			}
+		}
+		start := len(r.scratch)
+		r.scratch = record.AppendText(r.scratch, member.Raw)
+		r.values[column].Text = r.scratch[start:]
+	}
+	return r.values, nil
+}
+
+func (r *rowSource) unseen() []string {
+	if !r.listed || r.tracker == nil {
+		return nil
+	}
+	return r.tracker.unseen()
+}

@@ -10,13 +10,15 @@ import (
 	"dagjob.dev/dagjob/api/v1alpha1"
 )
 
+// ReservedPrefix starts the names of the variables that DAGJob itself sets.
+const ReservedPrefix = "DAGJOB_"
+
 const (
 	// The schema's bounds.
 	maxParams    = 1000
 	maxVariables = 256
 	// maxVariableBytes is the most that Linux passes to a program as one NAME=value or argument.
 	maxVariableBytes = 128<<10 - 1
-	reservedPrefix   = "DAGJOB_"
 )
 
 var (
@@ -81,8 +83,8 @@ func variable(at place, name, value string) string {
 	switch {
 	case !variableName.MatchString(name):
 		at.refuse("%.63q cannot name a variable: use letters, digits and _, and start with no digit", name)
-	case strings.HasPrefix(name, reservedPrefix):
-		at.refuse("names that start with %s are reserved", reservedPrefix)
+	case strings.HasPrefix(name, ReservedPrefix):
+		at.refuse("names that start with %s are reserved", ReservedPrefix)
 	}
 	pair := name + "=" + value
 	at.atMost(len(pair), maxVariableBytes, "bytes")

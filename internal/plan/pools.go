@@ -5,11 +5,13 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"path"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/scheduler"
 )
 
@@ -35,6 +37,16 @@ func Settings(spec *v1alpha1.DAGJobSpec) scheduler.Settings {
 		settings.Pools = append(settings.Pools, scheduler.PoolSize{Slots: int(*pool.Slots), Min: int(pool.Min), Max: int(*pool.Max)})
 	}
 	return settings
+}
+
+// UsesPool reports whether any stage runs in a pool.
+func UsesPool(built *dag.Plan, pool int) bool {
+	return slices.ContainsFunc(built.Stages, func(s dag.Stage) bool { return s.Pool == pool })
+}
+
+// Env lists the variables that a pool gives its executors. Later ones win.
+func Env(pool *v1alpha1.Pool) []corev1.EnvVar {
+	return slices.Concat(templateExecutor(pool).Env, pool.Env)
 }
 
 func checkedPools(at place, spec *v1alpha1.DAGJobSpec) []v1alpha1.Pool {
@@ -126,22 +138,26 @@ func templateVolumes(pool *v1alpha1.Pool) []corev1.Volume {
 // identity goes into stored fingerprints, so a new member must be left out when it is unset.
 // Resources and placement are not in it: a retry with more memory reuses finished work.
 func identity(pool *v1alpha1.Pool) string {
-	executor := templateExecutor(pool)
+	var containers []corev1.Container
+	if pool.Template != nil {
+		for _, c := range slices.Concat(pool.Template.Spec.InitContainers, pool.Template.Spec.Containers) {
+			kept := corev1.Container{
+				Image: c.Image, Command: c.Command, Args: c.Args, WorkingDir: c.WorkingDir,
+				Env: c.Env, EnvFrom: c.EnvFrom, VolumeMounts: c.VolumeMounts,
+			}
+			if !reflect.ValueOf(kept).IsZero() {
+				containers = append(containers, kept)
+			}
+		}
+	}
 	// Marshal cannot fail on API types.
 	text, _ := json.Marshal(struct {
-		Image         string                 `json:"image,omitempty"`
-		Env           []corev1.EnvVar        `json:"env,omitempty"`
-		Mounts        []v1alpha1.Mount       `json:"mounts,omitempty"`
-		TemplateImage string                 `json:"templateImage,omitempty"`
-		TemplateEnv   []corev1.EnvVar        `json:"templateEnv,omitempty"`
-		EnvFrom       []corev1.EnvFromSource `json:"envFrom,omitempty"`
-		WorkingDir    string                 `json:"workingDir,omitempty"`
-		VolumeMounts  []corev1.VolumeMount   `json:"volumeMounts,omitempty"`
-		Volumes       []corev1.Volume        `json:"volumes,omitempty"`
-	}{
-		pool.Image, pool.Env, pool.Mounts,
-		executor.Image, executor.Env, executor.EnvFrom, executor.WorkingDir, executor.VolumeMounts, templateVolumes(pool),
-	})
+		Image      string             `json:"image,omitempty"`
+		Env        []corev1.EnvVar    `json:"env,omitempty"`
+		Mounts     []v1alpha1.Mount   `json:"mounts,omitempty"`
+		Containers []corev1.Container `json:"containers,omitempty"`
+		Volumes    []corev1.Volume    `json:"volumes,omitempty"`
+	}{pool.Image, pool.Env, pool.Mounts, containers, templateVolumes(pool)})
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:])
 }

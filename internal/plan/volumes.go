@@ -27,8 +27,7 @@ func CheckVolumes(spec *v1alpha1.DAGJobSpec, built *dag.Plan) error {
 		}
 	}
 	for i := range pools {
-		used := slices.ContainsFunc(built.Stages, func(s dag.Stage) bool { return s.Pool == i })
-		if flaw := unfitForResults(&pools[i], built.Store); built.Store != "" && used && flaw != "" {
+		if flaw := unfitForResults(&pools[i], built.Store); built.Store != "" && UsesPool(built, i) && flaw != "" {
 			at.field("store").field("path").refuse("%s", flaw)
 		}
 	}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"dagjob.dev/dagjob/internal/history"
+	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/ui"
+)
+
+const (
+	loopback = "127.0.0.1"
+	// usualPort is that of Spark's UI.
+	usualPort = "4040"
+)
+
+// listenForUI takes HOST:PORT, :PORT or PORT, where no host means loopback. With no address at all
+// it takes the usual port or, if that is busy, any. It prints the URL of a page, and returns it.
+func (a *app) listenForUI(address, page string) (door net.Listener, url string, err error) {
+	full := cmp.Or(address, usualPort)
+	if _, err := strconv.Atoi(full); err == nil {
+		full = ":" + full
+	}
+	host, port, err := net.SplitHostPort(full)
+	if err != nil {
+		return nil, "", invalid(fmt.Errorf("%q is not an address for the UI; give one such as :4040", address))
+	}
+	door, err = net.Listen("tcp", net.JoinHostPort(cmp.Or(host, loopback), port))
+	if address == "" && errors.Is(err, syscall.EADDRINUSE) {
+		door, err = net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	url = fmt.Sprintf("http://%s/%s", door.Addr(), strings.TrimPrefix(page, "/"))
+	a.say("UI: %s", url)
+	return door, url, nil
+}
+
+func serveUntilInterrupted(ctx context.Context, door net.Listener, handler http.Handler) error {
+	ctx, stop := signal.NotifyContext(ctx, stopSignals()...)
+	defer stop()
+	return ui.Serve(ctx, door, handler)
+}
+
+func (a *app) historyCommand() *cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:   "history FILE",
+		Short: "Serve the web UI for a saved event log",
+		Long:  "Serve the web UI for an event log that `dagjob local --event-log` or the operator wrote.",
+		Args:  takes("FILE"),
+		RunE: verb(func(ctx context.Context, args []string) error {
+			run, err := history.Open(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			registry := listener.NewRegistry()
+			registry.Put(run)
+			door, _, err := a.listenForUI(address, ui.PagePath(run.State().Application.UID))
+			if err != nil {
+				return err
+			}
+			return serveUntilInterrupted(ctx, door, ui.NewHandler(ui.Options{Source: registry}))
+		}),
+	}
+	cmd.Flags().StringVar(&address, "ui", "", "serve at `ADDR` (default :4040, or any free port)")
+	return cmd
+}
+
+func (a *app) uiCommand() *cobra.Command {
+	var port uint16
+	var open bool
+	cmd := &cobra.Command{
+		Use:               "ui [NAME]",
+		Short:             "Open the operator's web UI",
+		Long:              "Serve the operator's web UI on loopback, signed in as you, until Ctrl-C.",
+		Args:              takes("[NAME]"),
+		ValidArgsFunction: a.completeName,
+	}
+	cmd.RunE = verb(func(ctx context.Context, args []string) error {
+		address := ""
+		if cmd.Flags().Changed("port") {
+			address = strconv.Itoa(int(port))
+		}
+		return a.ui(ctx, args, address, open)
+	})
+	cmd.Flags().Uint16Var(&port, "port", 0, "listen on port `N` (default 4040, or any free port)")
+	cmd.Flags().BoolVar(&open, "open", true, "open the page in a browser")
+	return cmd
+}
+
+func (a *app) ui(ctx context.Context, args []string, address string, open bool) error {
+	c, err := a.connect("")
+	if err != nil {
+		return err
+	}
+	if err := c.operator.CheckUI(ctx); err != nil {
+		return err
+	}
+	page := ""
+	if len(args) > 0 {
+		job, err := c.Get(ctx, bareName(args[0]))
+		if err != nil {
+			return err
+		}
+		page = ui.PagePath(string(job.UID))
+	}
+	door, url, err := a.listenForUI(address, page)
+	if err != nil {
+		return err
+	}
+	if open {
+		go browse(url)
+	}
+	return serveUntilInterrupted(ctx, door, c.operator.Proxy())
+}
+
+// browse does its best; the URL has been printed anyway.
+func browse(url string) {
+	opener := "xdg-open"
+	if runtime.GOOS == "darwin" {
+		opener = "open"
+	}
+	_ = exec.Command(opener, url).Run()
+}

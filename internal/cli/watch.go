@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/terminal"
+)
+
+// silenceLimit is how long a status may stand still before we ask whether the operator is there.
+const silenceLimit = 3 * time.Second
+
+func (a *app) watchCommand() *cobra.Command {
+	var output format
+	cmd := a.jobVerb(&cobra.Command{
+		Use:   "watch NAME",
+		Short: "Show a DAGJob's progress until it ends",
+		Long:  "Show a DAGJob's progress until it ends, then its results. Exit 1 unless it succeeded.\nCtrl-C leaves the DAGJob running.",
+	}, func(ctx context.Context, c *connection, job *v1alpha1.DAGJob, _ []string) error {
+		return a.watch(ctx, c, job, output)
+	})
+	output.bind(cmd)
+	return cmd
+}
+
+func (a *app) watch(ctx context.Context, c *connection, job *v1alpha1.DAGJob, output format) error {
+	display := terminal.New(a.Err)
+	announce := onChange(display.Print)
+	job, err := c.follow(ctx, job, display.Print, func(job *v1alpha1.DAGJob) bool {
+		for _, stage := range job.Status.Stages {
+			display.SetStage(stage)
+		}
+		announce(waiting(&job.Status))
+		return job.Status.Phase.Terminal()
+	})
+	display.Close()
+	if err != nil {
+		return err
+	}
+	var took time.Duration
+	if end := job.Status.CompletionTime; end != nil {
+		took = end.Sub(job.CreationTimestamp.Time)
+	}
+	return a.conclude(job, output, took)
+}
+
+// waiting says why an unfinished DAGJob is not getting on, or gives "".
+func waiting(status *v1alpha1.DAGJobStatus) string {
+	switch {
+	case status.Phase == v1alpha1.PhaseSuspended:
+		return "Suspended; `dagjob resume` goes on"
+	case status.Phase.Terminal() || status.Reason == "":
+		return ""
+	case status.Message == "":
+		return status.Reason
+	default:
+		return status.Reason + ": " + status.Message
+	}
+}
+
+// follow is Client.Follow that also says when the API server or the operator is away.
+func (c *connection) follow(ctx context.Context, job *v1alpha1.DAGJob, say func(string), done func(*v1alpha1.DAGJob) bool) (*v1alpha1.DAGJob, error) {
+	var checks sync.WaitGroup
+	defer checks.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	silence := time.NewTicker(silenceLimit)
+	defer silence.Stop()
+	checks.Go(func() {
+		for warned := false; ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-silence.C:
+			}
+			_, err := c.operator.Health(ctx)
+			if err != nil && !warned && ctx.Err() == nil {
+				say(fmt.Sprintf("warning: %v", err))
+			}
+			warned = err != nil
+		}
+	})
+	warn := onChange(say)
+	return c.Follow(ctx, job, func(job *v1alpha1.DAGJob) bool {
+		silence.Reset(silenceLimit)
+		return done(job)
+	}, func(err error) { warn(fmt.Sprintf("warning: %v; trying again", err)) })
+}
+
+// onChange passes on a line unless it is empty or repeats the last.
+func onChange(say func(string)) func(string) {
+	last := ""
+	return func(line string) {
+		if line != last && line != "" {
+			say(line)
+		}
+		last = line
+	}
+}

@@ -1,0 +1,169 @@
+// Package cluster is the command line's client for DAGJobs and for the operator. It is built on the
+// bare REST client: the generated ones register every Kubernetes type at start-up, which each
+// executor of a local run would pay for again.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // As in kubectl.
+	"k8s.io/client-go/rest"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/version"
+)
+
+// rewatchPause keeps a watch that breaks at once from spinning.
+const rewatchPause = time.Second
+
+// Client reads and writes the DAGJobs of one namespace.
+type Client struct {
+	Namespace string
+	config    *rest.Config
+	api       *rest.RESTClient
+}
+
+// NewClient makes no request.
+func NewClient(config *rest.Config, namespace string) (*Client, error) {
+	scheme := runtime.NewScheme()
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	metav1.AddToGroupVersion(scheme, metav1.Unversioned)
+	config = rest.CopyConfig(config)
+	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.UserAgent = "dagjob/" + version.Version
+	api, err := rest.RESTClientFor(config)
+	return &Client{Namespace: namespace, config: config, api: api}, err
+}
+
+func (c *Client) request(r *rest.Request) *rest.Request {
+	return r.Namespace(c.Namespace).Resource(v1alpha1.Resource)
+}
+
+func (c *Client) one(ctx context.Context, r *rest.Request) (*v1alpha1.DAGJob, error) {
+	job := &v1alpha1.DAGJob{}
+	if err := c.request(r).Do(ctx).Into(job); err != nil {
+		return nil, explain(err)
+	}
+	return typed(job), nil
+}
+
+// typed restores the kind, which decoding clears.
+func typed(job *v1alpha1.DAGJob) *v1alpha1.DAGJob {
+	job.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.Kind))
+	return job
+}
+
+// explain tells a missing object, which the API server describes, from a missing resource type.
+func explain(err error) error {
+	var status *apierrors.StatusError
+	if errors.As(err, &status) && apierrors.IsNotFound(err) {
+		if details := status.Status().Details; details == nil || details.Kind == "" || apierrors.IsUnexpectedServerError(err) {
+			return errors.New("this cluster does not know DAGJobs: install the chart first")
+		}
+	}
+	return err
+}
+
+// Get reads a DAGJob.
+func (c *Client) Get(ctx context.Context, name string) (*v1alpha1.DAGJob, error) {
+	return c.one(ctx, c.api.Get().Name(name))
+}
+
+// Create submits a DAGJob. An older operator refuses the fields that it would otherwise drop.
+func (c *Client) Create(ctx context.Context, job *v1alpha1.DAGJob) (*v1alpha1.DAGJob, error) {
+	return c.one(ctx, c.api.Post().Param("fieldValidation", metav1.FieldValidationStrict).Body(job))
+}
+
+// SetSwitch sets a boolean of the spec, unless the DAGJob has been replaced since it was read.
+func (c *Client) SetSwitch(ctx context.Context, job *v1alpha1.DAGJob, field string, on bool) (*v1alpha1.DAGJob, error) {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{%q:%t}}`, job.UID, field, on)
+	return c.one(ctx, c.api.Patch(types.MergePatchType).Name(job.Name).Body(patch))
+}
+
+// Names lists the namespace's DAGJobs.
+func (c *Client) Names(ctx context.Context) ([]string, error) {
+	var list v1alpha1.DAGJobList
+	if err := c.request(c.api.Get()).Do(ctx).Into(&list); err != nil {
+		return nil, explain(err)
+	}
+	names := make([]string, len(list.Items))
+	for i := range list.Items {
+		names[i] = list.Items[i].Name
+	}
+	return names, nil
+}
+
+// Follow passes each state of a DAGJob to done, from the given one on, and returns the first that
+// it accepts. It outlasts an API server that is away for a while, and tells trouble about that.
+func (c *Client) Follow(ctx context.Context, job *v1alpha1.DAGJob, done func(*v1alpha1.DAGJob) bool, trouble func(error)) (*v1alpha1.DAGJob, error) {
+	if done(job) {
+		return job, nil
+	}
+	for {
+		last, err := c.watch(ctx, job, done)
+		switch {
+		case last != nil:
+			return last, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case errors.Is(err, errDeleted) || apierrors.IsNotFound(err):
+			return nil, fmt.Errorf("DAGJob %s %w", job.Name, errDeleted)
+		case apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err):
+			return nil, err
+		case err != nil:
+			trouble(err)
+		}
+		pause(ctx)
+	}
+}
+
+var errDeleted = errors.New("was deleted")
+
+// watch follows one stream. It returns nil and no error when that merely ends.
+func (c *Client) watch(ctx context.Context, job *v1alpha1.DAGJob, done func(*v1alpha1.DAGJob) bool) (*v1alpha1.DAGJob, error) {
+	// Without a resourceVersion the stream opens with the current state.
+	stream, err := c.request(c.api.Get()).
+		Param("watch", "true").
+		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", job.Name).String()).
+		Watch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Stop()
+	// It says nothing of a DAGJob that was deleted before it opened.
+	if _, err := c.Get(ctx, job.Name); err != nil {
+		return nil, err
+	}
+	for event := range stream.ResultChan() {
+		next, ok := event.Object.(*v1alpha1.DAGJob)
+		switch {
+		case !ok:
+			return nil, apierrors.FromObject(event.Object)
+		case next.UID == job.UID && done(typed(next)):
+			return next, nil
+		case next.UID != job.UID || event.Type == watch.Deleted:
+			return nil, errDeleted
+		}
+	}
+	return nil, nil
+}
+
+func pause(ctx context.Context) {
+	select {
+	case <-time.After(rewatchPause):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/ui"
+)
+
+// viewerTokenLife is the shortest that the API server grants.
+const viewerTokenLife = 10 * time.Minute
+
+// tokenPasser sits below client-go's authentication. The API server removes the Authorization
+// header before it proxies, so the token is repeated in one that the operator gets to see.
+type tokenPasser struct {
+	next   http.RoundTripper
+	viewer *viewerToken
+}
+
+func (p *tokenPasser) RoundTrip(request *http.Request) (*http.Response, error) {
+	token, found := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer ")
+	// With --as, the user's own token would act with other rights than those asked for.
+	if !found || request.Header.Get("Impersonate-User") != "" {
+		var err error
+		if token, err = p.viewer.get(request.Context()); err != nil {
+			return nil, err
+		}
+	}
+	request = request.Clone(request.Context())
+	request.Header.Set(ui.TokenHeader, token)
+	return p.next.RoundTrip(request)
+}
+
+// viewerToken stands in for a kubeconfig that has only a client certificate.
+type viewerToken struct {
+	client    *Client
+	namespace string
+	now       func() time.Time
+
+	mu    sync.Mutex
+	token string
+	stale time.Time
+}
+
+func (v *viewerToken) get(ctx context.Context) (string, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.now().Before(v.stale) {
+		return v.token, nil
+	}
+	body := fmt.Appendf(nil, `{"apiVersion":"authentication.k8s.io/v1","kind":"TokenRequest","spec":{"expirationSeconds":%d}}`, viewerTokenLife/time.Second)
+	result := v.client.api.Post().
+		AbsPath("/api/v1/namespaces", v.namespace, "serviceaccounts", v1alpha1.ViewerServiceAccount, "token").
+		SetHeader("Content-Type", "application/json").Body(body).Do(ctx)
+	if err := result.Error(); err != nil {
+		return "", fmt.Errorf("the operator needs a bearer token, and you have none to show: pass --token, or ask for the right to create one: %w", err)
+	}
+	var answer struct {
+		Status struct {
+			Token string `json:"token"`
+		} `json:"status"`
+	}
+	text, _ := result.Raw()
+	if err := json.Unmarshal(text, &answer); err != nil {
+		return "", err
+	}
+	v.token, v.stale = answer.Status.Token, v.now().Add(viewerTokenLife/2)
+	return v.token, nil
+}

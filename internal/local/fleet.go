@@ -1,0 +1,161 @@
+package local
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/gateway"
+	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/scheduler"
+)
+
+// exitGrace is how long an executor may take to end its commands before it is killed.
+const exitGrace = 5 * time.Second
+
+// fleet is a run's executor processes.
+type fleet struct {
+	host      *Host
+	driverEnv []string
+	// newest is the highest id ever started. Ids only grow, and none is started twice.
+	newest protocol.ExecutorID
+	ended  sync.WaitGroup
+
+	mu        sync.Mutex
+	processes map[protocol.ExecutorID]*process
+	leftovers error
+}
+
+type process struct {
+	token string
+	// dismiss tells the executor to exit.
+	dismiss context.CancelFunc
+}
+
+// match starts and dismisses processes until they are the wanted ones, which come by ascending id.
+func (f *fleet) match(wanted []scheduler.Executor) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for id, p := range f.processes {
+		if !slices.ContainsFunc(wanted, func(e scheduler.Executor) bool { return e.ID == id }) {
+			p.dismiss()
+		}
+	}
+	for _, executor := range wanted {
+		if executor.ID <= f.newest {
+			continue
+		}
+		f.newest = executor.ID
+		if err := f.start(executor); err != nil {
+			f.host.Send(scheduler.Stopped{Reason: fault.InternalError, Message: "could not start an executor: " + err.Error()})
+			f.host.Send(scheduler.ExecutorLost{Executor: executor.ID, Message: err.Error()})
+		}
+	}
+}
+
+// stop dismisses every process and waits until they are gone, with their files.
+func (f *fleet) stop() error {
+	f.match(nil)
+	f.ended.Wait()
+	return f.leftovers
+}
+
+func (f *fleet) start(executor scheduler.Executor) error {
+	scratch, err := os.MkdirTemp("", "dagjob-")
+	if err != nil {
+		return err
+	}
+	ctx, dismiss := context.WithCancel(context.Background())
+	p := &process{token: rand.Text(), dismiss: dismiss}
+	cmd, err := f.launch(ctx, executor, scratch, p.token)
+	if err != nil {
+		dismiss()
+		return errors.Join(err, os.RemoveAll(scratch))
+	}
+	if f.processes == nil {
+		f.processes = map[protocol.ExecutorID]*process{}
+	}
+	f.processes[executor.ID] = p
+	f.ended.Go(func() {
+		defer dismiss()
+		// The exit status says all that is of use.
+		_ = cmd.Wait()
+		if ctx.Err() == nil {
+			f.host.Send(lost(executor.ID, cmd.ProcessState))
+		}
+		// An executor removes its scratch folder, unless it was killed.
+		err := os.RemoveAll(scratch)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.processes, executor.ID)
+		f.leftovers = errors.Join(f.leftovers, err)
+	})
+	return nil
+}
+
+func (f *fleet) launch(ctx context.Context, executor scheduler.Executor, scratch, token string) (*exec.Cmd, error) {
+	scratch, err := filepath.Abs(scratch)
+	if err != nil {
+		return nil, err
+	}
+	tokenFile := filepath.Join(scratch, "token")
+	if err := os.WriteFile(tokenFile, []byte(token), 0o600); err != nil {
+		return nil, err
+	}
+	cmd := f.host.command(ctx, executor.Pool, "--local")
+	cmd.Env = append(append(cmd.Env, f.driverEnv...),
+		protocol.EnvUID+"="+string(f.host.job.UID),
+		fmt.Sprintf("%s=%d", protocol.EnvExecutor, executor.ID),
+		protocol.EnvHost+"="+loopback,
+		protocol.EnvScratch+"="+scratch,
+		protocol.EnvTokenFile+"="+tokenFile,
+	)
+	if memory := f.host.options.Memory; memory > 0 {
+		cmd.Env = append(cmd.Env, fmt.Sprintf("%s=%d", protocol.EnvMemory, memory))
+	}
+	// The executor exits when its stdin ends, as it also does if we are killed.
+	var lifeline io.Closer
+	if lifeline, err = cmd.StdinPipe(); err != nil {
+		return nil, err
+	}
+	cmd.Cancel, cmd.WaitDelay = lifeline.Close, exitGrace
+	return cmd, cmd.Start()
+}
+
+// command runs the executor's program in a session of its own, so that Ctrl-C reaches only us.
+func (h *Host) command(ctx context.Context, pool int, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, h.options.Executor[0], slices.Concat(h.options.Executor[1:], args)...)
+	cmd.Env, cmd.Stderr = h.environment(pool), h.options.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd
+}
+
+// lost blames the tasks for any unclean exit: nothing here tells a kill by the kernel from one by a person.
+func lost(id protocol.ExecutorID, state *os.ProcessState) scheduler.ExecutorLost {
+	event := scheduler.ExecutorLost{Executor: id, Message: fmt.Sprintf("its process ended (%s)", state)}
+	if state != nil && !state.Success() {
+		event.Blame = fault.ExecutorKilled
+	}
+	return event
+}
+
+func (f *fleet) authenticate(_ context.Context, greeting *protocol.Greeting) (gateway.Server, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	p := f.processes[greeting.Executor]
+	if p == nil || greeting.UID != string(f.host.job.UID) || subtle.ConstantTimeCompare([]byte(greeting.Token), []byte(p.token)) != 1 {
+		return nil, &gateway.Refusal{Message: "not an executor of this run", Final: true}
+	}
+	return f.host.driver, nil
+}

@@ -1,0 +1,184 @@
+// Package local runs a DAGJob on this machine, with processes in place of pods. The driver, the
+// gateway and the executors are those of a cluster.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/driver"
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/gateway"
+	"dagjob.dev/dagjob/internal/plan"
+	"dagjob.dev/dagjob/internal/progress"
+	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/scheduler"
+)
+
+const loopback = "127.0.0.1"
+
+// Options says how to use the machine. A zero number asks for the default.
+type Options struct {
+	// Executors and Slots apply to each pool. By default one executor has a slot per core.
+	Executors, Slots int
+	// Memory is each executor's budget in bytes.
+	Memory int64
+	// Executor is the program, with its first arguments, that runs executor.Main.
+	Executor []string
+	// Stderr takes what executors say of their own troubles.
+	Stderr io.Writer
+}
+
+// Host runs one DAGJob.
+type Host struct {
+	job     *v1alpha1.DAGJob
+	plan    *dag.Plan
+	pools   []v1alpha1.Pool
+	options Options
+
+	mu     sync.Mutex
+	driver *driver.Driver
+	// inbox holds the events sent before there is a driver.
+	inbox []scheduler.Event
+}
+
+// New plans a DAGJob and gives it a UID. Its error is a plan.Problems.
+func New(job *v1alpha1.DAGJob, options Options) (*Host, error) {
+	if job.Spec.ResumeFrom != "" {
+		return nil, plan.Problems{{Path: "spec.resumeFrom", Message: "names a DAGJob on a cluster, so it cannot run locally"}}
+	}
+	// Without a working directory, relative paths are still compared with each other.
+	workDir, _ := os.Getwd()
+	built, err := plan.BuildIn(&job.Spec, workDir)
+	if err != nil {
+		return nil, err
+	}
+	pools, err := plan.Pools(&job.Spec)
+	if err != nil {
+		return nil, err
+	}
+	job.UID, job.Generation, job.CreationTimestamp = types.UID(uuid.NewString()), 1, metav1.Now()
+	return &Host{job: job, plan: built, pools: pools, options: options}, nil
+}
+
+// Send passes an event to the scheduler. It never blocks.
+func (h *Host) Send(event scheduler.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.driver == nil {
+		h.inbox = append(h.inbox, event)
+		return
+	}
+	h.driver.Send(event)
+}
+
+// Cancel stops the jobs. The finally steps still run.
+func (h *Host) Cancel(message string) {
+	h.Send(scheduler.Stopped{Reason: fault.Cancelled, Message: message})
+}
+
+// Run drives the DAGJob to its end, posting its events, and fills in its status. If ctx ends first,
+// so does the DAGJob, without its finally steps. Either way no process, scratch file or staged file
+// is left.
+func (h *Host) Run(ctx context.Context, post func([]events.Event)) error {
+	identity, err := gateway.NewIdentity(gateway.NewSeed())
+	if err != nil {
+		return err
+	}
+	door, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	if err != nil {
+		return err
+	}
+	wake := make(chan struct{}, 1)
+	if err := h.startDriver(identity, post, wake); err != nil {
+		return errors.Join(err, door.Close())
+	}
+	executors := &fleet{host: h, driverEnv: []string{
+		protocol.EnvDriver + "=" + door.Addr().String(),
+		protocol.EnvDriverCA + "=" + identity.AuthorityPEM(),
+	}}
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var servers sync.WaitGroup
+	var gatewayErr error
+	servers.Go(func() { h.driver.Run(serving) })
+	servers.Go(func() {
+		gatewayErr = (&gateway.Gateway{Identity: identity, Authenticate: executors.authenticate}).Serve(serving, door)
+	})
+	h.follow(ctx, wake, executors)
+	// Executors go first, so that none of them reports a broken stream.
+	stopErr := executors.stop()
+	stop()
+	servers.Wait()
+	return errors.Join(gatewayErr, stopErr, h.sweep())
+}
+
+func (h *Host) startDriver(identity *gateway.Identity, post func([]events.Event), wake chan<- struct{}) error {
+	if h.job.Spec.Cancel {
+		h.Cancel("spec.cancel is set")
+	}
+	uid := string(h.job.UID)
+	d, err := driver.New(driver.Config{
+		Plan: h.plan, UID: uid, Namespace: h.job.Namespace, Name: h.job.Name, Epoch: 1,
+		BlockSecret: identity.BlockSecret(uid), Settings: settings(h.plan, h.options),
+		Environment: plan.Environment(&h.job.Spec), Post: post,
+		Wake: func() {
+			select {
+			case wake <- struct{}{}:
+			default:
+			}
+		},
+	})
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.driver = d
+	for _, event := range h.inbox {
+		d.Send(event)
+	}
+	return nil
+}
+
+// follow acts on each snapshot until the last.
+func (h *Host) follow(ctx context.Context, wake <-chan struct{}, executors *fleet) {
+	if seconds := h.job.Spec.ActiveDeadlineSeconds; seconds != nil {
+		defer time.AfterFunc(time.Duration(*seconds)*time.Second, func() {
+			h.Send(scheduler.Stopped{Reason: fault.DeadlineExceeded, Message: fmt.Sprintf("ran longer than activeDeadlineSeconds (%d)", *seconds)})
+		}).Stop()
+	}
+	progress.Settle(&h.job.Status, h.job.Generation, time.Now())
+	for stored := int64(-1); ; {
+		snapshot := h.driver.Snapshot()
+		if ctx.Err() != nil && !snapshot.Phase.Terminal() {
+			snapshot.Phase, snapshot.Reason, snapshot.Message = scheduler.Cancelled, fault.Cancelled, context.Cause(ctx).Error()
+		}
+		if snapshot.Phase.Terminal() {
+			progress.Apply(&h.job.Status, snapshot, h.job.Generation, time.Now())
+			return
+		}
+		executors.match(snapshot.Executors)
+		// Nothing takes a local run over, so a ledger counts as stored once it is seen.
+		if snapshot.Revision != stored {
+			stored = snapshot.Revision
+			h.driver.Send(scheduler.Persisted{Revision: stored})
+		}
+		select {
+		case <-wake:
+		case <-ctx.Done():
+		}
+	}
+}

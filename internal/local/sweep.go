@@ -1,0 +1,39 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/dag"
+)
+
+// sweepTimeout keeps a bucket that is out of reach from holding up the exit for long.
+const sweepTimeout = time.Minute
+
+// sweep removes what the run put in the store, and what its unfinished saves staged. It does so in
+// the executor's program, which then has each pool's credentials.
+func (h *Host) sweep() error {
+	args := make([][]string, len(h.pools))
+	for _, stage := range h.plan.Stages {
+		if stage.Role == dag.RoleSurvey {
+			args[stage.Pool] = append(args[stage.Pool], "--store="+h.plan.Store)
+		} else if stage.Role == dag.RoleSave && h.job.Status.Phase != v1alpha1.PhaseSucceeded {
+			args[stage.Pool] = append(args[stage.Pool], "--save="+h.plan.Steps[stage.Step].Path)
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
+	defer cancel()
+	var failures error
+	for pool := range args {
+		if len(args[pool]) == 0 {
+			continue
+		}
+		if err := h.command(ctx, pool, append([]string{"sweep", "--uid=" + string(h.job.UID)}, args[pool]...)...).Run(); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("could not remove the run's working files: %w", err))
+		}
+	}
+	return failures
+}

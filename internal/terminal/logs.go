@@ -1,0 +1,106 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// maxOpenLine is how much of a line that never ends is held back before it is shown anyway.
+const maxOpenLine = 16 << 10
+
+// control matches what could move a terminal's cursor: escape sequences, and every control
+// character but tab and newline.
+var control = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
+
+// Write shows text that a command produced. Only a terminal is spared its control characters.
+func Write(out io.Writer, text string) error {
+	if _, ok := descriptor(out); ok {
+		text = printable(text)
+	}
+	_, err := io.WriteString(out, text)
+	return err
+}
+
+func printable(text string) string { return control.ReplaceAllString(text, "") }
+
+// descriptor finds the terminal behind out, if there is one.
+func descriptor(out io.Writer) (int, bool) {
+	file, ok := out.(*os.File)
+	if !ok {
+		return 0, false
+	}
+	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+}
+
+// Logs joins the pieces of many tasks' logs into whole lines, each marked with its task.
+// The zero value is ready once Print is set.
+type Logs struct {
+	// Print takes whole lines.
+	Print func(lines string)
+	open  map[int64]openLine
+}
+
+type openLine struct{ prefix, text string }
+
+// Prefix marks the lines of one attempt at a partition. Attempts count from 0.
+func Prefix(steps []string, partition, attempt int) string {
+	if attempt > 0 {
+		return fmt.Sprintf("[%s %d, retry %d] ", strings.Join(steps, ","), partition, attempt)
+	}
+	return fmt.Sprintf("[%s %d] ", strings.Join(steps, ","), partition)
+}
+
+// Authors picks, from a stage's steps, the commands that its logs may come from: all steps if it has none.
+func Authors(steps, commands []string) []string {
+	if own := slices.DeleteFunc(slices.Clone(steps), func(name string) bool { return !slices.Contains(commands, name) }); len(own) > 0 {
+		return own
+	}
+	return steps
+}
+
+// Failure says that a task failed. The rest of the message repeats the end of its log.
+func Failure(prefix, message string) string {
+	first, _, _ := strings.Cut(message, "\n")
+	return prefix + "failed: " + first
+}
+
+// Add takes the next piece of a task's log.
+func (l *Logs) Add(task int64, prefix, piece string) {
+	text := l.open[task].text + piece
+	delete(l.open, task)
+	var lines strings.Builder
+	for line := range strings.Lines(text) {
+		if whole, ended := strings.CutSuffix(line, "\n"); ended || len(line) > maxOpenLine {
+			lines.WriteString(prefix + whole + "\n")
+			continue
+		}
+		if l.open == nil {
+			l.open = map[int64]openLine{}
+		}
+		l.open[task] = openLine{prefix, line}
+	}
+	if lines.Len() > 0 {
+		l.Print(lines.String())
+	}
+}
+
+// End shows a task's unterminated last line.
+func (l *Logs) End(task int64) {
+	if line, ok := l.open[task]; ok {
+		l.Add(task, line.prefix, "\n")
+	}
+}
+
+// Flush ends every task.
+func (l *Logs) Flush() {
+	for _, task := range slices.Sorted(maps.Keys(l.open)) {
+		l.End(task)
+	}
+}

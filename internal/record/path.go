@@ -17,6 +17,7 @@ type pathNode struct {
 	lengths uint64
 	// visited is the last record that had this member.
 	visited uint64
+	labels  []label
 }
 
 // searchedMembers is the most names that a linear search finds faster than a map does.
@@ -85,20 +86,21 @@ func (e *Extractor) object(data []byte, i int, node *pathNode, depth int32) int 
 	if i < len(data) && data[i] == '}' {
 		return i + 1
 	}
-	for i < len(data) && data[i] == '"' {
-		nameEnd, escaped := scanString(data, i)
-		start := afterColon(data, nameEnd)
-		if start < 0 {
+	for position := 0; i < len(data) && data[i] == '"'; position++ {
+		var member *pathNode
+		if position < len(node.labels) && i+labelBytes < len(data) && node.labels[position].matches(data[i:i+labelBytes]) && data[i+node.labels[position].length] > ' ' {
+			i, member = i+node.labels[position].length, node.labels[position].member
+		} else if i, member = e.label(data, i, node, position); i < 0 {
 			return broken
 		}
-		name := data[i+1 : nameEnd-1]
-		if escaped {
-			name = e.unescape(name)
-		}
-		if member := node.find(name); member != nil {
-			i = e.member(data, start, member, depth)
+		if member != nil {
+			i = e.member(data, i, member, depth)
 		} else {
-			i = scanValue(data, start, int(depth))
+			i = scanValue(data, i, int(depth))
+		}
+		if i > 0 && i+1 < len(data) && data[i] == ',' && data[i+1] == '"' {
+			i++
+			continue
 		}
 		var more bool
 		if i, more = afterElement(data, i, '}'); !more {
@@ -106,6 +108,21 @@ func (e *Extractor) object(data []byte, i int, node *pathNode, depth int32) int 
 		}
 	}
 	return broken
+}
+
+// label scans the name at i, and finds its value and its node.
+func (e *Extractor) label(data []byte, i int, node *pathNode, position int) (start int, member *pathNode) {
+	nameEnd, escaped := scanString(data, i)
+	if start = afterColon(data, nameEnd); start < 0 {
+		return broken, nil
+	}
+	name := data[i+1 : nameEnd-1]
+	if escaped {
+		name = e.unescape(name)
+	}
+	member = node.find(name)
+	node.remember(position, data[i:], start-i, member)
+	return start, member
 }
 
 func (e *Extractor) member(data []byte, start int, node *pathNode, depth int32) int {

@@ -170,6 +170,14 @@ func scanNumber(data []byte, i int) int {
 
 func scanDigits(data []byte, start int) int {
 	i := start
+	for ; i+8 <= len(data); i += 8 {
+		// Only a digit is left below 10.
+		word := binary.LittleEndian.Uint64(data[i:i+8]) ^ '0'*lowBits
+		if others := (word + (0x80-10)*lowBits | word) & highBits; others != 0 {
+			i += bits.TrailingZeros64(others) / 8
+			break
+		}
+	}
 	for i < len(data) && data[i]-'0' <= 9 {
 		i++
 	}

@@ -117,15 +117,27 @@ func (a *aggregator) start(rec []byte, values []record.Value) (state []byte, err
 	return state, nil
 }
 
-// combine is a keyed.Combine.
+// combine is a keyed.Combine. It works in place for as long as it can.
 func (a *aggregator) combine(older, newer []byte) []byte {
-	state := a.combined[:0]
-	for _, kind := range older[:a.kinds] {
-		state = append(state, kind)
-	}
-	older, newer = older[a.kinds:], newer[a.kinds:]
+	at := a.kinds
 	for i := range a.cells {
-		c := &a.cells[i]
+		switch x, y := older[at:], newer[at:]; {
+		case a.cells[i].kind == cellCount:
+			binary.LittleEndian.PutUint64(x, binary.LittleEndian.Uint64(x)+binary.LittleEndian.Uint64(y))
+			at += countBytes
+		case a.cells[i].kind == cellSum && decimal.Number(x).AddInPlace(y):
+			at += decimal.SmallBytes
+		default:
+			return a.rebuild(append(a.combined[:0], older[:at]...), a.cells[i:], x, y)
+		}
+	}
+	return older
+}
+
+// rebuild appends the combination of cells that may change in size.
+func (a *aggregator) rebuild(state []byte, cells []cell, older, newer []byte) []byte {
+	for i := range cells {
+		c := &cells[i]
 		x, y := older[:c.size(older)], newer[:c.size(newer)]
 		older, newer = older[len(x):], newer[len(y):]
 		switch {

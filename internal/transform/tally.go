@@ -17,10 +17,10 @@ const (
 	// tallySlotBytes covers a slot and the arrays that it outgrew.
 	tallySlotBytes = 48
 	// firstTallySlots keeps a tiny task's table tiny; past maxTallySlots, few keys repeat.
-	firstTallySlots = 4 * tallyBatch
+	firstTallySlots = 2 * tallyBatch
 	maxTallySlots   = 1 << 21
 	// tallyBatch is how many words are looked up together, so that their cache misses overlap.
-	tallyBatch = 64
+	tallyBatch = 256
 )
 
 type word struct{ low, high uint64 }
@@ -70,7 +70,8 @@ func (m *tallyMapper) Write(batch []byte) (int, error) {
 			return 0, err
 		}
 		m.count(m.batch[:n])
-		if 2*m.keys < len(m.slots) {
+		// The table stays under two thirds full, with room for a whole batch and a free slot.
+		if m.keys < len(m.slots)*2/3 && m.keys+tallyBatch < len(m.slots) {
 			continue
 		}
 		if len(m.slots) < m.limit {
@@ -125,10 +126,11 @@ func (w word) hash() uint64 {
 func (m *tallyMapper) count(words []word) {
 	slots, mask := m.slots, uint64(len(m.slots)-1)
 	var places [tallyBatch]uint32
-	var warmth uint64
 	for i, w := range words {
-		place := w.hash() & mask
-		places[i] = uint32(place)
+		places[i] = uint32(w.hash() & mask)
+	}
+	var warmth uint64
+	for _, place := range places[:len(words)] {
 		warmth += slots[place].word.low + slots[place].count
 	}
 	for i, w := range words {

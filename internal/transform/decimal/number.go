@@ -18,10 +18,12 @@ import (
 // A Number may be followed by other bytes.
 type Number []byte
 
+// SmallBytes is the size of a Number that fits an int64, and of the head of one that does not.
+const SmallBytes = 9
+
 const (
-	headBytes = 9
-	tagNull   = 0
-	tagBig    = 255
+	tagNull = 0
+	tagBig  = 255
 	// smallDigits always fit in an int64.
 	smallDigits = 18
 	// magnitudeStep rounds lengths up, so that a growing sum seldom has to move.
@@ -39,7 +41,7 @@ var smallPowers = func() (powers [smallDigits + 1]int64) {
 }()
 
 // AppendNull appends the Number that stands for no value.
-func AppendNull(dst []byte) []byte { return append(dst, make([]byte, headBytes)...) }
+func AppendNull(dst []byte) []byte { return append(dst, make([]byte, SmallBytes)...) }
 
 // IsNull reports whether n stands for no value.
 func (n Number) IsNull() bool { return n[0] == tagNull }
@@ -47,9 +49,9 @@ func (n Number) IsNull() bool { return n[0] == tagNull }
 // Size is the length of n's encoding.
 func (n Number) Size() int {
 	if n[0] == tagBig {
-		return headBytes + int(binary.LittleEndian.Uint32(n[1:]))
+		return SmallBytes + int(binary.LittleEndian.Uint32(n[1:]))
 	}
-	return headBytes
+	return SmallBytes
 }
 
 func (n Number) small() (value int64, scale int) {
@@ -69,6 +71,9 @@ type Calculator struct {
 
 // AppendParsed appends the Number that text spells.
 func (c *Calculator) AppendParsed(dst, text []byte) ([]byte, error) {
+	if value, scale, ok := parsePlain(text); ok {
+		return appendSmall(dst, value, scale), nil
+	}
 	var l literal
 	if err := l.parse(text); err != nil {
 		return dst, err
@@ -97,11 +102,43 @@ func (c *Calculator) AppendParsed(dst, text []byte) ([]byte, error) {
 	return appendBig(dst, &c.x, max(scale, 0)), nil
 }
 
+// parsePlain reads, in one pass, a short number that has no exponent.
+func parsePlain(text []byte) (value int64, scale int, ok bool) {
+	negative, text := cutSign(text)
+	if len(text) == 0 || len(text) > smallDigits {
+		return 0, 0, false
+	}
+	for i, c := range text {
+		if c-'0' <= 9 {
+			value = 10*value + int64(c-'0')
+		} else if c == '.' && scale == 0 && i+1 < len(text) {
+			scale = len(text) - i - 1
+		} else {
+			return 0, 0, false
+		}
+	}
+	if negative {
+		value = -value
+	}
+	return value, scale, true
+}
+
 func withDigits(value int64, digits []byte) int64 {
 	for _, digit := range digits {
 		value = 10*value + int64(digit-'0')
 	}
 	return value
+}
+
+// AddInPlace adds other to n, and returns true, in the usual case: both and their sum are small
+// and of one scale.
+func (n Number) AddInPlace(other Number) bool {
+	x, y := int64(binary.LittleEndian.Uint64(n[1:])), int64(binary.LittleEndian.Uint64(other[1:]))
+	if n[0] != other[0] || n[0] == tagBig || (x+y > x) != (y > 0) {
+		return false
+	}
+	binary.LittleEndian.PutUint64(n[1:], uint64(x+y))
+	return true
 }
 
 // AppendSum appends a + b at the larger of their scales. Neither may be null.
@@ -178,7 +215,7 @@ func (n Number) load(z *big.Int) (scale int) {
 		z.SetInt64(value)
 		return scale
 	}
-	z.SetBytes(n[headBytes:n.Size()])
+	z.SetBytes(n[SmallBytes:n.Size()])
 	if int8(n[7]) < 0 {
 		z.Neg(z)
 	}

@@ -1,9 +1,6 @@
 package keyed
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 const (
 	// itemBytes covers an item, its place in a sort's scratch, and the arrays that it outgrew.
@@ -13,7 +10,7 @@ const (
 	// firstItems keeps a tiny task's arrays tiny.
 	firstItems = 16
 	// warmItems is how many entries are fetched into the cache at once, ahead of their use.
-	warmItems = 32
+	warmItems = 64
 )
 
 // item stands for an entry in a sort.
@@ -24,10 +21,6 @@ type item struct {
 	size uint32
 }
 
-// Combine merges two values of one key. It must be associative. The result may be older itself,
-// and need only stay valid until the next call.
-type Combine func(older, newer []byte) []byte
-
 // buffer holds entries until they are put in order. With a Combine it holds one for each key.
 type buffer struct {
 	arena
@@ -35,7 +28,9 @@ type buffer struct {
 	limit   int
 	combine Combine
 	index   index
-	stale   bool
+	queue   queue
+	// stale means that some items have been replaced.
+	stale bool
 	// warmth keeps the loads that warm the cache from being optimized away.
 	warmth byte
 }
@@ -55,29 +50,10 @@ func (b *buffer) push(prefix uint64, key, value []byte) ref {
 	return at
 }
 
-// merge combines an entry with the earlier one of its key, and reports whether there was one.
-func (b *buffer) merge(prefix, hash uint64, key, value []byte) bool {
-	b.index.reserve(len(b.items) + 1)
-	s, older := b.index.find(&b.arena, hash, key)
-	if s.empty() {
-		*s = newSlot(hash, b.push(prefix, key, value))
-		return false
-	}
-	merged := b.combine(older, value)
-	if len(merged) == len(older) {
-		copy(older, merged)
-		return true
-	}
-	i, _ := slices.BinarySearchFunc(b.items, s.at, func(it item, at ref) int { return cmp.Compare(it.at, at) })
-	b.items[i].size, b.stale = 0, true
-	s.at = b.push(prefix, key, merged)
-	return true
-}
-
 // full reports whether the next entry might pass the limit.
 func (b *buffer) full() bool {
 	items, each := cap(b.items), itemBytes
-	if len(b.items) == items {
+	if len(b.items)+len(b.queue.entries) >= items {
 		items *= 2
 	}
 	if b.combine != nil {
@@ -88,6 +64,9 @@ func (b *buffer) full() bool {
 
 // sort orders the items by prefix, then by the rest of the key. The index is of no use after it.
 func (b *buffer) sort() {
+	if len(b.queue.entries) > 0 {
+		b.settle()
+	}
 	b.index.release()
 	if b.stale {
 		b.items, b.stale = slices.DeleteFunc(b.items, func(it item) bool { return it.size == 0 }), false
@@ -127,6 +106,7 @@ func (b *buffer) clear() {
 	b.reset()
 	b.index.release()
 	b.items, b.stale = b.items[:0], false
+	b.queue = queue{b.queue.entries[:0], b.queue.data[:0]}
 	if cap(b.items) > firstItems {
 		itemPool.Put(b.items)
 		b.items = nil

@@ -30,8 +30,8 @@ func (s *Scatter) Add(bucket int, key, value []byte) error {
 	return s.flushIfFull()
 }
 
-// Merge takes an entry whose key has the given Hash, and reports whether it was combined with one
-// still in memory.
+// Merge takes an entry whose key has the given Hash, and returns true only if the key is known to have
+// come before.
 func (s *Scatter) Merge(bucket int, hash uint64, key, value []byte) (bool, error) {
 	merged := s.buffer.merge(bucketPrefix(bucket), hash, key, value)
 	return merged, s.flushIfFull()

@@ -1,0 +1,213 @@
+package transform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/fault"
+)
+
+func lines(text string) table {
+	if text == "" {
+		return nil
+	}
+	return table{strings.Split(text, "\n")}
+}
+
+func aggregateStep(key []dag.Field, field dag.Field, ops ...dag.Op) dag.Step {
+	step := dag.Step{Kind: dag.KindAggregate, Key: key}
+	for _, op := range ops {
+		step.Compute = append(step.Compute, dag.Compute{Op: op, Field: field, As: strings.ToLower(string(op)), Numeric: true})
+	}
+	return step
+}
+
+func sortStep(order ...dag.Order) dag.Step { return dag.Step{Kind: dag.KindSort, Order: order} }
+
+var (
+	second = dag.Field{Column: 2}
+	pathN  = dag.Field{Path: "n"}
+	allOps = []dag.Op{dag.OpCount, dag.OpSum, dag.OpMin, dag.OpMax, dag.OpMean}
+)
+
+func TestRules(t *testing.T) {
+	for _, c := range []struct {
+		name              string
+		step              dag.Step
+		left, right, want string
+	}{
+		{name: "sums are exact at the largest scale", step: aggregateStep(columns(1), second, allOps...),
+			left: "a\t0.1\na\t0.20\nb\t\nc\t9223372036854775807\nc\t1e0",
+			want: "a\t2\t0.30\t0.1\t0.20\t0.15\nb\t0\t\t\t\t\nc\t2\t9223372036854775808\t1\t9223372036854775807\t4611686018427388000"},
+		{name: "no key gives a record for no input", step: aggregateStep(nil, pathN, allOps...),
+			want: `{"count":0,"sum":null,"min":null,"max":null,"mean":null}`},
+		{name: "keys compare as text and keep their first form", step: aggregateStep(paths("k"), pathN, dag.OpSum),
+			left: `{"k":"1","n":"+2"}` + "\n" + `{"k":1,"n":3}` + "\n \n" + `{"k":1.0,"n":4}` + "\n" + `{"n":5}` + "\n" + `{"k":null,"n":6}` + "\n" + `{"k":"","n":7}`,
+			want: `{"k":"","sum":7}` + "\n" + `{"k":"1","sum":5}` + "\n" + `{"k":1.0,"sum":4}` + "\n" + `{"k":null,"sum":11}`},
+		{name: "nulls sort last when descending", step: sortStep(dag.Order{Field: second, Numeric: true, Descending: true}),
+			left: "a\nb\t9\nc\t\nd\t1e1\ne\t10.0", want: "d\t1e1\ne\t10.0\nb\t9\na\nc\t"},
+		{name: "an empty record is the least", step: sortStep(), left: "b\n\nB", want: "\nB\nb"},
+		{name: "an empty record is no number", step: sortStep(dag.Order{Numeric: true}), left: "10\n\n9", want: "9\n10\n"},
+		{name: "columns are padded and the key kept", step: joinStep(dag.JoinFull, columns(2), columns(1), ""),
+			left: "x\t1\ny\t2\nz\t", right: "1\tp\tq\n3\tr\ts\n\tt\tu", want: "\t\tt\tu\n\t3\tr\ts\nx\t1\tp\tq\ny\t2\t\t\nz\t\t\t"},
+		{name: "the left wins a clash", step: joinStep(dag.JoinInner, paths("k"), paths("k"), ""),
+			left: `{"k": 1, "v": null}`, right: `{"w":[1, 2],"v":2,"k":"1"}`, want: `{"k":1,"v":null,"w":[1,2]}`},
+		{name: "a prefix spares a shared key", step: joinStep(dag.JoinRight, paths("k"), paths("k"), "r_"),
+			left: `{"k":1,"v":1}`, right: `{"k":1,"v":2}` + "\n" + `{"k":2,"v":3}`, want: `{"k":1,"v":1,"r_v":2}` + "\n" + `{"k":2,"r_v":3}`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			var got []string
+			if c.step.Kind == dag.KindJoin {
+				got = sorted(mustRun(t, c.step, fixed(ample), lines(c.left), lines(c.right)).Output.flat())
+			} else {
+				got = mustRun(t, c.step, fixed(ample), lines(c.left)).Output.flat()
+			}
+			equal(t, lines(c.want).flat(), got)
+		})
+	}
+}
+
+func TestJoinOfWideObjects(t *testing.T) {
+	object := func(from, to, value int) string {
+		members := []string{`"k":1`}
+		for i := from; i < to; i++ {
+			members = append(members, fmt.Sprintf(`"m%d":%d`, i, value))
+		}
+		return "{" + strings.Join(members, ",") + "}"
+	}
+	step, l, r := joinStep(dag.JoinInner, paths("k"), paths("k"), ""), []string{object(0, 100, 1), object(0, 70, 1)}, []string{object(50, 150, 2)}
+	equal(t, sorted(modelJoin(l, r, step)), sorted(mustRun(t, step, fixed(ample), table{l}, table{r}).Output.flat()))
+}
+
+func TestRefusals(t *testing.T) {
+	sum := aggregateStep(nil, second, dag.OpSum)
+	for _, c := range []struct {
+		name   string
+		step   dag.Step
+		inputs []table
+		reason fault.Reason
+		want   string
+	}{
+		{"text in a sum", sum, []table{lines("a\t1\nb\t1,5")}, fault.BadInput, "column 2 holds `1,5`, which is not a number, in the record `b\t1,5`"},
+		{"text in a numeric order", sortStep(dag.Order{Field: pathN, Numeric: true}), []table{lines(`{"n":true}`)}, fault.BadInput, `{"n":true}`},
+		{"a huge exponent", sum, []table{lines("a\t1e999999999")}, fault.LimitExceeded, "10000 digits"},
+		{"a mean past float64", aggregateStep(nil, second, dag.OpMean), []table{lines("a\t1e400")}, fault.BadInput, "the mean of column 2"},
+		{"JSON broken after the field", aggregateStep(nil, pathN, dag.OpSum), []table{lines(`{"n":1,"x":`)}, fault.BadInput, `{"n":1,"x":`},
+		{"a column that is never there", sum, []table{lines("a 1")}, fault.BadInput, "no record of the input has column 2"},
+		{"a misspelt order", sortStep(dag.Order{Field: pathN}), []table{lines(`{"N":1}`)}, fault.BadInput, `field "n"`},
+		{"a misspelt right key", joinStep(dag.JoinLeft, paths("n"), paths("m"), ""), []table{lines(`{"n":1}`), lines(`{"n":1}`)}, fault.BadInput, `right input has field "m"`},
+		{"too wide a fan-out", dag.Step{Kind: dag.KindRepartition, Records: 1}, []table{{make([]string, dag.MaxPartitions+1)}}, fault.LimitExceeded, "1000001 partitions"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			_, err := newShuffle(t, c.step, fixed(ample)).run(t.Context(), c.inputs...)
+			var failure *fault.Error
+			if !errors.As(err, &failure) || failure.Reason != c.reason || !failure.Final || !strings.Contains(err.Error(), c.want) {
+				t.Fatalf("got %v, want a final %s with %q", err, c.reason, c.want)
+			}
+		})
+	}
+}
+
+func TestFieldMayBeInOnePartitionOnly(t *testing.T) {
+	got := mustRun(t, aggregateStep(nil, second, dag.OpSum), fixed(ample), table{{"a"}, {"b\t2"}, {}})
+	equal(t, []string{"2"}, got.Output.flat())
+}
+
+func numbered(partitions, each int, record func(i int) string) table {
+	input := make(table, partitions)
+	for i := range partitions * each {
+		input[i/each] = append(input[i/each], record(i))
+	}
+	return input
+}
+
+func TestSortCutsEvenRanges(t *testing.T) {
+	const maps, each, width = 10, 2000, 8
+	for name, key := range map[string]func(int) int{
+		"random":  func(i int) int { return rand.New(rand.NewPCG(uint64(i), 0)).IntN(1e6) },
+		"sorted":  func(i int) int { return i },
+		"one key": func(int) int { return 7 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			step := sortStep(dag.Order{Field: dag.Field{Column: 1}})
+			step.Partitions = width
+			input := numbered(maps, each, func(i int) string { return fmt.Sprintf("%06d\t%05d", key(i), i) })
+			got := mustRun(t, step, fixed(ample), input).Output
+			equal(t, sorted(input.flat()), got.flat())
+			for p, partition := range got {
+				if even := maps * each / width; len(partition) < even*3/4 || len(partition) > even*5/4 {
+					t.Errorf("partition %d has %d records, want about %d", p, len(partition), even)
+				}
+			}
+		})
+	}
+}
+
+func TestWeightIsTheCombinedSize(t *testing.T) {
+	weight := func(keys int) float64 {
+		input := numbered(1, 60_000, func(i int) string { return fmt.Sprintf("%05d", i%keys) })
+		return float64(mustRun(t, wordCount, fixed(64<<10), input).Totals[0].Weight)
+	}
+	one := weight(1)
+	for _, keys := range []int{100, 20_000} {
+		if ratio := weight(keys) / one / float64(keys); ratio < 0.8 || ratio > 1.2 {
+			t.Errorf("%d keys weigh %.2f times as much each as one does", keys, ratio)
+		}
+	}
+}
+
+func TestHotKeyIsReported(t *testing.T) {
+	input := numbered(2, 10_000, func(i int) string { return fmt.Sprintf("%s\tx\t%d", [2]string{"hot", strconv.Itoa(i)}[i%2], i) })
+	step := dag.Step{Kind: dag.KindGroup, Key: columns(1, 2), Order: []dag.Order{{Field: dag.Field{Column: 3}}}}
+	if m := mustRun(t, step, fixed(ample), input).metrics; m.HotKey != "hot, x" || m.HotKeyRecords < 8000 || m.HotKeyRecords > 12_000 {
+		t.Errorf("got hot key %q with %d records, want about 10000 of hot, x", m.HotKey, m.HotKeyRecords)
+	}
+	step.Key = columns(3)
+	if m := mustRun(t, step, fixed(ample), input).metrics; m.HotKey != "" || m.ShuffleReadRecords != 20_000 || m.ShuffleWriteRecords != 20_000 {
+		t.Errorf("unique keys gave %+v", m)
+	}
+}
+
+func TestJoinSpillsAKeyThatIsHotOnBothSides(t *testing.T) {
+	side := func(name string) table {
+		return numbered(2, 150, func(i int) string { return fmt.Sprintf("%d\t%s%040d", i%2*i, name, i) })
+	}
+	step, c := joinStep(dag.JoinFull, columns(1), columns(1), ""), fixed(8<<10)
+	c.lookupWeight = 1 << 10
+	s := newShuffle(t, step, c)
+	got, err := s.run(t.Context(), side("l"), side("r"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, sorted(modelJoin(side("l").flat(), side("r").flat(), step)), sorted(got.Output.flat()))
+	if files, _ := os.ReadDir(s.dir); got.metrics.SpilledBytes == 0 || len(files) > 0 {
+		t.Errorf("spilled %d bytes and left %d files", got.metrics.SpilledBytes, len(files))
+	}
+}
+
+func TestLongRecords(t *testing.T) {
+	input := numbered(2, 8, func(i int) string { return strings.Repeat("x", i%3*150_000) + strconv.Itoa(i%5) })
+	for _, memory := range []int64{100 << 10, ample} {
+		equal(t, sorted(input.flat()), mustRun(t, dag.Step{Kind: dag.KindSort, Partitions: 3}, fixed(memory), input).Output.flat())
+		equal(t, slices.Compact(sorted(input.flat())), mustRun(t, dag.Step{Kind: dag.KindDistinct}, fixed(memory), input).Output.flat())
+		equal(t, input.flat(), mustRun(t, dag.Step{Kind: dag.KindRepartition, Records: 3}, fixed(memory), input).Output.flat())
+	}
+}
+
+func TestCancellationStopsAReducer(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, step := range []dag.Step{wordCount, sortStep(), {Kind: dag.KindRepartition}} {
+		if _, err := newShuffle(t, step, fixed(ample)).run(ctx, lines("a")); !errors.Is(err, context.Canceled) {
+			t.Errorf("%s: got %v", step.Kind, err)
+		}
+	}
+}

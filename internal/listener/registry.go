@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+
+	"dagjob.dev/dagjob/api/events"
 )
 
 // ErrNotFound says that a Source knows no DAGJob of that UID.
@@ -20,6 +22,11 @@ type Listing struct {
 	Phase, Reason, Message string
 	// These leave out the chores. Tasks counts the partitions of the stages whose width is known.
 	Stages, StagesDone, Tasks, TasksDone int
+}
+
+// Ending stands in for the last events of a finished DAGJob whose history stops short of them.
+func (l *Listing) Ending() []events.Event {
+	return []events.Event{events.ApplicationEnd{Time: l.End, Phase: l.Phase, Reason: l.Reason, Message: l.Message}}
 }
 
 // Source is where the UI finds runs.

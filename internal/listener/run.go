@@ -2,6 +2,8 @@ package listener
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -151,12 +153,21 @@ func (r *Run) Controls() Controls {
 	return r.controls
 }
 
-// Archive is nil while the run is live, and for a run without an event log.
-func (r *Run) Archive() Archive {
-	if r.Live() {
-		return nil
+// ReplayLog passes the run's event log to visit. It reports false, having passed nothing,
+// if the run is live or has no such log.
+func (r *Run) ReplayLog(ctx context.Context, visit func(events.Event) error) (bool, error) {
+	if r.Live() || r.archive == nil {
+		return false, nil
 	}
-	return r.archive
+	found := false
+	err := r.archive.Replay(ctx, func(e events.Event) error {
+		found = true
+		return visit(e)
+	})
+	if !found && errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return true, err
 }
 
 // Size is about how many bytes the run keeps.

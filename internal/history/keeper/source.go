@@ -1,0 +1,89 @@
+package keeper
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/listener"
+)
+
+// List implements listener.Source from the DAGJobs' statuses, so it reads no history.
+func (k *Keeper) List(ctx context.Context) ([]listener.Listing, error) {
+	jobs, err := k.options.List(ctx)
+	list := make([]listener.Listing, len(jobs))
+	for i := range jobs {
+		list[i] = listing(&jobs[i])
+	}
+	return list, err
+}
+
+// Find implements listener.Source.
+func (k *Keeper) Find(ctx context.Context, uid string) (listener.Listing, error) {
+	jobs, err := k.options.List(ctx)
+	if err != nil {
+		return listener.Listing{}, err
+	}
+	for i := range jobs {
+		if string(jobs[i].UID) == uid {
+			return listing(&jobs[i]), nil
+		}
+	}
+	return listener.Listing{}, listener.ErrNotFound
+}
+
+// Load implements listener.Source. A DAGJob without history gives a run without events.
+func (k *Keeper) Load(ctx context.Context, uid string) (*listener.Run, error) {
+	if run := k.held(types.UID(uid)); run != nil {
+		return run, nil
+	}
+	found, err := k.Find(ctx, uid)
+	if err != nil {
+		return nil, err
+	}
+	store := configMapStore{client: k.options.Client, id: found.Identity}
+	state, err := store.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run := listener.NewRun(listener.RunOptions{
+		Identity: found.Identity, Earlier: state, Archive: k.archive(found.Identity), Log: k.options.Log,
+	})
+	if !found.End.IsZero() && state != nil && state.Application.End.IsZero() {
+		run.Post(found.Ending())
+	}
+	run.Close()
+	// A history without its end may yet be replaced.
+	if state != nil && !state.Application.End.IsZero() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.remember(types.UID(uid), run)
+	}
+	return run, nil
+}
+
+func listing(job *v1alpha1.DAGJob) listener.Listing {
+	status := &job.Status
+	l := listener.Listing{
+		Identity: identity(job), Span: listener.Span{Start: job.CreationTimestamp.Time},
+		Phase: string(status.Phase), Reason: status.Reason, Message: status.Message, Stages: len(status.Stages),
+	}
+	if l.Phase == "" {
+		l.Phase = string(listener.Pending)
+	}
+	if status.StartTime != nil {
+		l.Start = status.StartTime.Time
+	}
+	if status.CompletionTime != nil {
+		l.End = status.CompletionTime.Time
+	}
+	for _, stage := range status.Stages {
+		if string(stage.Phase) == string(listener.Succeeded) {
+			l.StagesDone++
+		}
+		l.Tasks += int(stage.Partitions)
+		l.TasksDone += int(stage.Succeeded)
+	}
+	return l
+}

@@ -1,0 +1,116 @@
+package history
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/storage"
+)
+
+const (
+	segmentPrefix, segmentSuffix = "events-", ".ndjson" + gzipSuffix
+	// segmentBytes is how much gathers, unpacked, before it is written.
+	segmentBytes = 4 << 20
+	// maxPendingBytes is how much is held while the store refuses writes.
+	maxPendingBytes = 3 * segmentBytes
+	segmentTimeout  = 20 * time.Second
+)
+
+// Folder is where, below root, the segments of a DAGJob's event log lie.
+func Folder(root string, id listener.Identity) string {
+	return storage.Join(root, id.Namespace, id.Name+"_"+id.UID)
+}
+
+// Segments is the listener that writes every event to a folder of compressed files. Each is
+// written whole, as a bucket demands, so a crash loses only what came after the last Flush.
+type Segments struct {
+	folder string
+	epoch  int64
+	log    logr.Logger
+
+	mu      sync.Mutex
+	pending bytes.Buffer
+	events  int
+	flushAt int
+	next    int
+}
+
+// NewSegments returns the listener for one operator's part of a run.
+func NewSegments(folder string, epoch int64, log logr.Logger) *Segments {
+	return &Segments{folder: folder, epoch: epoch, log: log, flushAt: segmentBytes}
+}
+
+// OnEvent implements listener.Listener.
+func (s *Segments) OnEvent(e events.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.add(e)
+	if s.pending.Len() < s.flushAt {
+		return
+	}
+	err := s.flush(context.Background())
+	if err == nil {
+		return
+	}
+	s.log.Error(err, "Could not write the event log")
+	s.flushAt = s.pending.Len() + segmentBytes
+	if s.pending.Len() >= maxPendingBytes {
+		lost := s.events
+		s.reset()
+		s.add(events.EventsDropped{Count: lost})
+	}
+}
+
+func (s *Segments) add(e events.Event) {
+	if _, isStart := e.(events.LogStart); s.events == 0 && !isStart {
+		s.add(events.LogStart{Version: events.FormatVersion})
+	}
+	line, err := events.AppendLine(s.pending.AvailableBuffer(), e)
+	if err != nil {
+		s.log.Error(err, "Left an event out of the event log")
+		return
+	}
+	s.pending.Write(line)
+	s.events++
+}
+
+func (s *Segments) reset() {
+	s.pending, s.events, s.flushAt = bytes.Buffer{}, 0, segmentBytes
+}
+
+// Flush writes what has gathered as the next segment.
+func (s *Segments) Flush(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.flush(ctx)
+}
+
+func (s *Segments) flush(ctx context.Context) error {
+	if s.events == 0 {
+		return nil
+	}
+	fsys, err := storage.For(s.folder)
+	if err != nil {
+		return err
+	}
+	packed, err := compress(s.pending.Bytes())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, segmentTimeout)
+	defer cancel()
+	path := storage.Join(s.folder, fmt.Sprintf("%s%06d-%08d%s", segmentPrefix, s.epoch, s.next, segmentSuffix))
+	if err := storage.WriteFile(ctx, fsys, path, packed); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	s.next++
+	s.reset()
+	return nil
+}

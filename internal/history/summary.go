@@ -1,0 +1,169 @@
+// Package history keeps what outlives a run: a capped summary of its state, and its event log.
+package history
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"dagjob.dev/dagjob/internal/listener"
+)
+
+const (
+	// SummaryVersion is the format that Encode writes, and the newest that Decode reads.
+	SummaryVersion = 1
+	// MaxSummaryBytes is half of what a ConfigMap may hold, as etcd keeps each saved revision a while.
+	MaxSummaryBytes = 512 << 10
+	// maxPlainBytes bounds a summary once unpacked: it lies where a tenant can rewrite it.
+	maxPlainBytes = 4 << 20
+)
+
+type summary struct {
+	Version int             `json:"version"`
+	State   *listener.State `json:"state"`
+}
+
+// detail is how much of each kind a summary keeps.
+type detail struct {
+	tasks, executors, attempts int
+	// These are in bytes: all logs together, one log, one message, the spec.
+	logs, log, message, spec int
+}
+
+// details are tried in turn until one fits. The first nearly always does.
+var details = []detail{
+	{tasks: 3000, executors: 1000, attempts: 32, logs: 1 << 20, log: 64 << 10, message: 8 << 10, spec: 256 << 10},
+	{tasks: 1000, executors: 500, attempts: 8, logs: 256 << 10, log: 16 << 10, message: 1 << 10, spec: 128 << 10},
+	{tasks: 100, executors: 100, attempts: 2, logs: 64 << 10, log: 8 << 10, message: 256, spec: 32 << 10},
+	{tasks: 10, executors: 10, attempts: 1, logs: 16 << 10, log: 4 << 10, message: 64, spec: 1 << 10},
+}
+
+// Encode packs a checkpoint into at most MaxSummaryBytes. Jobs and stages keep their totals;
+// of tasks and logs as many stay as fit, failed ones first.
+func Encode(s *listener.State) ([]byte, error) {
+	for _, d := range details {
+		plain, err := json.Marshal(summary{Version: SummaryVersion, State: d.trim(*s)})
+		if err != nil {
+			return nil, fmt.Errorf("encode the history: %w", err)
+		}
+		if len(plain) > maxPlainBytes {
+			continue
+		}
+		if packed, err := compress(plain); err != nil || len(packed) <= MaxSummaryBytes {
+			return packed, err
+		}
+	}
+	return nil, fmt.Errorf("the stages alone take more than the history's %d KiB", MaxSummaryBytes>>10)
+}
+
+func compress(plain []byte) ([]byte, error) {
+	var packed bytes.Buffer
+	w, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	_, err = w.Write(plain)
+	err = errors.Join(err, w.Close())
+	return packed.Bytes(), err
+}
+
+// Decode is the inverse of Encode.
+func Decode(packed []byte) (*listener.State, error) {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, fmt.Errorf("the history is damaged: %w", err)
+	}
+	var s summary
+	err = json.NewDecoder(io.LimitReader(r, maxPlainBytes)).Decode(&s)
+	switch {
+	case s.Version > SummaryVersion:
+		return nil, fmt.Errorf("the history has format version %d, and this program reads up to %d: %w",
+			s.Version, SummaryVersion, ErrNewer)
+	case err != nil:
+		return nil, fmt.Errorf("the history is damaged: %w", err)
+	case s.State == nil:
+		return nil, errors.New("the history is damaged: it holds no state")
+	}
+	return s.State, nil
+}
+
+// ErrNewer marks a summary that a later release wrote.
+var ErrNewer = errors.New("upgrade it")
+
+// trim changes nothing that s shares with the original.
+func (d detail) trim(s listener.State) *listener.State {
+	s.Environment.Spec = listener.Clip(s.Environment.Spec, d.spec)
+	if len(s.Environment.Spec) > d.spec {
+		// The spec shows them too, so they are what may have made it large.
+		s.Environment.Params = clipValues(s.Environment.Params, d.message)
+	}
+	s.Jobs = slices.Clone(s.Jobs)
+	for i := range s.Jobs {
+		s.Jobs[i].Message = listener.Clip(s.Jobs[i].Message, d.message)
+	}
+	s.Stages, s.Logs = d.trimStages(s.Stages), d.trimLogs(s.Logs)
+	for len(s.Executors) > d.executors {
+		s.Forgotten.Executors++
+		s.Forgotten.Add(&s.Executors[0].Totals)
+		s.Executors = s.Executors[1:]
+	}
+	s.Datasets, s.Holders = slices.Clone(s.Datasets), nil
+	for i := range s.Datasets {
+		// Holdings are told again after a restart; there may be stages times executors of them.
+		holdings := s.Datasets[i].Holdings
+		s.Datasets[i].Holdings = holdings[:min(len(holdings), 1+d.executors/len(s.Datasets))]
+	}
+	return &s
+}
+
+func clipValues(values map[string]string, limit int) map[string]string {
+	clipped := make(map[string]string, len(values))
+	for name, value := range values {
+		clipped[name] = listener.Clip(value, limit)
+	}
+	return clipped
+}
+
+func (d detail) trimStages(stages []listener.Stage) []listener.Stage {
+	stages = listener.CloneStages(stages)
+	for s := range stages {
+		attempts := stages[s].Attempts
+		stages[s].Attempts = attempts[max(0, len(attempts)-d.attempts):]
+	}
+	listener.Thin(stages, d.tasks)
+	for s := range stages {
+		for a := range stages[s].Attempts {
+			attempt := &stages[s].Attempts[a]
+			attempt.Message = listener.Clip(attempt.Message, d.message)
+			failures := slices.Clone(attempt.Tasks.Failures)
+			for i := range failures {
+				if f := failures[i].Failure; f != nil {
+					failures[i].Failure = &listener.Failure{Result: f.Result, Reason: f.Reason, Message: listener.Clip(f.Message, d.message)}
+				}
+			}
+			attempt.Tasks.Failures = failures
+		}
+	}
+	return stages
+}
+
+func (d detail) trimLogs(logs []listener.TaskLog) (kept []listener.TaskLog) {
+	// entryBytes is about what the JSON around a log takes.
+	const entryBytes = 200
+	logs = slices.Clone(logs)
+	slices.SortFunc(logs, func(a, b listener.TaskLog) int { return b.Worth(&a) })
+	room := d.logs
+	for _, log := range logs {
+		log = log.Tail(d.log)
+		log.Message = listener.Clip(log.Message, d.message)
+		if room -= entryBytes + len(log.Text) + len(log.Message); room < 0 {
+			break
+		}
+		kept = append(kept, log)
+	}
+	return kept
+}

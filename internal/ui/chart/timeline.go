@@ -1,0 +1,145 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// The measures of a timeline, in pixels.
+const (
+	timelineWidth, rightMargin = 1200, 36
+	axisHeight, rowPadding     = 24, 4
+	laneStep, barHeight        = 18, 14
+	// leastBarWidth keeps the shortest task visible.
+	leastBarWidth = 1.5
+	// maxBars is about how many a browser redraws smoothly each second. Beyond it, neighbours merge.
+	maxBars   = 1500
+	mostTicks = 8
+)
+
+// Interval is something that took time, in Unix microseconds.
+type Interval struct {
+	Start, End int64
+	// Class is its look. Only intervals of one class are merged.
+	Class string
+	// Ref is the caller's, and comes back in the Bar.
+	Ref int
+}
+
+// Track is a labelled row of intervals, of which up to Lanes overlap.
+type Track struct {
+	Label string
+	Lanes int
+	// Intervals is in order of starting.
+	Intervals []Interval
+}
+
+// Bar is Count intervals, drawn as one. Its Interval spans them all and has the first one's Ref.
+type Bar struct {
+	Interval
+	Count     int
+	X, Width  float64
+	Y, Height int
+	// Title and Link are the caller's to fill.
+	Title, Link string
+}
+
+// Row is where a track lies.
+type Row struct {
+	Label     string
+	Y, Height int
+}
+
+// Tick is a mark on the axis, so long after the start.
+type Tick struct {
+	X     float64
+	Label string
+}
+
+// Timeline is tracks laid out on one axis of time.
+type Timeline struct {
+	Width, Height int
+	Rows          []Row
+	Bars          []Bar
+	Ticks         []Tick
+}
+
+// Plot lays out tracks from start to the end of their last interval, with labelWidth to their left.
+func Plot(tracks []Track, start int64, labelWidth int) Timeline {
+	end, lanes, count := start+1, 0, 0
+	for _, track := range tracks {
+		lanes, count = lanes+max(1, track.Lanes), count+len(track.Intervals)
+		for _, in := range track.Intervals {
+			start, end = min(start, in.Start), max(end, in.End)
+		}
+	}
+	var grain int64
+	if count > maxBars {
+		grain = (end-start)*int64(lanes)/maxBars + 1
+	}
+	scale := float64(timelineWidth-labelWidth-rightMargin) / float64(end-start)
+	x := func(micros int64) float64 { return tenths(float64(labelWidth) + float64(micros-start)*scale) }
+
+	t := Timeline{Width: timelineWidth, Height: axisHeight}
+	for _, track := range tracks {
+		packed := pack(track, grain)
+		for lane, bars := range packed {
+			for _, bar := range bars {
+				bar.X, bar.Width = x(bar.Start), max(leastBarWidth, tenths(x(bar.End)-x(bar.Start)))
+				bar.Y, bar.Height = t.Height+rowPadding+lane*laneStep+(laneStep-barHeight)/2, barHeight
+				t.Bars = append(t.Bars, bar)
+			}
+		}
+		row := Row{Label: track.Label, Y: t.Height, Height: max(1, len(packed))*laneStep + 2*rowPadding}
+		t.Rows, t.Height = append(t.Rows, row), t.Height+row.Height
+	}
+	step := tickStep(time.Duration(end-start) * time.Microsecond)
+	for i := range min(mostTicks, (end-start)/step.Microseconds()) + 1 {
+		t.Ticks = append(t.Ticks, Tick{X: x(start + i*step.Microseconds()), Label: (time.Duration(i) * step).String()})
+	}
+	return t
+}
+
+func tenths(x float64) float64 { return math.Round(x*10) / 10 }
+
+// pack gives each interval the lane that has been free longest. It merges into the bar before
+// an interval that is shorter than grain and follows within it.
+func pack(track Track, grain int64) (lanes [][]Bar) {
+	lastEnd := func(lane int) int64 { return lanes[lane][len(lanes[lane])-1].End }
+	for _, in := range track.Intervals {
+		lane := 0
+		for i := range lanes {
+			if lastEnd(i) < lastEnd(lane) {
+				lane = i
+			}
+		}
+		if len(lanes) == 0 || lastEnd(lane) > in.Start && len(lanes) < track.Lanes {
+			lanes = append(lanes, []Bar{{Interval: in, Count: 1}})
+			continue
+		}
+		last := &lanes[lane][len(lanes[lane])-1]
+		if grain > 0 && last.Class == in.Class && in.End-in.Start < grain && in.Start-last.End < grain {
+			last.End, last.Count = max(last.End, in.End), last.Count+1
+		} else {
+			lanes[lane] = append(lanes[lane], Bar{Interval: in, Count: 1})
+		}
+	}
+	return lanes
+}
+
+// tickStep is the shortest round step that covers length in mostTicks.
+func tickStep(length time.Duration) time.Duration {
+	var steps []time.Duration
+	for unit, counts := range map[time.Duration][]time.Duration{
+		time.Millisecond: {1, 2, 5, 10, 20, 50, 100, 200, 500}, time.Second: {1, 2, 5, 10, 15, 30},
+		time.Minute: {1, 2, 5, 10, 15, 30}, time.Hour: {1, 2, 6, 12, 24, 96, 720},
+	} {
+		for _, count := range counts {
+			steps = append(steps, count*unit)
+		}
+	}
+	slices.Sort(steps)
+	i, _ := slices.BinarySearch(steps, length/mostTicks)
+	return steps[min(i, len(steps)-1)]
+}

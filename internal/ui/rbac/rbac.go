@@ -1,0 +1,121 @@
+// Package rbac asks the Kubernetes API server who a viewer is and what they may do.
+package rbac
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"golang.org/x/time/rate"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/kubernetes"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/ui"
+)
+
+const (
+	// answerLife is how long a right that was taken away still works. It spares the API server
+	// a review for each refresh of a live page.
+	answerLife = 10 * time.Second
+	maxAnswers = 4096
+	// Anyone can send made-up tokens, which must not use up the operator's share of the API server.
+	reviewsPerSecond, reviewBurst = 20, 100
+)
+
+// Authorizer implements ui.Authorizer with TokenReviews and SubjectAccessReviews.
+type Authorizer struct {
+	client  kubernetes.Interface
+	answers *cache.LRUExpireCache
+	reviews *rate.Limiter
+}
+
+// New returns an Authorizer.
+func New(client kubernetes.Interface) *Authorizer {
+	return &Authorizer{
+		client: client, answers: cache.NewLRUExpireCache(maxAnswers), reviews: rate.NewLimiter(reviewsPerSecond, reviewBurst),
+	}
+}
+
+type digest = [sha256.Size]byte
+
+// remembered returns the recent answer for key, or asks. Errors are not kept.
+func remembered[K comparable, V any](a *Authorizer, key K, ask func() (V, error)) (V, error) {
+	if answer, ok := a.answers.Get(key); ok {
+		return answer.(V), nil
+	}
+	answer, err := ask()
+	if err == nil {
+		a.answers.Add(key, answer, answerLife)
+	}
+	return answer, err
+}
+
+// Authenticate implements ui.Authorizer.
+func (a *Authorizer) Authenticate(ctx context.Context, token string) (ui.Viewer, error) {
+	key := sha256.Sum256([]byte(token))
+	status, err := remembered(a, key, func() (*authenticationv1.TokenReviewStatus, error) {
+		if err := a.reviews.Wait(ctx); err != nil {
+			return nil, err
+		}
+		review, err := a.client.AuthenticationV1().TokenReviews().Create(ctx,
+			&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
+		if err != nil {
+			return nil, err
+		}
+		return new(review.Status), nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("review the token: %w", err)
+	}
+	if !status.Authenticated {
+		return nil, ui.ErrUnauthenticated
+	}
+	return &viewer{authorizer: a, token: key, user: status.User}, nil
+}
+
+type viewer struct {
+	authorizer *Authorizer
+	token      digest
+	user       authenticationv1.UserInfo
+}
+
+type question struct {
+	token           digest
+	need            ui.Need
+	namespace, name string
+}
+
+func (v *viewer) Name() string { return v.user.Username }
+
+func (v *viewer) Can(ctx context.Context, need ui.Need, namespace, name string) (bool, error) {
+	return remembered(v.authorizer, question{v.token, need, namespace, name}, func() (bool, error) {
+		spec := authorizationv1.SubjectAccessReviewSpec{
+			User: v.user.Username, UID: v.user.UID, Groups: v.user.Groups,
+			Extra: map[string]authorizationv1.ExtraValue{}, ResourceAttributes: attributes(need, namespace, name),
+		}
+		for key, values := range v.user.Extra {
+			spec.Extra[key] = authorizationv1.ExtraValue(values)
+		}
+		review, err := v.authorizer.client.AuthorizationV1().SubjectAccessReviews().Create(ctx,
+			&authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+		if err != nil {
+			return false, fmt.Errorf("review access: %w", err)
+		}
+		return review.Status.Allowed, nil
+	})
+}
+
+func attributes(need ui.Need, namespace, name string) *authorizationv1.ResourceAttributes {
+	if need == ui.NeedLogs {
+		return &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "get", Resource: "pods", Subresource: "log"}
+	}
+	return &authorizationv1.ResourceAttributes{
+		Namespace: namespace, Name: name, Group: v1alpha1.GroupVersion.Group, Resource: "dagjobs",
+		Verb: map[ui.Need]string{ui.NeedView: "get", ui.NeedList: "list", ui.NeedKill: "patch"}[need],
+	}
+}

@@ -1,0 +1,183 @@
+package ui
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"dagjob.dev/dagjob/internal/history/spark"
+	"dagjob.dev/dagjob/internal/listener"
+)
+
+// executorLoad is an executor with what other listeners know of it.
+type executorLoad struct {
+	listener.Executor
+	Running int
+	Held    listener.Holder
+}
+
+func executorLoads(s *listener.State) []executorLoad {
+	running, held := map[int]int{}, map[int]listener.Holder{}
+	for i := range s.Stages {
+		for _, t := range s.Stages[i].Latest().Active {
+			running[int(t.Executor)]++
+		}
+	}
+	for _, h := range s.Holders {
+		held[h.Executor] = h
+	}
+	loads := make([]executorLoad, len(s.Executors))
+	for i, x := range s.Executors {
+		loads[i] = executorLoad{Executor: x, Running: running[x.Executor], Held: held[x.Executor]}
+	}
+	return loads
+}
+
+type executorSummary struct {
+	ID                string `json:"id"`
+	HostPort          string `json:"hostPort"`
+	IsActive          bool   `json:"isActive"`
+	RDDBlocks         int    `json:"rddBlocks"`
+	MemoryUsed        int64  `json:"memoryUsed"`
+	DiskUsed          int64  `json:"diskUsed"`
+	MaxMemory         int64  `json:"maxMemory"`
+	TotalCores        int    `json:"totalCores"`
+	MaxTasks          int    `json:"maxTasks"`
+	ActiveTasks       int    `json:"activeTasks"`
+	FailedTasks       int    `json:"failedTasks"`
+	CompletedTasks    int    `json:"completedTasks"`
+	TotalTasks        int    `json:"totalTasks"`
+	TotalDuration     int64  `json:"totalDuration"`
+	TotalInputBytes   int64  `json:"totalInputBytes"`
+	TotalShuffleRead  int64  `json:"totalShuffleRead"`
+	TotalShuffleWrite int64  `json:"totalShuffleWrite"`
+	AddTime           string `json:"addTime"`
+	RemoveTime        string `json:"removeTime,omitempty"`
+	RemoveReason      string `json:"removeReason,omitempty"`
+
+	Pool string `json:"pool"`
+	Node string `json:"node,omitempty"`
+	Lost bool   `json:"lost"`
+}
+
+func getActiveExecutors(r *request) error { return r.writeExecutors(false) }
+func getAllExecutors(r *request) error    { return r.writeExecutors(true) }
+
+func (r *request) writeExecutors(all bool) error {
+	list := []executorSummary{}
+	for _, x := range executorLoads(r.run.State()) {
+		if !all && !x.Active() {
+			continue
+		}
+		list = append(list, executorSummary{
+			ID: strconv.Itoa(x.Executor.Executor), HostPort: x.Address, IsActive: x.Active(), RDDBlocks: x.Held.Blocks,
+			MemoryUsed: x.MemoryBytes, DiskUsed: max(x.DiskBytes, x.Held.Bytes), MaxMemory: x.MemoryLimit,
+			TotalCores: x.Slots, MaxTasks: x.Slots, ActiveTasks: x.Running, FailedTasks: x.Failed, CompletedTasks: x.Succeeded,
+			TotalTasks: x.Ended() + x.Running, TotalDuration: x.Metrics.RunTime.Milliseconds(), TotalInputBytes: x.Metrics.InputBytes,
+			TotalShuffleRead: x.Metrics.ShuffleReadBytes, TotalShuffleWrite: x.Metrics.ShuffleWriteBytes,
+			AddTime: sparkTime(x.Time), RemoveTime: sparkTime(x.Removed), RemoveReason: x.Reason,
+			Pool: x.Pool, Node: x.Node, Lost: x.Lost,
+		})
+	}
+	return writeJSON(r.w, list)
+}
+
+// storedData is a dataset with the stage that made it.
+type storedData struct {
+	listener.Dataset
+	Of *listener.Stage
+}
+
+func storedDatasets(s *listener.State) (list []storedData) {
+	for _, d := range s.Datasets {
+		if stage := s.Stage(d.Stage); stage != nil && !stage.Chore {
+			list = append(list, storedData{Dataset: d, Of: stage})
+		}
+	}
+	return list
+}
+
+// outputKind says what becomes of a stage's records.
+func outputKind(stage *listener.Stage) string {
+	switch {
+	case stage.Checkpoint:
+		return "checkpoint"
+	case stage.Role == "map":
+		return "shuffle"
+	case stage.Role == "cache":
+		return "cached"
+	default:
+		return stage.Role
+	}
+}
+
+type rddInfo struct {
+	ID                  int               `json:"id"`
+	Name                string            `json:"name"`
+	NumPartitions       int               `json:"numPartitions"`
+	NumCachedPartitions int               `json:"numCachedPartitions"`
+	StorageLevel        string            `json:"storageLevel"`
+	MemoryUsed          int64             `json:"memoryUsed"`
+	DiskUsed            int64             `json:"diskUsed"`
+	DataDistribution    []rddDistribution `json:"dataDistribution"`
+	Kind                string            `json:"kind"`
+}
+
+type rddDistribution struct {
+	Address    string `json:"address"`
+	MemoryUsed int64  `json:"memoryUsed"`
+	DiskUsed   int64  `json:"diskUsed"`
+	Blocks     int    `json:"blocks"`
+}
+
+func rddInfos(s *listener.State) []rddInfo {
+	addresses := map[int]string{0: "store"}
+	for _, x := range s.Executors {
+		addresses[x.Executor] = x.Address
+	}
+	list := []rddInfo{}
+	for _, d := range storedDatasets(s) {
+		held := d.Held()
+		info := rddInfo{
+			ID: d.Stage, Name: d.Of.Step(), NumPartitions: d.Of.Latest().Partitions, NumCachedPartitions: held.Blocks,
+			StorageLevel: "Disk Serialized 1x Replicated", DiskUsed: held.Bytes, Kind: outputKind(d.Of),
+		}
+		for _, h := range d.Holdings {
+			info.DataDistribution = append(info.DataDistribution,
+				rddDistribution{Address: addresses[h.Executor], DiskUsed: h.Bytes, Blocks: h.Blocks})
+		}
+		if len(d.Holdings) > 0 {
+			list = append(list, info)
+		}
+	}
+	return list
+}
+
+func getDatasets(r *request) error { return writeJSON(r.w, rddInfos(r.run.State())) }
+
+func getDataset(r *request) error {
+	for _, info := range rddInfos(r.run.State()) {
+		if info.ID == r.pathID("stage") {
+			return writeJSON(r.w, info)
+		}
+	}
+	return refusal(http.StatusNotFound, "No data of stage %s is held.", r.PathValue("stage"))
+}
+
+func getEnvironment(r *request) error {
+	s := r.run.State()
+	properties := spark.Properties(s)
+	pairs := [][2]string{}
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		pairs = append(pairs, [2]string{name, properties[name]})
+	}
+	return writeJSON(r.w, struct {
+		Runtime          map[string]string `json:"runtime"`
+		SparkProperties  [][2]string       `json:"sparkProperties"`
+		HadoopProperties [0]string         `json:"hadoopProperties"`
+		SystemProperties [0]string         `json:"systemProperties"`
+		ClasspathEntries [0]string         `json:"classpathEntries"`
+		Spec             string            `json:"spec"`
+	}{Runtime: s.Environment.Versions, SparkProperties: pairs, Spec: s.Environment.Spec})
+}

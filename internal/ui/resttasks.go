@@ -1,0 +1,164 @@
+package ui
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"time"
+
+	"dagjob.dev/dagjob/internal/history/spark"
+	"dagjob.dev/dagjob/internal/listener"
+)
+
+type taskData struct {
+	TaskID         int64             `json:"taskId"`
+	Index          int32             `json:"index"`
+	Attempt        int32             `json:"attempt"`
+	PartitionID    int32             `json:"partitionId"`
+	LaunchTime     string            `json:"launchTime"`
+	Duration       int64             `json:"duration"`
+	ExecutorID     string            `json:"executorId"`
+	Host           string            `json:"host"`
+	Status         string            `json:"status"`
+	TaskLocality   string            `json:"taskLocality"`
+	Speculative    bool              `json:"speculative"`
+	ErrorMessage   string            `json:"errorMessage,omitempty"`
+	SchedulerDelay int64             `json:"schedulerDelay"`
+	ExecutorLogs   map[string]string `json:"executorLogs"`
+	TaskMetrics    taskMetrics       `json:"taskMetrics"`
+}
+
+// The metrics of a task and the quantiles of a stage have these groups in common.
+type (
+	inputMetrics[T any] struct {
+		BytesRead   T `json:"bytesRead"`
+		RecordsRead T `json:"recordsRead"`
+	}
+	outputMetrics[T any] struct {
+		BytesWritten   T `json:"bytesWritten"`
+		RecordsWritten T `json:"recordsWritten"`
+	}
+)
+
+type taskMetrics struct {
+	ExecutorRunTime    int64                `json:"executorRunTime"`
+	ExecutorCPUTime    int64                `json:"executorCpuTime"`
+	MemoryBytesSpilled int64                `json:"memoryBytesSpilled"`
+	DiskBytesSpilled   int64                `json:"diskBytesSpilled"`
+	Input              inputMetrics[int64]  `json:"inputMetrics"`
+	Output             outputMetrics[int64] `json:"outputMetrics"`
+	ShuffleRead        shuffleReadMetrics   `json:"shuffleReadMetrics"`
+	ShuffleWrite       outputMetrics[int64] `json:"shuffleWriteMetrics"`
+}
+
+type shuffleReadMetrics struct {
+	FetchWaitTime   int64 `json:"fetchWaitTime"`
+	RemoteBytesRead int64 `json:"remoteBytesRead"`
+	LocalBytesRead  int64 `json:"localBytesRead"`
+	RecordsRead     int64 `json:"recordsRead"`
+}
+
+func (r *request) newTaskList(s *listener.State, rows []*listener.Task) []taskData {
+	names := hosts(s)
+	list := make([]taskData, len(rows))
+	for i, t := range rows {
+		m := &t.Metrics
+		list[i] = taskData{
+			TaskID: t.ID, Index: t.Partition, Attempt: t.Attempt, PartitionID: t.Partition,
+			LaunchTime: sparkTime(t.Span().Start), Duration: t.Span().Duration(s.Now).Milliseconds(),
+			ExecutorID: strconv.Itoa(int(t.Executor)), Host: names[int(t.Executor)], Status: sparkTaskStatus[t.Status()],
+			TaskLocality: spark.Locality(t.Remote), Speculative: t.Speculative,
+			SchedulerDelay: schedulerDelay(t).Milliseconds(), ExecutorLogs: map[string]string{},
+			TaskMetrics: taskMetrics{
+				ExecutorRunTime: m.RunTime.Milliseconds(), ExecutorCPUTime: m.CPUTime.Nanoseconds(), DiskBytesSpilled: m.SpilledBytes,
+				Input:        inputMetrics[int64]{m.InputBytes, m.InputRecords},
+				Output:       outputMetrics[int64]{m.OutputBytes, m.OutputRecords},
+				ShuffleWrite: outputMetrics[int64]{m.ShuffleWriteBytes, m.ShuffleWriteRecords},
+				ShuffleRead: shuffleReadMetrics{
+					m.FetchWaitTime.Milliseconds(), m.ShuffleRemoteBytes, m.ShuffleReadBytes - m.ShuffleRemoteBytes, m.ShuffleReadRecords,
+				},
+			},
+		}
+		if f := t.Failure; f != nil {
+			list[i].ErrorMessage = cmp.Or(f.Message, f.Reason, string(f.Result))
+		}
+		if r.run.HasLog(t.ID) {
+			list[i].ExecutorLogs["stderr"] = "/api/v1/applications/" + r.listing.UID + "/tasklogs/" + strconv.FormatInt(t.ID, 10)
+		}
+	}
+	return list
+}
+
+func getTaskList(r *request) error {
+	const defaultLength = 20
+	p, s := params{r: r}, r.run.State()
+	offset, length := p.number("offset", 0, maxNumber), p.number("length", defaultLength, maxTasksPerAnswer)
+	query := p.taskQuery("status", "id")
+	_, attempt, err := r.attempt(s)
+	if err = cmp.Or(err, p.err); err != nil {
+		return err
+	}
+	return writeJSON(r.w, r.newTaskList(s, window(query.apply(attempt, s.Now), offset, length)))
+}
+
+type taskSummary struct {
+	Quantiles        []float64                `json:"quantiles"`
+	Duration         []float64                `json:"duration"`
+	ExecutorRunTime  []float64                `json:"executorRunTime"`
+	ExecutorCPUTime  []float64                `json:"executorCpuTime"`
+	SchedulerDelay   []float64                `json:"schedulerDelay"`
+	DiskBytesSpilled []float64                `json:"diskBytesSpilled"`
+	Input            inputMetrics[[]float64]  `json:"inputMetrics"`
+	Output           outputMetrics[[]float64] `json:"outputMetrics"`
+	ShuffleRead      struct {
+		ReadBytes       []float64 `json:"readBytes"`
+		ReadRecords     []float64 `json:"readRecords"`
+		FetchWaitTime   []float64 `json:"fetchWaitTime"`
+		RemoteBytesRead []float64 `json:"remoteBytesRead"`
+	} `json:"shuffleReadMetrics"`
+	ShuffleWrite struct {
+		WriteBytes   []float64 `json:"writeBytes"`
+		WriteRecords []float64 `json:"writeRecords"`
+	} `json:"shuffleWriteMetrics"`
+}
+
+// newTaskSummary is nil until a task has succeeded.
+func newTaskSummary(a *listener.Attempt, qs []float64) *taskSummary {
+	d := newDistribution(a)
+	if len(d.rows) == 0 {
+		return nil
+	}
+	in := func(unit time.Duration, name string) []float64 {
+		values := make([]float64, len(qs))
+		for i, value := range d.quantiles(name, qs) {
+			values[i] = float64(value) / float64(unit)
+		}
+		return values
+	}
+	const ms = time.Millisecond
+	s := &taskSummary{
+		Quantiles: qs, ExecutorRunTime: in(ms, "runtime"), ExecutorCPUTime: in(1, "cpu"),
+		SchedulerDelay: in(ms, "delay"), DiskBytesSpilled: in(1, "spill"),
+		Input:  inputMetrics[[]float64]{in(1, "input"), in(1, "inputRecords")},
+		Output: outputMetrics[[]float64]{in(1, "output"), in(1, "outputRecords")},
+	}
+	s.Duration = s.ExecutorRunTime
+	s.ShuffleRead.ReadBytes, s.ShuffleRead.ReadRecords = in(1, "shuffleRead"), in(1, "shuffleReadRecords")
+	s.ShuffleRead.FetchWaitTime, s.ShuffleRead.RemoteBytesRead = in(ms, "fetchWait"), in(1, "shuffleRemote")
+	s.ShuffleWrite.WriteBytes, s.ShuffleWrite.WriteRecords = in(1, "shuffleWrite"), in(1, "shuffleWriteRecords")
+	return s
+}
+
+func getTaskSummary(r *request) error {
+	p := params{r: r}
+	qs := p.fractions()
+	_, attempt, err := r.attempt(r.run.State())
+	if err = cmp.Or(err, p.err); err != nil {
+		return err
+	}
+	summary := newTaskSummary(attempt, qs)
+	if summary == nil {
+		return refusal(http.StatusNotFound, "No task of this attempt has succeeded.")
+	}
+	return writeJSON(r.w, summary)
+}

@@ -1,0 +1,186 @@
+package ui
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"dagjob.dev/dagjob/internal/history/spark"
+	"dagjob.dev/dagjob/internal/listener"
+)
+
+// figure reads one number off a task.
+type figure func(t *listener.Task, now time.Time) int64
+
+// figures are what tasks can be sorted by and summarised in. Times are nanoseconds.
+var figures = map[string]figure{
+	"id":                  func(t *listener.Task, _ time.Time) int64 { return t.ID },
+	"partition":           func(t *listener.Task, _ time.Time) int64 { return int64(t.Partition) },
+	"attempt":             func(t *listener.Task, _ time.Time) int64 { return int64(t.Attempt) },
+	"executor":            func(t *listener.Task, _ time.Time) int64 { return int64(t.Executor) },
+	"status":              func(t *listener.Task, _ time.Time) int64 { return int64(slices.Index(taskStatuses, t.Status())) },
+	"start":               func(t *listener.Task, _ time.Time) int64 { return t.Start },
+	"runtime":             func(t *listener.Task, now time.Time) int64 { return int64(t.Duration(now)) },
+	"delay":               func(t *listener.Task, _ time.Time) int64 { return int64(schedulerDelay(t)) },
+	"cpu":                 func(t *listener.Task, _ time.Time) int64 { return int64(t.Metrics.CPUTime) },
+	"fetchWait":           func(t *listener.Task, _ time.Time) int64 { return int64(t.Metrics.FetchWaitTime) },
+	"input":               func(t *listener.Task, _ time.Time) int64 { return t.Metrics.InputBytes },
+	"inputRecords":        func(t *listener.Task, _ time.Time) int64 { return t.Metrics.InputRecords },
+	"output":              func(t *listener.Task, _ time.Time) int64 { return t.Metrics.OutputBytes },
+	"outputRecords":       func(t *listener.Task, _ time.Time) int64 { return t.Metrics.OutputRecords },
+	"shuffleRead":         func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleReadBytes },
+	"shuffleReadRecords":  func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleReadRecords },
+	"shuffleRemote":       func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleRemoteBytes },
+	"shuffleWrite":        func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleWriteBytes },
+	"shuffleWriteRecords": func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleWriteRecords },
+	"spill":               func(t *listener.Task, _ time.Time) int64 { return t.Metrics.SpilledBytes },
+}
+
+// taskStatuses is in the order of interest.
+var taskStatuses = []listener.Status{listener.Failed, listener.Running, listener.Killed, listener.Succeeded}
+
+var sparkTaskStatus = map[listener.Status]string{
+	listener.Running: "RUNNING", listener.Succeeded: "SUCCESS", listener.Failed: "FAILED", listener.Killed: "KILLED",
+}
+
+// schedulerDelay is the part of an ended task's time that it did not spend in its slot.
+func schedulerDelay(t *listener.Task) time.Duration {
+	return max(0, time.Duration(t.End-t.Start)*time.Microsecond-t.Metrics.RunTime)
+}
+
+// taskQuery selects and orders tasks.
+type taskQuery struct {
+	status     func(string) bool
+	sortBy     string
+	descending bool
+}
+
+func (p *params) taskQuery(statusName, unsorted string) taskQuery {
+	q := taskQuery{status: p.oneOf(statusName, choices(sparkTaskStatus)...)}
+	order := cmp.Or(p.text("sortBy"), unsorted)
+	sparkNames := map[string]string{"ID": "id", "INCREASING_RUNTIME": "runtime", "DECREASING_RUNTIME": "-runtime"}
+	q.sortBy, q.descending = strings.CutPrefix(cmp.Or(sparkNames[strings.ToUpper(order)], order), "-")
+	if figures[q.sortBy] == nil {
+		p.reject("sortBy", "one of "+strings.Join(slices.Sorted(maps.Keys(figures)), ", ")+", with a leading - to reverse it")
+	}
+	return q
+}
+
+// apply breaks ties by id, so that pages neither repeat nor miss a task.
+func (q taskQuery) apply(a *listener.Attempt, now time.Time) []*listener.Task {
+	wanted := map[listener.Status]bool{}
+	for status, name := range sparkTaskStatus {
+		wanted[status] = q.status(name)
+	}
+	rows := slices.DeleteFunc(a.Rows(), func(t *listener.Task) bool { return !wanted[t.Status()] })
+	of := figures[q.sortBy]
+	sortTasks(rows, func(t *listener.Task) int64 {
+		if q.descending {
+			return -of(t, now)
+		}
+		return of(t, now)
+	})
+	return rows
+}
+
+// sortTasks reads each key once, which spares the sort a cache miss per comparison.
+func sortTasks(rows []*listener.Task, key func(*listener.Task) int64) {
+	type keyed struct {
+		key, id int64
+		task    *listener.Task
+	}
+	list := make([]keyed, len(rows))
+	for i, t := range rows {
+		list[i] = keyed{key(t), t.ID, t}
+	}
+	slices.SortFunc(list, func(a, b keyed) int {
+		if a.key != b.key {
+			return cmp.Compare(a.key, b.key)
+		}
+		return cmp.Compare(a.id, b.id)
+	})
+	for i := range list {
+		rows[i] = list[i].task
+	}
+}
+
+func window[T any](list []T, offset, length int) []T {
+	list = list[min(offset, len(list)):]
+	return list[:min(length, len(list))]
+}
+
+// distribution gives quantiles over the tasks that succeeded.
+type distribution struct {
+	rows   []*listener.Task
+	values []int64
+}
+
+func newDistribution(a *listener.Attempt) distribution {
+	rows := slices.DeleteFunc(a.Rows(), func(t *listener.Task) bool { return t.Status() != listener.Succeeded })
+	return distribution{rows: rows, values: make([]int64, len(rows))}
+}
+
+// quantiles takes, as Spark does, the value at index ⌊q·n⌋. There must be rows.
+func (d distribution) quantiles(name string, qs []float64) []int64 {
+	of := figures[name]
+	for i, t := range d.rows {
+		d.values[i] = of(t, time.Time{})
+	}
+	found := make([]int64, len(qs))
+	for i, q := range qs {
+		found[i] = nth(d.values, min(int(math.Floor(q*float64(len(d.values)))), len(d.values)-1))
+	}
+	return found
+}
+
+// nth returns the value that sorting would put at index n, in linear time. It reorders values.
+func nth(values []int64, n int) int64 {
+	for low, high := 0, len(values)-1; low < high; {
+		pivot, i, j := values[n], low, high
+		for i <= j {
+			for values[i] < pivot {
+				i++
+			}
+			for values[j] > pivot {
+				j--
+			}
+			if i <= j {
+				values[i], values[j] = values[j], values[i]
+				i, j = i+1, j-1
+			}
+		}
+		if j < n {
+			low = i
+		}
+		if n < i {
+			high = j
+		}
+	}
+	return values[n]
+}
+
+// executorTotals sums the kept tasks by executor.
+func executorTotals(a *listener.Attempt) map[int]*listener.Totals {
+	totals := map[int]*listener.Totals{}
+	for _, t := range a.Rows() {
+		sum := totals[int(t.Executor)]
+		if sum == nil {
+			sum = &listener.Totals{}
+			totals[int(t.Executor)] = sum
+		}
+		sum.Count(t.Result(), &t.Metrics)
+	}
+	return totals
+}
+
+// hosts names the machine of each executor that is still listed.
+func hosts(s *listener.State) map[int]string {
+	names := map[int]string{}
+	for i := range s.Executors {
+		names[s.Executors[i].Executor] = spark.Host(&s.Executors[i].ExecutorAdded)
+	}
+	return names
+}

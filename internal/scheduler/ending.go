@@ -16,6 +16,9 @@ type ending struct {
 	over   bool
 }
 
+// finished reports whether the terminal phase is stored. Until then executors hold the results.
+func (s *Scheduler) finished() bool { return s.ending.over && s.persisted >= s.revision }
+
 func (s *Scheduler) mainJobsOver() bool {
 	return !slices.ContainsFunc(s.jobs, func(j *job) bool { return !j.Finally && !j.over() })
 }

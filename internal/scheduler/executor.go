@@ -70,7 +70,7 @@ func (s *Scheduler) forget(e *executor, id protocol.TaskID) {
 }
 
 func (s *Scheduler) addExecutor(spec Executor) *executor {
-	e := &executor{Executor: spec, requested: s.now, inputs: map[int]*inputs{}}
+	e := &executor{Executor: spec, requested: s.now, blocked: blockage{since: s.now}, inputs: map[int]*inputs{}}
 	if !spec.Keeper {
 		e.slots = s.slots(s.pools[spec.Pool])
 	}
@@ -82,7 +82,7 @@ func (s *Scheduler) addExecutor(spec Executor) *executor {
 
 // Slots returns how many tasks an executor may run at once, and whether it is wanted at all.
 func (s *Scheduler) Slots(id protocol.ExecutorID) (slots int, wanted bool) {
-	if e := s.byID[id]; e != nil && !s.ending.over {
+	if e := s.byID[id]; e != nil && !s.finished() {
 		return e.slots, true
 	}
 	return 0, false
@@ -132,7 +132,7 @@ func (s *Scheduler) resync(e *executor, inventory *protocol.Inventory) {
 			TaskEnd{Executor: e.ID, Report: &protocol.Report{Output: out}}.apply(s)
 		}
 	}
-	for _, t := range slices.Backward(slices.Clone(e.tasks)) {
+	for _, t := range slices.Clone(e.tasks) {
 		if t.recalled = false; !present[t.ID] {
 			s.requeue(t, s.endTask(t, events.ExecutorLost, &protocol.Failure{Message: "its stream broke"}, &events.TaskMetrics{}))
 		}
@@ -164,15 +164,18 @@ func (s *Scheduler) extendDeadlines(by time.Duration) {
 	}
 }
 
-func (s *Scheduler) expireDisconnected() {
-	var expired []protocol.ExecutorID
+func (s *Scheduler) expireExecutors() {
+	var expired []ExecutorLost
 	for _, e := range s.executors {
-		if !e.deadline.IsZero() && !s.now.Before(e.deadline) {
-			expired = append(expired, e.ID)
+		switch {
+		case !e.deadline.IsZero() && !s.now.Before(e.deadline):
+			expired = append(expired, ExecutorLost{Executor: e.ID, Message: "its heartbeats stopped"})
+		case !e.added && !e.stuck() && s.now.Sub(e.blocked.since) >= StartTimeout:
+			expired = append(expired, ExecutorLost{Executor: e.ID, Message: "it did not start within " + StartTimeout.String()})
 		}
 	}
-	for _, id := range expired {
-		ExecutorLost{Executor: id, Message: "its heartbeats stopped"}.apply(s)
+	for _, lost := range expired {
+		lost.apply(s)
 	}
 }
 

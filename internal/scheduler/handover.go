@@ -63,7 +63,7 @@ func (s *Scheduler) worthKeeping(st *stage) bool {
 }
 
 func (s *Scheduler) holdsNeeded(e *executor) bool {
-	return slices.ContainsFunc(s.stages, func(st *stage) bool { return st.holds(e) && s.worthKeeping(st) })
+	return slices.ContainsFunc(s.stages, func(st *stage) bool { return s.worthKeeping(st) && (st.holds(e) || st.inherited.holds(e)) })
 }
 
 // mustHandOver reports whether a leaving executor has blocks that can be, and should be, saved.
@@ -116,11 +116,8 @@ func (s *Scheduler) startMove(from *executor) {
 	s.nextMove++
 	m := &move{id: s.nextMove, to: to}
 	for _, st := range s.stages {
-		if st.holds(from) && s.worthKeeping(st) {
-			partitions := st.blocks.At(protocol.Holder(from.ID))
-			for _, p := range partitions[:min(len(partitions), maxMoveBlocks-len(m.outputs))] {
-				m.outputs = append(m.outputs, st.blocks.Output(st.ID, p))
-			}
+		if s.worthKeeping(st) {
+			m.outputs = append(m.outputs, st.outputsOn(from, maxMoveBlocks-len(m.outputs))...)
 		}
 	}
 	from.move = m
@@ -130,6 +127,22 @@ func (s *Scheduler) startMove(from *executor) {
 	orders.Peers = []protocol.Peer{from.peer()}
 	orders.Moves = []protocol.Move{{ID: m.id, From: from.ID, Outputs: m.outputs}}
 	to.outbox = nil
+}
+
+// outputsOn lists up to limit of the stage's blocks on an executor, checked or not.
+func (st *stage) outputsOn(e *executor, limit int) []protocol.Output {
+	var found []protocol.Output
+	if st.holds(e) {
+		partitions := st.blocks.At(protocol.Holder(e.ID))
+		for _, p := range partitions[:min(len(partitions), limit)] {
+			found = append(found, st.blocks.Output(st.ID, p))
+		}
+	}
+	if st.inherited.holds(e) {
+		blocks := st.inherited.blocks[protocol.Holder(e.ID)]
+		found = append(found, blocks[:min(len(blocks), limit-len(found))]...)
+	}
+	return found
 }
 
 // chooseKeeper picks the executor to take another's blocks. With none up, it sees that one comes.
@@ -185,7 +198,8 @@ func (ev BlocksMoved) apply(s *Scheduler) {
 	}
 	for _, out := range m.outputs {
 		st := s.stages[out.Stage]
-		if was := (protocol.Block{Task: out.Task, Holder: protocol.Holder(from.ID)}); !st.blocks.Has(out.Partition) || st.blocks.Block(out.Partition) != was {
+		was := protocol.Block{Task: out.Task, Holder: protocol.Holder(from.ID)}
+		if st.inherited.relocate(was, holder) || !st.has(out.Partition, was) {
 			continue
 		}
 		st.blocks.Relocate(out.Partition, holder)

@@ -31,6 +31,7 @@ type job struct {
 	doom *ledger.Failure
 	// outcome is set once it has ended.
 	outcome ledger.Job
+	tainted bool
 }
 
 func (j *job) over() bool      { return j.state == jobEnded }
@@ -132,7 +133,7 @@ func recordBytes(records []string) int {
 
 func (s *Scheduler) endJob(j *job, outcome ledger.Job) {
 	s.announce(j)
-	outcome.Fingerprint = j.Fingerprint
+	outcome.Fingerprint, outcome.Tainted = j.Fingerprint, outcome.Tainted || j.tainted
 	j.state, j.outcome = jobEnded, outcome
 	j.final.succeeded = j.final.succeeded || outcome.Failure == nil
 	s.ended = append(s.ended, j)

@@ -12,6 +12,9 @@ const (
 	SilentGrace = 3 * time.Second
 	// ClosedGrace applies when the stream was closed instead: the pod's status will soon say why.
 	ClosedGrace = 12 * time.Second
+	// StartTimeout replaces an executor that has not come up, for no known reason: its node may have
+	// died. It leaves time to pull a large image.
+	StartTimeout = 10 * time.Minute
 	// BlockedGrace is how long a person has to mend what keeps a pool's only executors from starting.
 	BlockedGrace = time.Minute
 	// MaxSetbacks bounds the rounds of lost executors and failed fetches between two partitions

@@ -48,7 +48,7 @@ func (ev ExecutorLost) apply(s *Scheduler) {
 	// An idle executor's loss costs nothing, but one that dies unprovoked may do so for ever.
 	costly := len(e.tasks) > 0 || !e.added || ev.Blame != "" || s.holdsNeeded(e)
 	alone := len(e.tasks) == 1
-	for _, t := range slices.Backward(slices.Clone(e.tasks)) {
+	for _, t := range slices.Clone(e.tasks) {
 		live := s.endTask(t, events.ExecutorLost, why, &events.TaskMetrics{})
 		switch {
 		case !live || ev.Blame == "" || t.stage.inherited != nil:
@@ -71,6 +71,9 @@ func (ev ExecutorLost) apply(s *Scheduler) {
 // loseBlocks forgets an executor's blocks in every stage, and reports whether it had any.
 func (s *Scheduler) loseBlocks(e *executor) (had bool) {
 	for _, st := range s.stages {
+		if st.inherited.holds(e) {
+			delete(st.inherited.blocks, protocol.Holder(e.ID))
+		}
 		if st.holds(e) {
 			had = true
 			s.loseAt(st, protocol.Holder(e.ID))
@@ -105,8 +108,7 @@ func (s *Scheduler) loseInput(source *stage, missing *protocol.Missing) {
 		source.done.ClearAll()
 		source.doneCount, source.floor, source.gate = 0, s.nextTask, s.revise()
 		source.action.final.outdated, s.resubmit = true, true
-	case missing.Partition < 0 || missing.Partition >= source.width:
-	case !source.blocks.Has(missing.Partition) || source.blocks.Block(missing.Partition) != missing.Block:
+	case !source.has(missing.Partition, missing.Block):
 	case holder > 0:
 		// One bad block casts doubt on the rest, and finding out one by one would be slow.
 		e := s.byID[protocol.ExecutorID(holder)]

@@ -43,7 +43,7 @@ func (s *Scheduler) allocate() {
 	squeeze := slices.ContainsFunc(s.pools, (*pool).starved)
 	closing := s.suspended() || !s.ending.stowBy.IsZero()
 	for _, p := range s.pools {
-		if squeeze || closing || !p.hasWork {
+		if squeeze && p.demand.Tasks == 0 || closing || !p.hasWork {
 			p.demand.Min = 0
 		}
 		s.grow(p)
@@ -156,8 +156,6 @@ func (s *Scheduler) spare(e *executor, squeeze bool) bool {
 	switch {
 	case len(e.tasks) > 0 || e.receiving > 0 || idle < finishedIdleTimeout && !squeeze:
 		return false
-	case slices.ContainsFunc(s.stages, func(st *stage) bool { return st.needed && st.inherited != nil }) && !squeeze:
-		return false // Its blocks may yet be found good.
 	case s.holdsNeeded(e):
 		// One at a time, so that the others can take its blocks.
 		return (squeeze || idle >= HolderIdleTimeout) && !slices.ContainsFunc(s.executors, s.seeksKeeper)

@@ -127,10 +127,14 @@ func (st *stage) restore(entry *ledger.Stage, inherited bool) error {
 func (s *Scheduler) restoreJobs(ended []ledger.Job, inherited bool) {
 	for _, outcome := range ended {
 		i := slices.IndexFunc(s.jobs, func(j *job) bool { return j.Fingerprint == outcome.Fingerprint })
-		if i < 0 || s.jobs[i].over() || inherited && (outcome.Failure != nil || s.jobs[i].Finally) {
+		if i < 0 || s.jobs[i].over() || inherited && (outcome.Failure != nil && !outcome.Tainted || s.jobs[i].Finally) {
 			continue
 		}
 		j := s.jobs[i]
+		if inherited && outcome.Tainted && outcome.Failure != nil {
+			outcome.Failure = failure(outcome.Failure.Reason, "step %q saved a result from data that then changed, "+
+				"so it cannot be resumed; submit the manifest without resumeFrom", j.name)
+		}
 		j.state, j.announced = jobEnded, !inherited
 		s.endJob(j, outcome)
 	}

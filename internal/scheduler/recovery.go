@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -10,22 +9,7 @@ import (
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
-	"dagjob.dev/dagjob/internal/scheduler/outputs"
 )
-
-// inheritance is what a stage that makes blocks was left by an earlier scheduler. The ledger may
-// lag behind it, so nothing is used until it is known to have read what the parents hold now.
-type inheritance struct {
-	// blocks may hold several for one partition.
-	blocks []inheritedBlock
-	// grown means that blocks has changed since it was last compared with the seal.
-	grown bool
-}
-
-type inheritedBlock struct {
-	protocol.Output
-	holder protocol.Holder
-}
 
 // recovered reports whether the wait for the existing executors is over, and ends it when it can.
 func (s *Scheduler) recovered() bool {
@@ -112,7 +96,7 @@ func (s *Scheduler) takeTasks(e *executor) {
 			continue
 		}
 		if st.Role.MakesBlocks() && st.inherited == nil {
-			st.inherited = new(inheritance)
+			st.inherited = newInheritance()
 		}
 		s.addTask(&task{Task: spec, stage: st, executor: e, adopted: true, raced: true})
 	}
@@ -132,16 +116,6 @@ func (s *Scheduler) announceAdopted(st *stage) {
 	}
 }
 
-// inherit notes a block on an executor, or with nil in the store, for checking.
-func (s *Scheduler) inherit(out *protocol.Output, e *executor) {
-	st := s.stages[out.Stage]
-	if st.inherited == nil {
-		st.inherited = new(inheritance)
-	}
-	st.inherited.blocks = append(st.inherited.blocks, inheritedBlock{Output: *out, holder: s.holderOf(out, e)})
-	st.inherited.grown, s.resubmit = true, true
-}
-
 func (s *Scheduler) surveyed(found []protocol.Output) {
 	s.closeAttempt(s.survey, events.Succeeded, "")
 	s.survey = nil
@@ -153,75 +127,4 @@ func (s *Scheduler) surveyed(found []protocol.Output) {
 			s.inherit(out, nil)
 		}
 	}
-}
-
-// checkInheritance takes up what is good of a stage's inheritance, as soon as that can be told.
-func (s *Scheduler) checkInheritance(st *stage) {
-	if st.inherited == nil || !st.shaped() {
-		return
-	}
-	uncheckable := slices.ContainsFunc(st.Legs, func(leg dag.Leg) bool {
-		return leg.Cached != dag.NoStage && !s.stages[leg.Cached].blocks.AllKnown()
-	})
-	if uncheckable && !st.inherited.grown {
-		return
-	}
-	st.inherited.grown = false
-	blocks := s.newestBlocks(st)
-	if uncheckable {
-		// What it read is gone; but a whole stage that matches its seal is as the ledger saw it.
-		if blocks = slices.CompactFunc(blocks, samePartition); !st.matchesSeal(blocks) {
-			return
-		}
-		s.killTasks(st, nil)
-	} else {
-		blocks = s.keepCurrent(st, blocks)
-	}
-	st.inherited = nil
-	for i := range blocks {
-		if b := &blocks[i]; !st.blocks.Has(b.Partition) {
-			s.killCopies(st, b.Partition)
-			s.registerBlock(st, &b.Output, b.holder)
-		}
-	}
-}
-
-func samePartition(a, b inheritedBlock) bool { return a.Partition == b.Partition }
-
-// newestBlocks lists the inherited blocks that still exist, by partition and then newest first.
-func (s *Scheduler) newestBlocks(st *stage) []inheritedBlock {
-	blocks := slices.DeleteFunc(slices.Clone(st.inherited.blocks), func(b inheritedBlock) bool {
-		return b.Partition >= st.width || b.holder > 0 && s.byID[protocol.ExecutorID(b.holder)] == nil
-	})
-	slices.SortFunc(blocks, func(a, b inheritedBlock) int {
-		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(b.Task, a.Task), cmp.Compare(a.holder, b.holder))
-	})
-	return blocks
-}
-
-func (st *stage) matchesSeal(blocks []inheritedBlock) bool {
-	var digest uint64
-	for _, b := range blocks {
-		digest += outputs.Share(b.Partition, b.Digest)
-	}
-	return len(blocks) == st.width && st.settled() && digest == st.seal.Digest
-}
-
-// keepCurrent kills the adopted tasks that read anything but the current input,
-// and returns the blocks that read just that.
-func (s *Scheduler) keepCurrent(st *stage, blocks []inheritedBlock) []inheritedBlock {
-	legDigests := s.legDigests(st)
-	outdated := func(partition int, input uint64) bool {
-		if partition >= st.width {
-			return true
-		}
-		current, _ := s.inputOf(st, legDigests, partition)
-		return input != current
-	}
-	for _, p := range slices.Sorted(maps.Keys(st.tasks)) {
-		if slices.ContainsFunc(st.tasks[p], func(t *task) bool { return outdated(p, t.Input) }) {
-			s.killCopies(st, p)
-		}
-	}
-	return slices.DeleteFunc(blocks, func(b inheritedBlock) bool { return outdated(b.Partition, b.Input) })
 }

@@ -81,6 +81,7 @@ func (s *Scheduler) undo(st *stage, partitions *bitset.BitSet) {
 	s.revise()
 	if j := st.action; j != nil && (j.succeeded() || !j.over()) {
 		if st.irreversible(partitions) {
+			j.tainted = st.Role == dag.RoleSave
 			s.abort(s.nonDeterminism(j))
 		}
 		s.reopen(j)

@@ -173,7 +173,7 @@ func (Tick) apply(s *Scheduler) {
 		s.extendDeadlines(gap)
 	}
 	s.lastTick = s.now
-	s.expireDisconnected()
+	s.expireExecutors()
 	for _, p := range s.pools {
 		for _, st := range p.running {
 			st.queue.Wake(s.now)
@@ -201,7 +201,7 @@ func (ev Persisted) apply(s *Scheduler) {
 	}
 	s.persisted, s.reoffer, s.reallocate = ev.Revision, true, true
 	for _, e := range s.executors {
-		if s.ending.over && s.persisted >= s.revision {
+		if s.finished() {
 			s.orders(e).Exit = true
 		}
 		for len(e.unrecorded) > 0 && e.unrecorded[0].revision <= s.persisted {

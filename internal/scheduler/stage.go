@@ -185,6 +185,11 @@ func (st *stage) holds(e *executor) bool {
 	return st.shape != nil && st.blocks != nil && st.blocks.Holding(protocol.Holder(e.ID)).Blocks > 0
 }
 
+// has reports whether a partition's current block is the given one, in that place.
+func (st *stage) has(partition int, block protocol.Block) bool {
+	return st.shape != nil && partition >= 0 && st.blocks.Has(partition) && st.blocks.Block(partition) == block
+}
+
 // reshape works out a stage's layout once its parents have settled.
 func (s *Scheduler) reshape(st *stage) {
 	if st.shaped() || !st.parentsAre((*stage).settled) {

@@ -1,0 +1,245 @@
+package scheduler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/scheduler/outputs"
+)
+
+// The simulation's data. Every step passes each record on once, so what an action must receive
+// follows from the steps alone. A random step gives the records new keys each time that it runs.
+
+type simRecord struct{ id, key uint32 }
+
+// product is what one task computed, and from what.
+type product struct {
+	task             protocol.TaskID
+	stage, partition int
+	records          []simRecord
+	digest           uint64
+	read             []*product
+}
+
+const (
+	simRecordsPerPartition = 3
+	simListWidth           = 2
+)
+
+// randomPlan also says which steps are random.
+func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
+	pools := []dag.Pool{{Name: "a", SingleUse: r.IntN(8) == 0}}
+	if r.IntN(3) == 0 {
+		pools = append(pools, dag.Pool{Name: "b", SingleUse: r.IntN(4) == 0})
+	}
+	store := []string{"", "", "/store"}[r.IntN(3)]
+	var steps []dag.Step
+	var data []int
+	read := map[int]bool{}
+	pick := func() int {
+		step := data[len(data)-1-min(r.IntN(len(data)), r.IntN(len(data)))]
+		read[step] = true
+		return step
+	}
+	add := func(step dag.Step) {
+		step.Name, step.Retries, step.Pool = fmt.Sprint("s", len(steps)), 3, r.IntN(len(pools)+1)-1
+		if len(steps) > 0 && r.IntN(6) == 0 && !step.Finally {
+			step.After = []int{r.IntN(len(steps))}
+		}
+		if step.Kind == dag.KindRun && len(data) > 0 && r.IntN(6) == 0 && !step.Finally {
+			step.Broadcast = []int{pick()}
+		}
+		if step.Kind == dag.KindRun {
+			step.Run = new(dag.Run)
+		}
+		steps = append(steps, step)
+	}
+	addAction := func(from int) {
+		add(dag.Step{Kind: []dag.Kind{dag.KindSave, dag.KindCount, dag.KindTake, dag.KindRun}[r.IntN(4)], From: []int{from}})
+	}
+	for range 1 + r.IntN(6) {
+		add(randomDataStep(r, len(data) == 0, pick))
+		steps[len(steps)-1].Checkpoint = store != "" && r.IntN(4) == 0
+		data = append(data, len(steps)-1)
+		if r.IntN(5) == 0 {
+			addAction(pick())
+		}
+	}
+	for _, step := range data {
+		if !read[step] {
+			addAction(step)
+		}
+	}
+	if r.IntN(4) == 0 {
+		add(dag.Step{Kind: dag.KindRun, Finally: true})
+	}
+	random := make([]bool, len(steps))
+	for i, step := range steps {
+		random[i] = randomness && (step.Kind == dag.KindRun || step.Kind == dag.KindRead) && r.IntN(2) == 0
+	}
+	return dag.Cut(steps, pools, store), random
+}
+
+func randomDataStep(r *rand.Rand, first bool, pick func() int) dag.Step {
+	if first || r.IntN(6) == 0 {
+		return []dag.Step{
+			{Kind: dag.KindRead}, {Kind: dag.KindRun, Partitions: 1 + r.IntN(4)},
+			{Kind: dag.KindRange, End: int64(r.IntN(4))}, {Kind: dag.KindRun, Partitions: 1 + r.IntN(12)},
+		}[r.IntN(4)]
+	}
+	step := dag.Step{Kind: []dag.Kind{dag.KindRun, dag.KindRun, dag.KindGroup, dag.KindSort, dag.KindJoin}[r.IntN(5)], From: []int{pick()}}
+	if step.Kind == dag.KindJoin || r.IntN(5) == 0 {
+		step.From = append(step.From, pick())
+	}
+	if step.Kind == dag.KindJoin {
+		step.Join = &dag.Join{Type: dag.JoinInner}
+	}
+	if step.Kind != dag.KindRun {
+		step.Partitions = r.IntN(4)
+	}
+	return step
+}
+
+func sourceRecords(step, partition int) []simRecord {
+	records := make([]simRecord, simRecordsPerPartition)
+	for i := range records {
+		id := uint32(step*1000 + partition*simRecordsPerPartition + i)
+		records[i] = simRecord{id: id, key: uint32(outputs.Mix(uint64(id), 0))}
+	}
+	return records
+}
+
+// expectedIDs is the model: the records of a step, worked out with no stages or tasks.
+func expectedIDs(plan *dag.Plan, step int) []uint32 {
+	var ids []uint32
+	s := &plan.Steps[step]
+	for _, from := range s.From {
+		ids = append(ids, expectedIDs(plan, from)...)
+	}
+	if len(s.From) == 0 {
+		width := s.StaticWidth()
+		if s.Kind == dag.KindRead {
+			width = simListWidth
+		}
+		for p := range width {
+			for _, record := range sourceRecords(step, p) {
+				ids = append(ids, record.id)
+			}
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// computation is one task at work.
+type computation struct {
+	*simulation
+	*podTask
+	pod     *pod
+	result  *product
+	missing *protocol.Missing
+}
+
+func (c *computation) fetch(stage, partition int, block protocol.Block) []simRecord {
+	source := c.products[block.Task]
+	if source == nil || source.stage != stage || source.partition != partition {
+		panic(fmt.Sprintf("task %+v was pointed at %+v for %d.%d", c.Task, block, stage, partition))
+	}
+	if id := protocol.ExecutorID(block.Holder); id > 0 && id != c.pod.ID && !c.pod.peers[id] {
+		panic(fmt.Sprintf("pod %d was not told the address of %d", c.pod.ID, id))
+	}
+	if !c.exists(block) && c.missing == nil {
+		c.missing = &protocol.Missing{Stage: stage, Partition: partition, Block: block}
+	}
+	c.result.read = append(c.result.read, source)
+	c.result.digest = outputs.Mix(c.result.digest, source.digest)
+	return source.records
+}
+
+// fetchAll gives the records of every block of a parent, by partition.
+func (c *computation) fetchAll(stage int) [][]simRecord {
+	i := slices.IndexFunc(c.inputs.Parents, func(parent protocol.Parent) bool { return parent.Stage == stage })
+	var blocks [][]simRecord
+	for p, block := range c.inputs.Parents[i].Blocks {
+		blocks = append(blocks, c.fetch(stage, p, block))
+	}
+	return blocks
+}
+
+func (c *computation) runLeg(stage *dag.Stage) {
+	l, index := c.inputs.Layout.Locate(c.Partition)
+	leg, layout := &stage.Legs[l], c.inputs.Layout.Legs[l]
+	if leg.Guide != dag.NoStage {
+		c.fetchAll(leg.Guide)
+	}
+	switch {
+	case leg.Cached != dag.NoStage:
+		c.result.records = slices.Clone(c.fetch(leg.Cached, index, *c.Cached))
+	case len(leg.Maps) == 0:
+		c.result.records = sourceRecords(leg.Step, index)
+	}
+	for side, id := range leg.Maps {
+		for p, records := range c.fetchAll(id) {
+			for _, record := range records {
+				if hashed := layout.Streamed != side; hashed && int(record.key)%layout.Partitions == index || !hashed && p == index {
+					c.result.records = append(c.result.records, record)
+				}
+			}
+		}
+	}
+	for _, run := range leg.Runs {
+		for _, id := range run.Broadcast {
+			c.fetchAll(id)
+		}
+		c.rekey(run.Step)
+	}
+}
+
+// rekey draws from two salts only, so that data also changes back to what it was.
+func (c *computation) rekey(step int) {
+	if !c.random[step] {
+		return
+	}
+	salt := c.rand.Uint64N(2)
+	c.result.digest = outputs.Mix(c.result.digest, salt)
+	for i := range c.result.records {
+		c.result.records[i].key = uint32(outputs.Mix(uint64(c.result.records[i].key), salt))
+	}
+}
+
+// totals lets the content move the weight, so that widths change when data does.
+func (c *computation) totals(role dag.Role) dag.Totals {
+	totals := dag.Totals{Records: int64(len(c.result.records))}
+	switch role {
+	case dag.RoleMap:
+		totals.Weight = min(totals.Records, 2) * int64(c.result.digest%4) * dag.PartitionWeight / 12
+	case dag.RoleList:
+		totals.Width = simListWidth
+	case dag.RoleBounds:
+		totals.Width = 1 + int32(c.result.digest%3)
+	}
+	return totals
+}
+
+// checkLineage fails when two results go back to different versions of one partition.
+func checkLineage(results []*product) error {
+	type place struct{ stage, partition int }
+	versions, seen := map[place]*product{}, map[*product]bool{}
+	for stack := slices.Clone(results); len(stack) > 0; {
+		p := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; seen[p] {
+			continue
+		}
+		seen[p] = true
+		at := place{p.stage, p.partition}
+		if other := versions[at]; other != nil && other.digest != p.digest {
+			return fmt.Errorf("results mix tasks %d and %d of partition %d.%d", other.task, p.task, p.stage, p.partition)
+		}
+		versions[at] = p
+		stack = append(stack, p.read...)
+	}
+	return nil
+}

@@ -39,8 +39,8 @@ func appendEntry(dst, key, value []byte) []byte {
 func splitEntry(data []byte) (key, value []byte, size int) {
 	if len(data) >= 2 && data[0]|data[1] < shortLength {
 		middle := 2 + int(data[0])
-		if size = middle + int(data[1]); size <= len(data) {
-			return data[2:middle], data[middle:size], size
+		if end := middle + int(data[1]); end <= len(data) {
+			return data[2:middle], data[middle:end], end
 		}
 	}
 	var lengths [2]int

@@ -200,6 +200,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 func FuzzSegment(f *testing.F) {
 	f.Add([]byte("\x01\x01\x02kvv\x00\x00"))
 	f.Add([]byte("\x01\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x01"))
+	f.Add([]byte("\x01\x05\x05cut"))
 	f.Add(appendEntry([]byte{formatVersion}, make([]byte, 200), []byte("v")))
 	f.Fuzz(func(t *testing.T, segment []byte) {
 		var first, second []pair

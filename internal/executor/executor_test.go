@@ -297,3 +297,17 @@ func TestInstall(t *testing.T) {
 		return strings.Contains(string(output), protocol.EnvDriver+" is not set")
 	})
 }
+
+func TestABrokenLineIsPlacedInItsFile(t *testing.T) {
+	t.Parallel()
+	path := t.TempDir() + "/in.jsonl"
+	check(t, os.WriteFile(path, []byte("{\"k\":1}\n{broken\n"), 0o600))
+	d := newDriver(t, 1, pipe(
+		dag.Step{Kind: dag.KindRead, Path: path, Format: dag.Format{Type: dag.Text}},
+		dag.Step{Kind: dag.KindDistinct, Key: []dag.Field{{Path: "k"}}}, count())...)
+	d.start()
+	f := d.runJobs().Failure
+	if f.Step != "s1" || f.Reason != fault.BadInput || !f.Final || !strings.Contains(f.Message, path) || !strings.Contains(f.Message, "line 2") {
+		t.Errorf("got %+v", f)
+	}
+}

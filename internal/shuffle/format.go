@@ -96,8 +96,10 @@ func (l *segmentList) add(bucket int, segment []byte) {
 
 // appendEnding appends all that follows the segments.
 func (l *segmentList) appendEnding(dst []byte, output *protocol.Output) ([]byte, index, error) {
-	// Offsets rise in the order written, but for segments of no bytes, whose order is of no account.
-	slices.SortFunc(l.entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.bucket, b.bucket), cmp.Compare(a.offset, b.offset)) })
+	// This is the order written: only a segment of no bytes shares its offset with the next.
+	slices.SortFunc(l.entries, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.bucket, b.bucket), cmp.Compare(a.offset, b.offset), cmp.Compare(a.length, b.length))
+	})
 	t := trailer{Output: *output, Segments: len(l.entries)}
 	t.Output.Bytes = l.bytes
 	for chunk := range slices.Chunk(l.entries, pageEntries) {

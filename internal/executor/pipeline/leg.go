@@ -96,13 +96,14 @@ func (t *task) stream(leg share) (err error) {
 	return nil
 }
 
-// feed runs the source. What went wrong downstream is reported as it was, not as the source saw it.
+// feed runs the source.
 func (t *task) feed(leg share, into *valve) error {
 	err := t.produce(leg, into)
 	switch {
 	case errors.Is(into.err, process.ErrEnough):
 		return nil
-	case into.err != nil:
+	case into.err != nil && (len(leg.Runs) > 0 || !errors.Is(err, into.err)):
+		// A source may add its file and line to a failure downstream, but not across a command.
 		return into.err
 	default:
 		return blame(&t.plan.Steps[leg.Step], err)

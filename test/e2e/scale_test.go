@@ -1,0 +1,195 @@
+//go:build e2e && scale
+
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"dagjob.dev/dagjob/test/corpus"
+)
+
+func atScale(t *testing.T) *env {
+	e := alone(t)
+	e.patience = 30 * time.Minute
+	return e
+}
+
+func TestScaleManyDAGJobsLeaveNothing(t *testing.T) { atScale(t).leavesNothing(200) }
+
+func TestScaleFiveHundredDAGJobsAtOnce(t *testing.T) {
+	e := atScale(t)
+	// Two nodes that share a small machine cannot start hundreds of pods together.
+	e.setQuota("{pods: 20}")
+	e.finishMany(500)
+}
+
+// apiWrites counts the requests by which the operator changed something.
+func apiWrites(series map[string]float64) (writes float64) {
+	for name, value := range series {
+		if strings.HasPrefix(name, "rest_client_requests_total") && !strings.Contains(name, `method="GET"`) {
+			writes += value
+		}
+	}
+	return writes
+}
+
+func TestScaleMillionTasks(t *testing.T) {
+	const (
+		few, many       = 20_000, 1_000_000
+		maxOperatorRSS  = 300 << 20
+		writesPerSecond = 2
+		writesForPods   = 100
+	)
+	e := atScale(t)
+	leader := e.leader()
+	start := func(tasks int) (*job, time.Time) {
+		return e.submit(fmt.Sprint("tasks-", tasks), fmt.Sprintf(`
+steps:
+- {name: numbers, range: {end: %[1]d}, partitions: %[1]d}
+- {name: total, from: [numbers], count: {}}`, tasks), onTwoNodes), time.Now()
+	}
+	small, began := start(few)
+	small.counts(few)
+	baseRate := few / time.Since(began).Seconds()
+	small.awaitNoPods()
+
+	writesBefore, peak := apiWrites(e.metrics(leader)), 0.0
+	huge, began := start(many)
+	beside := e.submit("beside", "pools: [{name: beside, max: 1}]"+countSpec)
+	var besideTook time.Duration
+	huge.await("the last task", func() bool {
+		peak = max(peak, e.metrics(leader)["process_resident_memory_bytes"])
+		if beside.refresh(); besideTook == 0 && beside.Status.Phase.Terminal() {
+			besideTook = time.Since(began)
+		}
+		return huge.Status.Phase.Terminal()
+	})
+	seconds := time.Since(began).Seconds()
+	huge.counts(many)
+	beside.counts(100)
+	writes := apiWrites(e.metrics(leader)) - writesBefore
+
+	t.Logf("%.0f tasks/s (%.0f at %d), operator %.0f MiB, %.0f API writes in %.0f s; the small DAGJob took %v",
+		many/seconds, baseRate, few, peak/(1<<20), writes, seconds, besideTook)
+	if peak == 0 || peak > maxOperatorRSS {
+		t.Error("the operator's memory is out of bounds")
+	}
+	if many/seconds < 0.8*baseRate {
+		t.Error("the rate fell by more than a fifth")
+	}
+	if writes == 0 || writes > writesPerSecond*seconds+writesForPods {
+		t.Error("the number of API writes is out of bounds")
+	}
+	if besideTook == 0 {
+		t.Error("the small DAGJob waited for the huge one")
+	}
+}
+
+// generate returns a table's folder on this machine and in a pod.
+func (e *env) generate(table corpus.Table, scale float64) (here, inPod string) {
+	e.Helper()
+	here, err := table.Ensure(e.box.Dir, scale)
+	e.check(err)
+	return here, strings.Replace(here, e.box.Dir, "/data", 1)
+}
+
+// inLittleMemory runs steps on two executors of 256 MiB, of which neither may die, and returns
+// the seconds taken, the digest of the step called result, and whether that is sorted.
+func (e *env) inLittleMemory(steps string) (float64, corpus.Digest, bool) {
+	e.Helper()
+	began := time.Now()
+	j := e.submit("big", `
+pools: [{name: default, resources: {limits: {memory: 256Mi}}}]
+steps:`+steps+`
+- {name: out, from: [result], save: {path: $(DATA)/out}}`, onTwoNodes)
+	pods := map[string]bool{}
+	j.await("the end", func() bool {
+		for _, pod := range j.pods() {
+			pods[pod.Name] = true
+			if pod.Status.Phase == corev1.PodFailed && pod.DeletionTimestamp == nil {
+				e.Fatalf("%s died: %+v", pod.Name, pod.Status.ContainerStatuses)
+			}
+		}
+		return j.Status.Phase.Terminal()
+	})
+	seconds := time.Since(began).Seconds()
+	j.succeeds()
+	if len(pods) != 2 {
+		e.Errorf("it took %d pods", len(pods))
+	}
+	digest, sorted, err := corpus.Summarize(e.path("out"))
+	e.check(err)
+	return seconds, digest, sorted
+}
+
+// scalesLinearly compares the time per byte at 5 GB with that at 0.5 GB.
+func scalesLinearly(t *testing.T, run func(e *env, scale float64) float64) {
+	perUnit := map[float64]float64{}
+	for _, scale := range []float64{1, 10} {
+		t.Run(fmt.Sprintf("%gGB", scale/2), func(t *testing.T) {
+			seconds := run(atScale(t), scale)
+			perUnit[scale] = seconds / scale
+			t.Logf("%.1f s", seconds)
+		})
+	}
+	if len(perUnit) == 2 && perUnit[10] > 1.5*perUnit[1] {
+		t.Errorf("the time per byte grew %.2f times", perUnit[10]/perUnit[1])
+	}
+}
+
+func TestScaleSortInLittleMemory(t *testing.T) {
+	scalesLinearly(t, func(e *env, scale float64) float64 {
+		here, inPod := e.generate(corpus.Sortable, scale)
+		want, _, err := corpus.Summarize(here)
+		e.check(err)
+		seconds, got, sorted := e.inLittleMemory(fmt.Sprintf(`
+- {name: lines, read: {path: %s}}
+- {name: result, from: [lines], sort: {}}`, inPod))
+		if got != want || !sorted {
+			e.Errorf("got %+v, sorted: %t; want %+v", got, sorted, want)
+		}
+		return seconds
+	})
+}
+
+func TestScaleHotKeyJoinInLittleMemory(t *testing.T) {
+	scalesLinearly(t, func(e *env, scale float64) float64 {
+		orders, ordersInPod := e.generate(corpus.SkewedOrders, scale)
+		users, usersInPod := e.generate(corpus.Users, scale)
+		want := e.hashJoin(orders, users)
+		seconds, got, _ := e.inLittleMemory(fmt.Sprintf(`
+- {name: orders, read: {path: %s}}
+- {name: users, read: {path: %s}}
+- {name: result, from: [orders, users], join: {key: [1]}}`, ordersInPod, usersInPod))
+		if got != want {
+			e.Errorf("got %+v, want %+v", got, want)
+		}
+		return seconds
+	})
+}
+
+// hashJoin digests the join of two folders on their first column, which is unique on the right.
+func (e *env) hashJoin(left, right string) (digest corpus.Digest) {
+	rest := map[string]string{}
+	e.check(corpus.Scan(right, func(line []byte) error {
+		key, value, _ := strings.Cut(string(line), "\t")
+		rest[key] = value
+		return nil
+	}))
+	var joined []byte
+	e.check(corpus.Scan(left, func(line []byte) error {
+		key, _, _ := bytes.Cut(line, []byte("\t"))
+		if value, ok := rest[string(key)]; ok {
+			joined = append(append(append(joined[:0], line...), '\t'), value...)
+			digest.Add(joined)
+		}
+		return nil
+	}))
+	return digest
+}

@@ -22,6 +22,8 @@ type departure struct {
 	// Tasks of these stages with ids below readBefore may still fetch its blocks from it.
 	readers    []*stage
 	readBefore protocol.TaskID
+	// freeAt is the revision from which a later scheduler, too, would not need its blocks.
+	freeAt int64
 }
 
 type move struct {
@@ -81,8 +83,12 @@ func (s *Scheduler) handOver() {
 		switch {
 		case e.leaving == "" || e.move != nil || e.added && !e.connected:
 		case s.mustHandOver(e):
+			e.freeAt = 0
 			s.startMove(e)
-		case len(e.tasks) == 0 && len(e.unrecorded) == 0 && e.receiving == 0 && !e.stillRead():
+		case len(e.tasks) > 0 || len(e.unrecorded) > 0 || e.receiving > 0 || e.stillRead():
+		case e.freeAt == 0 && slices.ContainsFunc(s.stages, func(st *stage) bool { return st.holds(e) || st.inherited.holds(e) }):
+			e.freeAt = s.revise()
+		case e.freeAt <= s.persisted:
 			gone = append(gone, e)
 		}
 	}

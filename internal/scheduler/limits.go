@@ -25,7 +25,7 @@ const (
 	IdleTimeout = 10 * time.Second
 	// HolderIdleTimeout applies when its blocks would have to be handed over first.
 	HolderIdleTimeout = 30 * time.Second
-	// finishedIdleTimeout applies when its pool has no work left. It lets the status catch up.
+	// finishedIdleTimeout applies when its pool has no work left. The DAGJob may be about to end.
 	finishedIdleTimeout = 2 * time.Second
 	// StowTimeout bounds how long a failed DAGJob copies blocks to the store for a retry.
 	StowTimeout = 5 * time.Minute

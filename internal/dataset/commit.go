@@ -6,22 +6,33 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
-// A commit is decided by creating the claim, which holds its journal. Nobody waits for the owner:
-// whoever finds a claim carries it out, so it does not matter whether the owner is dead or slow.
+// A commit is decided by creating the claim, which holds its journal. Whoever finds a claim may
+// carry it out, so it does not matter whether the owner is dead or slow.
 // Any number of processes may therefore be at any step, for any time. That is safe because:
 //
 //  1. A look at the folder counts only if the claim is still in place afterwards.
 //  2. Files, _SUCCESS last, arrive by renaming staged ones, which are gone before the claim is.
 //  3. A removal names the version that it removes, and a name that is written is never removed.
 //  4. A journal is void if _SUCCESS is not the one that it was planned against.
+//
+// In a bucket the second rule is weaker: a copy that has begun lands even if its source goes, and
+// could land on a later result. So there, an owner is left alone for as long as it makes progress.
 
-// maxCommitPasses allows the four that a commit takes, and some for listings that lag.
-const maxCommitPasses = 8
+const (
+	// maxCommitPasses allows the four that a commit takes, and some for listings that lag.
+	maxCommitPasses = 8
+	// bucketPatience outlasts a request and its retries. To it comes the time that the largest file
+	// takes to copy at slowCopyRate bytes a second.
+	bucketPatience = 20 * time.Second
+	slowCopyRate   = 20 << 20
+	claimPoll      = 250 * time.Millisecond
+)
 
 // claim makes the staged files durable and tries to claim the folder. Losing the race is no error.
 func (d destination) claim(ctx context.Context, j *journal) error {
@@ -42,7 +53,8 @@ func (d destination) claim(ctx context.Context, j *journal) error {
 }
 
 // settle carries out the claim, if there is one. It gives the result that it saw published.
-func (d destination) settle(ctx context.Context) (*result, error) {
+// own names the commit that the caller has just planned, if any.
+func (d destination) settle(ctx context.Context, own string) (*result, error) {
 	j, claim, err := readStored[journal](ctx, d.fs, d.file(claimName))
 	if errors.Is(err, errNotOurs) || err == nil && !j.valid() {
 		return nil, fault.Finalf(fault.StorageError, "%s is damaged, so the commit that it records cannot be finished: remove the folder %s", claim.Path, d.root)
@@ -51,6 +63,11 @@ func (d destination) settle(ctx context.Context) (*result, error) {
 		return nil, unlessGone(err)
 	}
 	c := &commit{destination: d, journal: j, claim: claim}
+	if d.patience > 0 && j.Result.Commit != own {
+		if err := c.awaitOwner(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for range maxCommitPasses {
 		state, err := c.inspect(ctx)
 		if err != nil {
@@ -80,6 +97,32 @@ type commit struct {
 	destination
 	*journal
 	claim storage.File
+}
+
+// awaitOwner returns when the claim is released, or its staged files have stopped leaving.
+func (c *commit) awaitOwner(ctx context.Context) error {
+	var largest int64
+	for _, move := range c.Moves {
+		largest = max(largest, move.Size)
+	}
+	patience := c.patience + time.Duration(largest/slowCopyRate)*time.Second
+	for left := -1; ; {
+		staged, err := c.staged(ctx, c.Staging)
+		if err != nil || len(staged) == left {
+			return err
+		}
+		left = len(staged)
+		for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+			if claim, err := c.stat(ctx, claimName); err != nil || claim != c.claim {
+				return err
+			}
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(claimPoll):
+			}
+		}
+	}
 }
 
 // commitState is what is left to do.

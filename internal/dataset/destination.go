@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+	"time"
 
 	"dagjob.dev/dagjob/internal/storage"
 )
@@ -13,11 +14,17 @@ import (
 type destination struct {
 	fs   storage.FS
 	root string
+	// patience is how long another's commit may stand still before it is taken over.
+	patience time.Duration
 }
 
 func openDestination(path string) (destination, error) {
 	fsys, err := storage.For(path)
-	return destination{fsys, path}, err
+	d := destination{fs: fsys, root: path}
+	if storage.IsS3(path) {
+		d.patience = bucketPatience
+	}
+	return d, err
 }
 
 func (d destination) path(relative string) string { return storage.Join(d.root, relative) }

@@ -99,8 +99,11 @@ func (s Save) commit(ctx context.Context, d destination, partitions int) error {
 		if err != nil {
 			return false, err
 		}
-		// The next round carries out whichever claim won.
-		return false, d.claim(ctx, j)
+		if err := d.claim(ctx, j); err != nil {
+			return false, err
+		}
+		published, err := d.settle(ctx, j.Result.Commit)
+		return s.wrote(published), err
 	})
 	if err != nil {
 		return err
@@ -111,7 +114,7 @@ func (s Save) commit(ctx context.Context, d destination, partitions int) error {
 // whenSettled calls try with no commit under way, until it is done or this save's result is in place.
 func (s Save) whenSettled(ctx context.Context, d destination, try func(success) (done bool, err error)) error {
 	for range maxCommitRounds {
-		published, err := d.settle(ctx)
+		published, err := d.settle(ctx, "")
 		if err != nil || s.wrote(published) {
 			return err
 		}
@@ -121,7 +124,7 @@ func (s Save) whenSettled(ctx context.Context, d destination, try func(success) 
 		}
 		if s.wrote(current.result) {
 			// Whoever published it may not have lived to release the claim.
-			_, err := d.settle(ctx)
+			_, err := d.settle(ctx, "")
 			return err
 		}
 		done, err := try(current)
@@ -158,7 +161,7 @@ func (d destination) sweep(ctx context.Context, uid string) error {
 	if _, err := d.fs.Stat(ctx, d.root); err == nil && !storage.IsS3(d.root) {
 		return nil // A file, which Preflight refused.
 	}
-	if _, err := d.settle(ctx); err != nil {
+	if _, err := d.settle(ctx, ""); err != nil {
 		return err
 	}
 	return d.discard(ctx, []string{workFolder + "/" + uid})

@@ -16,7 +16,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
-	_ "golang.org/x/crypto/x509roots/fallback" // The executor runs in images that have no CA roots.
+	"golang.org/x/crypto/x509roots/fallback/bundle"
 
 	"dagjob.dev/dagjob/internal/fault"
 )
@@ -80,20 +80,33 @@ func newS3() (*s3, error) {
 	return &s3{core: core, anonymous: anonymous}, nil
 }
 
+// useFallbackRoots serves images that have no CA roots. Importing the bundle's parent package would
+// do the same at the start of every process, most of which never use S3.
+var useFallbackRoots = sync.OnceFunc(func() {
+	roots := x509.NewCertPool()
+	for root := range bundle.Roots() {
+		if certificate, err := x509.ParseCertificate(root.Certificate); err == nil {
+			roots.AddCertWithConstraint(certificate, root.Constraint)
+		}
+	}
+	x509.SetFallbackRoots(roots)
+})
+
 func newTransport() (*http.Transport, error) {
+	useFallbackRoots()
 	transport, err := minio.DefaultTransport(true)
 	if err != nil {
 		return nil, err
 	}
 	transport.MaxIdleConnsPerHost = idleConnections
-	if bundle := os.Getenv("AWS_CA_BUNDLE"); bundle != "" {
-		pem, err := os.ReadFile(bundle)
+	if path := os.Getenv("AWS_CA_BUNDLE"); path != "" {
+		pem, err := os.ReadFile(path)
 		if err != nil {
 			return nil, fault.Finalf(fault.StorageError, "AWS_CA_BUNDLE: %w", err)
 		}
 		roots := x509.NewCertPool()
 		if !roots.AppendCertsFromPEM(pem) {
-			return nil, fault.Finalf(fault.StorageError, "AWS_CA_BUNDLE: %s holds no PEM certificate", bundle)
+			return nil, fault.Finalf(fault.StorageError, "AWS_CA_BUNDLE: %s holds no PEM certificate", path)
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	}

@@ -253,11 +253,10 @@ func (r *reducer) aggregate(ctx context.Context) error {
 	if err := r.read(ctx, 0, sorter.Add); err != nil {
 		return err
 	}
-	codec := newKeyCodec(r.Step)
 	labels, end := a.labels()
 	var texts [][]byte
 	return sorter.Each(func(key, state []byte) error {
-		texts = codec.decodeKey(texts[:0], key)
+		texts = r.codec.decodeKey(texts[:0], key)
 		line, err := a.appendRecord(r.out.Begin(), labels, texts, state)
 		if err != nil {
 			return err

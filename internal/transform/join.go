@@ -147,22 +147,24 @@ func (j *joiner) byHashing(ctx context.Context) error {
 		return err
 	}
 	table.Seal()
-	err = j.read(ctx, j.passing, func(key, value []byte) error {
-		matches := table.Find(key)
-		if !j.pairs || !matches.More() {
-			return j.writeAlone(j.passing, key, value, matches.More())
-		}
-		for matches.More() {
-			if err := j.writePair(matches.Next(), value); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	err = j.readShare(ctx, j.passing, func(segment []byte) error { return table.Probe(segment, j.pass) })
 	if err != nil || !j.matched[j.held] && !j.unmatched[j.held] {
 		return err
 	}
 	return table.Each(func(key, value []byte, found bool) error { return j.writeAlone(j.held, key, value, found) })
+}
+
+func (j *joiner) pass(key, value []byte, matches keyed.Matches) error {
+	j.count(key)
+	if !j.pairs || !matches.More() {
+		return j.writeAlone(j.passing, key, value, matches.More())
+	}
+	for matches.More() {
+		if err := j.writePair(matches.Next(), value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // byMerging sorts both sides together, each value behind a byte for its side. The sort is stable,

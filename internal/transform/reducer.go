@@ -15,10 +15,13 @@ type reducer struct {
 	sides  []Side
 	guide  block.Reader
 	layout dag.LegLayout
+	codec  *keyCodec
 	out    *record.Batcher
 	// entries counts what has been read.
 	entries int64
-	hot     hotKeys
+	// skews marks the kinds that bring all the records of a key to one reducer.
+	skews bool
+	hot   hotKeys
 }
 
 // readSegments passes on the segments of spans until ctx ends.
@@ -34,9 +37,9 @@ func readSegments(ctx context.Context, blocks block.Reader, spans []block.Span, 
 	})
 }
 
-// read visits this partition's share of a side of an unguided shuffle. The entries of one key
-// come by map partition, then position.
-func (r *reducer) read(ctx context.Context, side int, visit keyed.Visit) error {
+// readShare passes on this partition's share of a side of an unguided shuffle. The entries of one
+// key come by map partition, then position.
+func (r *reducer) readShare(ctx context.Context, side int, visit func(segment []byte) error) error {
 	blocks := r.sides[side].Blocks
 	var spans []block.Span
 	switch {
@@ -48,16 +51,22 @@ func (r *reducer) read(ctx context.Context, side int, visit keyed.Visit) error {
 	default:
 		spans = block.Across(blocks, 0, r.Step.Buckets())
 	}
-	codec := newKeyCodec(r.Step)
-	// Only these kinds bring all the records of a key to one reducer.
-	skews := r.Step.Kind == dag.KindGroup || r.Step.Kind == dag.KindJoin
-	count := func(key, value []byte) error {
-		if r.entries++; skews && r.hot.wants(r.entries) {
-			r.hot.add(r.entries, codec, key)
-		}
+	return readSegments(ctx, blocks, spans, func(segment block.Segment) error { return visit(segment.Data) })
+}
+
+// read visits and counts the entries of a share.
+func (r *reducer) read(ctx context.Context, side int, visit keyed.Visit) error {
+	counted := func(key, value []byte) error {
+		r.count(key)
 		return visit(key, value)
 	}
-	return readSegments(ctx, blocks, spans, func(segment block.Segment) error { return keyed.ReadSegment(segment.Data, count) })
+	return r.readShare(ctx, side, func(segment []byte) error { return keyed.ReadSegment(segment, counted) })
+}
+
+func (r *reducer) count(key []byte) {
+	if r.entries++; r.skews && r.hot.wants(r.entries) {
+		r.hot.add(r.entries, r.codec, key)
+	}
 }
 
 // arrange is the reduce side of group, distinct and a sort with a limit.
@@ -75,6 +84,5 @@ func (r *reducer) arrange(ctx context.Context) error {
 }
 
 func (r *reducer) writeRecords(sorter *keyed.Sorter) error {
-	codec := newKeyCodec(r.Step)
-	return sorter.Each(func(key, value []byte) error { return r.out.Add(codec.record(key, value)) })
+	return sorter.Each(func(key, value []byte) error { return r.out.Add(r.codec.record(key, value)) })
 }

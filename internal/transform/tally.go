@@ -1,7 +1,6 @@
 package transform
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 
@@ -14,6 +13,8 @@ import (
 const (
 	// wordBytes holds a short key, zeros, and in the last byte its length plus one.
 	wordBytes = 16
+	// windowBytes is what one bit mask covers.
+	windowBytes = 64
 	// tallySlotBytes covers a slot and the arrays that it outgrew.
 	tallySlotBytes = 48
 	// firstTallySlots keeps a tiny task's table tiny; past maxTallySlots, few keys repeat.
@@ -85,16 +86,10 @@ func (m *tallyMapper) Write(batch []byte) (int, error) {
 
 // gather fills the batch with the short keys at the start of data.
 func (m *tallyMapper) gather(data []byte) (n int, rest []byte, err error) {
-	for n < tallyBatch && len(data) > 0 {
-		if len(data) >= wordBytes {
-			w, length := cutWord(binary.LittleEndian.Uint64(data), binary.LittleEndian.Uint64(data[8:]))
-			if length < wordBytes && data[length] == '\n' {
-				m.batch[n], n, data = w, n+1, data[length+1:]
-				continue
-			}
-			if length < wordBytes && data[length] == '\t' {
-				m.batch[n], n = w, n+1
-				_, data, _ = bytes.Cut(data[length:], []byte{'\n'})
+	for n+windowBytes <= tallyBatch && len(data) > 0 {
+		if len(data) >= windowBytes+wordBytes {
+			words, size := cutWords(m.batch[n:], data)
+			if n, data = n+words, data[size:]; words > 0 {
 				continue
 			}
 		}
@@ -107,15 +102,43 @@ func (m *tallyMapper) gather(data []byte) (n int, rest []byte, err error) {
 	return n, data, nil
 }
 
-// cutWord keeps the bytes before the first that is at most '\n', as a tab is. It has no branch,
-// since the lengths of words cannot be predicted.
-func cutWord(low, high uint64) (w word, length int) {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	inLow, inHigh := (low-('\n'+1)*ones)&^low&tops, (high-('\n'+1)*ones)&^high&tops
-	lowMask := (inLow&-inLow)>>7 - 1
-	highMask := ((inHigh&-inHigh)>>7 - 1) & uint64(int64(lowMask)>>63)
-	length = (bits.Len64(lowMask) + bits.Len64(highMask)) / 8
-	return word{low & lowMask, high&highMask | uint64(length+1)<<56}, length
+// wordMasks keeps, for each length, that many bytes of a word.
+var wordMasks = func() (masks [wordBytes]word) {
+	for length := range masks {
+		masks[length] = word{1<<(8*length) - 1, 1<<(8*max(length-8, 0)) - 1}
+	}
+	return masks
+}()
+
+// cutWords takes the short keys that end in the first windowBytes of data, and says how much of
+// data their records take. Finding all the ends first lets the work on the words overlap.
+func cutWords(words []word, data []byte) (n, size int) {
+	window := (*[windowBytes + wordBytes]byte)(data)
+	for ends := separators(window); ends != 0; ends &= ends - 1 {
+		end := bits.TrailingZeros64(ends)
+		length := end - size
+		if length >= wordBytes || window[end] < '\t' {
+			break
+		}
+		text, mask := window[size:size+wordBytes], &wordMasks[length]
+		words[n] = word{binary.LittleEndian.Uint64(text) & mask.low, binary.LittleEndian.Uint64(text[8:])&mask.high | uint64(length+1)<<56}
+		if n, size = n+1, end+1; window[end] == '\t' {
+			_, rest := record.Next(data[size:])
+			return n, len(data) - len(rest)
+		}
+	}
+	return n, size
+}
+
+// separators has a bit for each byte that is at most '\n', as a tab is.
+func separators(window *[windowBytes + wordBytes]byte) (found uint64) {
+	const ones, tops, packTops = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
+	for i := 0; i < windowBytes; i += 8 {
+		eight := binary.LittleEndian.Uint64(window[i:])
+		above := (eight&^tops + (0x7f-'\n')*ones) | eight
+		found = found>>8 | (tops&^above)*packTops&(0xff<<56)
+	}
+	return found
 }
 
 func (w word) hash() uint64 {

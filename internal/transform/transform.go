@@ -99,7 +99,10 @@ func Reduce(ctx context.Context, t Task, sides []Side, guide block.Reader, layou
 			return err
 		}
 	}
-	r := &reducer{Task: &t, sides: sides, guide: guide, layout: layout, out: record.NewBatcher(cancelable{ctx.Err, out})}
+	r := &reducer{
+		Task: &t, sides: sides, guide: guide, layout: layout, codec: newKeyCodec(t.Step), out: record.NewBatcher(cancelable{ctx.Err, out}),
+		skews: t.Step.Kind == dag.KindGroup || t.Step.Kind == dag.KindJoin,
+	}
 	var err error
 	switch step := t.Step; {
 	case step.Kind == dag.KindRepartition:

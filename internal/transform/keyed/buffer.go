@@ -106,7 +106,7 @@ func (b *buffer) clear() {
 	b.reset()
 	b.index.release()
 	b.items, b.stale = b.items[:0], false
-	b.queue = queue{b.queue.entries[:0], b.queue.data[:0]}
+	b.queue.clear()
 	if cap(b.items) > firstItems {
 		itemPool.Put(b.items)
 		b.items = nil

@@ -8,6 +8,8 @@ import (
 const (
 	// cachedItems is the size up to which a table stays in the cache, so that waiting gains nothing.
 	cachedItems = 4096
+	// usualEntry is how far into an entry it pays to fetch before its size is known.
+	usualEntry = 32
 	// maxWaitingEntry bounds the copy that waiting takes.
 	maxWaitingEntry = 1024
 )
@@ -19,11 +21,14 @@ type Combine func(older, newer []byte) []byte
 // queue holds entries that wait to be merged together, so that their cache misses overlap.
 type queue struct {
 	entries []waitingEntry
+	hashes  []uint64
 	data    []byte
 }
 
+func (q *queue) clear() { q.entries, q.hashes, q.data = q.entries[:0], q.hashes[:0], q.data[:0] }
+
 type waitingEntry struct {
-	prefix, hash     uint64
+	prefix           uint64
 	keyEnd, valueEnd int
 }
 
@@ -38,8 +43,8 @@ func (b *buffer) merge(prefix, hash uint64, key, value []byte) bool {
 		b.index.reserve(len(b.items) + 1)
 		return b.mergeNow(prefix, hash, key, value)
 	}
-	q.data = append(append(q.data, key...), value...)
-	if q.entries = append(q.entries, waitingEntry{prefix, hash, len(q.data) - len(value), len(q.data)}); len(q.entries) == warmItems {
+	q.data, q.hashes = append(append(q.data, key...), value...), append(q.hashes, hash)
+	if q.entries = append(q.entries, waitingEntry{prefix, len(q.data) - len(value), len(q.data)}); len(q.entries) == warmItems {
 		b.settle()
 	}
 	return false
@@ -48,23 +53,32 @@ func (b *buffer) merge(prefix, hash uint64, key, value []byte) bool {
 func (b *buffer) settle() {
 	q := &b.queue
 	b.index.reserve(len(b.items) + len(q.entries))
-	var homes [warmItems]slot
-	slots, mask := b.index.slots, uint64(len(b.index.slots)-1)
-	for i := range q.entries {
-		homes[i] = slots[q.entries[i].hash&mask]
-	}
-	var sum byte
-	for _, home := range homes[:len(q.entries)] {
-		// An empty slot leads to the first entry, which is harmless.
-		sum += b.chunks[home.at>>slabBits][home.at&(slabBytes-1)]
-	}
-	b.warmth = sum
+	b.warmHomes(q.hashes)
 	start := 0
-	for _, e := range q.entries {
-		b.mergeNow(e.prefix, e.hash, q.data[start:e.keyEnd], q.data[e.keyEnd:e.valueEnd])
+	for i, e := range q.entries {
+		b.mergeNow(e.prefix, q.hashes[i], q.data[start:e.keyEnd], q.data[e.keyEnd:e.valueEnd])
 		start = e.valueEnd
 	}
-	q.entries, q.data = q.entries[:0], q.data[:0]
+	q.clear()
+}
+
+// warmHomes touches the first slot of each of at most warmItems hashes, then the entry in it.
+func (b *buffer) warmHomes(hashes []uint64) {
+	if len(b.items) == 0 {
+		return
+	}
+	var homes [warmItems]slot
+	slots, mask := b.index.slots, uint64(len(b.index.slots)-1)
+	for i, hash := range hashes {
+		homes[i] = slots[hash&mask]
+	}
+	var sum byte
+	for _, home := range homes[:len(hashes)] {
+		// An empty slot leads to the first entry, which is harmless.
+		chunk, start := b.chunks[home.at>>slabBits], int(home.at&(slabBytes-1))
+		sum += chunk[start] + chunk[min(start+usualEntry, len(chunk)-1)]
+	}
+	b.warmth = sum
 }
 
 func (b *buffer) mergeNow(prefix, hash uint64, key, value []byte) bool {

@@ -62,7 +62,7 @@ func splitEntry(data []byte) (key, value []byte, size int) {
 // Damaged is the failure for shuffle data that makes no sense.
 func Damaged() error { return fault.Errorf(fault.StorageError, "shuffle data is damaged") }
 
-// ReadSegment visits the entries of a segment that a Writer made.
+// ReadSegment visits the entries of a segment that a Writer made. They point into the segment.
 func ReadSegment(segment []byte, visit Visit) error {
 	if len(segment) == 0 {
 		return Damaged()

@@ -13,7 +13,7 @@ const (
 	noEntry   = ref(math.MaxUint32)
 )
 
-// Lookup is the table of a hash join: Add everything, Seal, then Find.
+// Lookup is the table of a hash join: Add everything, Seal, then Probe.
 // It never spills, so the caller bounds what it adds.
 type Lookup struct {
 	buffer  buffer
@@ -48,13 +48,37 @@ type Matches struct {
 	linked []byte
 }
 
-// Find marks a key as found and returns its values.
-func (l *Lookup) Find(key []byte) Matches {
-	_, linked := l.buffer.index.find(&l.buffer.arena, Hash(key), key)
-	if linked != nil {
-		linked[foundAt] = 1
+// Probe visits each entry of a segment with the values of its key, and marks that key as found.
+func (l *Lookup) Probe(segment []byte, visit func(key, value []byte, matches Matches) error) error {
+	b := &l.buffer
+	var hashes [warmItems]uint64
+	var entries [warmItems]struct{ key, value []byte }
+	n := 0
+	settle := func() error {
+		b.warmHomes(hashes[:n])
+		for i, e := range entries[:n] {
+			_, linked := b.index.find(&b.arena, hashes[i], e.key)
+			if linked != nil && linked[foundAt] == 0 {
+				linked[foundAt] = 1
+			}
+			if err := visit(e.key, e.value, Matches{&b.arena, linked}); err != nil {
+				return err
+			}
+		}
+		n = 0
+		return nil
 	}
-	return Matches{&l.buffer.arena, linked}
+	err := ReadSegment(segment, func(key, value []byte) error {
+		hashes[n], entries[n].key, entries[n].value = Hash(key), key, value
+		if n++; n < warmItems {
+			return nil
+		}
+		return settle()
+	})
+	if err != nil {
+		return err
+	}
+	return settle()
 }
 
 // More reports whether a value is left.
@@ -70,7 +94,7 @@ func (m *Matches) Next() []byte {
 	return value
 }
 
-// Each visits the entries in the order added, saying whether Find was given their key.
+// Each visits the entries in the order added, saying whether Probe met their key.
 func (l *Lookup) Each(visit func(key, value []byte, found bool) error) error {
 	b := &l.buffer
 	for _, it := range b.items {

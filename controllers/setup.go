@@ -50,7 +50,7 @@ import (
 
 // In the operator's own namespace:
 // +kubebuilder:rbac:roleName=dagjob-home,namespace=dagjob-system,groups="",resources=pods,verbs=list;patch
-// +kubebuilder:rbac:roleName=dagjob-home,namespace=dagjob-system,groups="",resources=configmaps,verbs=list;watch;create;update;delete
+// +kubebuilder:rbac:roleName=dagjob-home,namespace=dagjob-system,groups="",resources=configmaps,verbs=get;list;watch;create;update;delete
 // +kubebuilder:rbac:roleName=dagjob-home,namespace=dagjob-system,groups="",resources=secrets,verbs=create
 // +kubebuilder:rbac:roleName=dagjob-home,namespace=dagjob-system,groups="",resources=secrets,resourceNames=dagjob-identity,verbs=get
 // +kubebuilder:rbac:roleName=dagjob-home,namespace=dagjob-system,groups=coordination.k8s.io,resources=leases,verbs=create

@@ -85,6 +85,10 @@ func (s *sweeper) Reconcile(ctx context.Context, request reconcile.Request) (rec
 	if record.Due == nil {
 		return s.await(ctx, holder, record)
 	}
+	// The cache may still show a record that the last pass discarded, whose pod must not be made again.
+	if err := s.live.Get(ctx, request.NamespacedName, holder); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
 	done, err := s.sweep(ctx, record)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -185,14 +189,13 @@ func (s *sweeper) sweep(ctx context.Context, record *sweepRecord) (bool, error) 
 	return false, nil
 }
 
-// discard deletes the record before its pod, whose absence would otherwise start the sweep anew.
+// discard deletes the pod first: a crash in between repeats the sweep, and leaves nothing behind.
 func (s *sweeper) discard(ctx context.Context, holder *corev1.ConfigMap, record *sweepRecord) error {
-	if err := s.client.Delete(ctx, holder); client.IgnoreNotFound(err) != nil || record.Due == nil {
-		return client.IgnoreNotFound(err)
+	if record.Due != nil {
+		err := s.client.Delete(ctx, &record.Pod, client.GracePeriodSeconds(0))
+		if client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
 	}
-	err := s.client.Delete(ctx, &record.Pod, client.GracePeriodSeconds(dismissalSeconds))
-	if apierrors.IsForbidden(err) {
-		return nil
-	}
-	return client.IgnoreNotFound(err)
+	return client.IgnoreNotFound(s.client.Delete(ctx, holder))
 }

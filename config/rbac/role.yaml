@@ -110,6 +110,7 @@ rules:
   verbs:
   - create
   - delete
+  - get
   - list
   - update
   - watch

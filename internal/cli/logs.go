@@ -68,13 +68,6 @@ func (a *app) logs(ctx context.Context, c *connection, job *v1alpha1.DAGJob, que
 	if err := c.operator.CheckUI(ctx); err != nil {
 		return err
 	}
-	if f.follow {
-		// The operator knows nothing of a DAGJob before it has written its first status.
-		started := func(job *v1alpha1.DAGJob) bool { return job.Status.Phase != "" }
-		if _, err := c.follow(ctx, job, func(line string) { a.say("%s", line) }, started); err != nil {
-			return err
-		}
-	}
 	body, err := c.operator.Call(ctx, http.MethodGet, job, "tasklogs", query)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,6 +29,7 @@ const exitGrace = 5 * time.Second
 type fleet struct {
 	host      *Host
 	driverEnv []string
+	abort     context.CancelCauseFunc
 	// newest is the highest id ever started. Ids only grow, and none is started twice.
 	newest protocol.ExecutorID
 	ended  sync.WaitGroup
@@ -41,6 +43,8 @@ type process struct {
 	token string
 	// dismiss tells the executor to exit.
 	dismiss context.CancelFunc
+	// greeted is set once the executor has dialled in.
+	greeted atomic.Bool
 }
 
 // match starts and dismisses processes until they are the wanted ones, which come by ascending id.
@@ -58,10 +62,14 @@ func (f *fleet) match(wanted []scheduler.Executor) {
 		}
 		f.newest = executor.ID
 		if err := f.start(executor); err != nil {
-			f.host.Send(scheduler.Stopped{Reason: fault.InternalError, Message: "could not start an executor: " + err.Error()})
-			f.host.Send(scheduler.ExecutorLost{Executor: executor.ID, Message: err.Error()})
+			f.giveUp(err.Error())
 		}
 	}
+}
+
+// giveUp ends the run at once: unlike a pod, the next process would fare no better.
+func (f *fleet) giveUp(why string) {
+	f.abort(fault.Finalf(fault.InternalError, "could not start an executor: %s", why))
 }
 
 // stop dismisses every process and waits until they are gone, with their files.
@@ -90,9 +98,15 @@ func (f *fleet) start(executor scheduler.Executor) error {
 	f.ended.Go(func() {
 		defer dismiss()
 		// The exit status says all that is of use.
-		_ = cmd.Wait()
-		if ctx.Err() == nil {
-			f.host.Send(lost(executor.ID, cmd.ProcessState))
+		if _ = cmd.Wait(); cmd.ProcessState != nil && !cmd.ProcessState.Success() {
+			killSession(cmd.Process.Pid)
+		}
+		switch state := cmd.ProcessState; {
+		case ctx.Err() != nil:
+		case state.ExitCode() > 0 && !p.greeted.Load():
+			f.giveUp(state.String())
+		default:
+			f.host.Send(lost(executor.ID, state))
 		}
 		// An executor removes its scratch folder, unless it was killed.
 		err := os.RemoveAll(scratch)
@@ -157,5 +171,6 @@ func (f *fleet) authenticate(_ context.Context, greeting *protocol.Greeting) (ga
 	if p == nil || greeting.UID != string(f.host.job.UID) || subtle.ConstantTimeCompare([]byte(greeting.Token), []byte(p.token)) != 1 {
 		return nil, &gateway.Refusal{Message: "not an executor of this run", Final: true}
 	}
+	p.greeted.Store(true)
 	return f.host.driver, nil
 }

@@ -106,7 +106,9 @@ func (h *Host) Run(ctx context.Context, post func([]events.Event)) error {
 	if err := h.startDriver(identity, post, wake); err != nil {
 		return errors.Join(err, door.Close())
 	}
-	executors := &fleet{host: h, driverEnv: []string{
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	executors := &fleet{host: h, abort: abort, driverEnv: []string{
 		protocol.EnvDriver + "=" + door.Addr().String(),
 		protocol.EnvDriverCA + "=" + identity.AuthorityPEM(),
 	}}
@@ -164,7 +166,7 @@ func (h *Host) follow(ctx context.Context, wake <-chan struct{}, executors *flee
 	for stored := int64(-1); ; {
 		snapshot := h.driver.Snapshot()
 		if ctx.Err() != nil && !snapshot.Phase.Terminal() {
-			snapshot.Phase, snapshot.Reason, snapshot.Message = scheduler.Cancelled, fault.Cancelled, context.Cause(ctx).Error()
+			cutShort(&snapshot, context.Cause(ctx))
 		}
 		if snapshot.Phase.Terminal() {
 			progress.Apply(&h.job.Status, snapshot, h.job.Generation, time.Now())
@@ -180,5 +182,13 @@ func (h *Host) follow(ctx context.Context, wake <-chan struct{}, executors *flee
 		case <-wake:
 		case <-ctx.Done():
 		}
+	}
+}
+
+// cutShort ends a snapshot as Failed if the cause is a fault, and otherwise as Cancelled.
+func cutShort(snapshot *scheduler.Snapshot, cause error) {
+	snapshot.Phase, snapshot.Reason, snapshot.Message = scheduler.Cancelled, fault.Cancelled, cause.Error()
+	if failure := new(fault.Error); errors.As(cause, &failure) {
+		snapshot.Phase, snapshot.Reason = scheduler.Failed, failure.Reason
 	}
 }

@@ -99,7 +99,10 @@ func withoutJSONEscapes(text []byte) []byte {
 
 func syntaxError(source string, text []byte, err error) error {
 	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:\n  ")
-	if bytes.Contains(text, []byte("\n\t")) && !strings.Contains(message, "already defined") {
+	switch {
+	case strings.Contains(message, "mapping values are not allowed"):
+		message += ` (check the indentation; a value that holds ": " needs quotes, or a | block)`
+	case bytes.Contains(text, []byte("\n\t")) && !strings.Contains(message, "already defined"):
 		message += " (YAML is indented with spaces, and this file has tabs)"
 	}
 	return fmt.Errorf("%s: %s", source, message)

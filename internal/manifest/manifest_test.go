@@ -96,6 +96,7 @@ func TestErrorsNameLineFieldAndFix(t *testing.T) {
 		{"  name: sample", "\tname: sample", "indented with spaces"},
 		{"name: sample", "name: " + strings.Repeat("a", 64), "metadata.name: has 64 bytes; the limit is 63"},
 		{"name: sample", "labels: {}", "job.yaml:3: metadata.name: is required"},
+		{"name: sample", "name: a: b", "needs quotes"},
 		{"v1alpha1", "v1", "it must be dagjob.dev/v1alpha1"},
 		{"DAGJob", "DagJob", "it must be DAGJob"},
 		{"from: [a]", "from: [c]", `job.yaml:22: spec.steps[1].from[0] (step "b"): unknown step "c"`},

@@ -5,7 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 )
@@ -39,4 +41,16 @@ func TestOnlyTheLeaderHasTheLabel(t *testing.T) {
 	w.equal("leading", selected(), []string{"new"})
 	w.must(label.Drop(t.Context()))
 	w.equal("restarted", len(selected()), 0)
+}
+
+func TestDeletedNamespaceIsLeftOut(t *testing.T) {
+	w, clients := &world{T: t}, fake.NewClientset()
+	clients.PrependReactor("list", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		return action.GetNamespace() == "gone", nil, forbidden("no role binding")
+	})
+	reachable, err := Reachable(t.Context(), clients, []string{"a", "gone", "b"})
+	w.must(err)
+	w.equal("reachable", reachable, []string{"a", "b"})
+	_, err = Reachable(t.Context(), clients, []string{"gone"})
+	w.equal("an empty list, which would mean all, is refused", err != nil, true)
 }

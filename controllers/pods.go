@@ -163,10 +163,10 @@ func (p *pass) inquire(ctx context.Context, run *run, pool int, pod *corev1.Pod)
 	if p.now().Sub(last.made) < slowStart {
 		return last.obstacle
 	}
-	var warnings corev1.EventList
+	var events corev1.EventList
 	about := client.MatchingFields{"involvedObject.uid": string(pod.UID)}
-	if err := p.live.List(ctx, &warnings, client.InNamespace(pod.Namespace), about); err == nil {
-		last.obstacle = obstacleInEvents(warnings.Items)
+	if err := p.live.List(ctx, &events, client.InNamespace(pod.Namespace), about); err == nil {
+		last.obstacle = obstacleInEvents(events.Items)
 	}
 	run.fleet.inquiries[pool] = inquiry{last.obstacle, p.now()}
 	return last.obstacle

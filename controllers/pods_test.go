@@ -157,8 +157,12 @@ func TestStartThatHangsIsExplained(t *testing.T) {
 		return w.told()
 	}
 	w.equal("a missing volume", after(slowStart), "blocked 1MissingReference")
+	w.must(w.api.Create(t.Context(), &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "f"}, InvolvedObject: corev1.ObjectReference{UID: w.pods()[0].UID}, Reason: "Pulling",
+	}))
+	w.equal("a long pull once it is mended", after(slowStart), "blocked 1")
 	w.place(w.pods()[0], "node1", runningStatus)
-	w.equal("no connection", after(connectPatience), "blocked 1, blocked 1OperatorUnreachable")
+	w.equal("no connection", after(connectPatience), "blocked 1OperatorUnreachable")
 	w.dial(1, w.pods()[0])
 	w.equal("connected", after(time.Hour), "blocked 1")
 	w.place(w.pods()[0], "node1", runningStatus+"conditions: [{type: DisruptionTarget, status: 'True', reason: EvictionByEvictionAPI}]")

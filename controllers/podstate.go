@@ -132,18 +132,27 @@ func obstacleOf(pod *corev1.Pod) obstacle {
 }
 
 // obstacleInEvents finds what only a pod's Events tell, such as a volume that cannot be mounted.
-func obstacleInEvents(warnings []corev1.Event) obstacle {
-	warnings = slices.DeleteFunc(warnings, func(e corev1.Event) bool {
-		return !slices.Contains([]string{"FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "NetworkNotReady"}, e.Reason)
-	})
-	if len(warnings) == 0 {
+func obstacleInEvents(events []corev1.Event) obstacle {
+	var latest *corev1.Event
+	for i, event := range events {
+		switch event.Reason {
+		case "Pulling", "Pulled":
+			// Images come after volumes and the network, so any trouble with those is over.
+			return obstacle{}
+		case "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "NetworkNotReady":
+			if latest == nil || latest.LastTimestamp.Before(&event.LastTimestamp) {
+				latest = &events[i]
+			}
+		}
+	}
+	switch {
+	case latest == nil:
 		return obstacle{}
-	}
-	latest := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	if absence.MatchString(latest.Message) {
+	case absence.MatchString(latest.Message):
 		return obstacle{fault.MissingReference, latest.Message, true}
+	default:
+		return obstacle{fault.StartingExecutors, latest.Message, false}
 	}
-	return obstacle{fault.StartingExecutors, latest.Message, false}
 }
 
 // refusalOf reads why the API server would not create a pod.

@@ -10,10 +10,12 @@ import (
 
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/client-go/kubernetes"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -21,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -112,6 +115,27 @@ func CacheOptions(own string, watched []string) (cache.Options, error) {
 		}
 	}
 	return options, nil
+}
+
+// Reachable leaves out the watched namespaces in which the operator has lost its rights, as it does
+// when one is deleted. The cache would wait for them for ever, and keep all others waiting too.
+func Reachable(ctx context.Context, clients kubernetes.Interface, watched []string) ([]string, error) {
+	var reachable []string
+	for _, namespace := range watched {
+		_, err := clients.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		switch {
+		case err == nil:
+			reachable = append(reachable, namespace)
+		case apierrors.IsForbidden(err):
+			log.FromContext(ctx).Error(err, "Leaving out a watched namespace until the next restart", "namespace", namespace)
+		default:
+			return nil, err
+		}
+	}
+	if len(watched) > 0 && len(reachable) == 0 {
+		return nil, errors.New("the operator has rights in none of the watched namespaces")
+	}
+	return reachable, nil
 }
 
 // slimPod drops what the controllers never read, which is most of a pod.

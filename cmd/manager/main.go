@@ -111,6 +111,9 @@ func run(ctx context.Context, s *settings, logger logr.Logger) error {
 		return err
 	}
 	s.pods.DriverCA = identity.AuthorityPEM()
+	if s.watched, err = controllers.Reachable(ctx, clients, s.watched); err != nil {
+		return err
+	}
 	mgr, err := newManager(cluster, s)
 	if err != nil {
 		return err

@@ -56,7 +56,7 @@ func ParseLine(line []byte) (Event, error) {
 	}
 	e, err := parse(line)
 	if start, ok := e.(LogStart); ok && start.Version > FormatVersion {
-		return nil, fmt.Errorf("the events have format version %d, and this program reads up to %d: upgrade it",
+		return e, fmt.Errorf("the events have format version %d, and this program reads up to %d: upgrade it",
 			start.Version, FormatVersion)
 	}
 	return e, err

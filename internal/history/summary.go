@@ -20,6 +20,8 @@ const (
 	MaxSummaryBytes = 512 << 10
 	// maxPlainBytes bounds a summary once unpacked: it lies where a tenant can rewrite it.
 	maxPlainBytes = 4 << 20
+	// maxItems bounds its members and elements, each of which may take hundreds of bytes to hold.
+	maxItems = 200_000
 )
 
 type summary struct {
@@ -36,7 +38,7 @@ type detail struct {
 
 // details are tried in turn until one fits. The first nearly always does.
 var details = []detail{
-	{tasks: 3000, executors: 1000, attempts: 32, logs: 1 << 20, log: 64 << 10, message: 8 << 10, spec: 256 << 10},
+	{tasks: 4000, executors: 1000, attempts: 32, logs: 1 << 20, log: 64 << 10, message: 4 << 10, spec: 256 << 10},
 	{tasks: 1000, executors: 500, attempts: 8, logs: 256 << 10, log: 16 << 10, message: 1 << 10, spec: 128 << 10},
 	{tasks: 100, executors: 100, attempts: 2, logs: 64 << 10, log: 8 << 10, message: 256, spec: 32 << 10},
 	{tasks: 10, executors: 10, attempts: 1, logs: 16 << 10, log: 4 << 10, message: 64, spec: 1 << 10},
@@ -50,7 +52,7 @@ func Encode(s *listener.State) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("encode the history: %w", err)
 		}
-		if len(plain) > maxPlainBytes {
+		if oversized(plain) {
 			continue
 		}
 		if packed, err := compress(plain); err != nil || len(packed) <= MaxSummaryBytes {
@@ -58,6 +60,11 @@ func Encode(s *listener.State) ([]byte, error) {
 		}
 	}
 	return nil, fmt.Errorf("the stages alone take more than the history's %d KiB", MaxSummaryBytes>>10)
+}
+
+// oversized counts commas, so those within text count too, which only makes it stricter.
+func oversized(plain []byte) bool {
+	return len(plain) > maxPlainBytes || bytes.Count(plain, []byte(",")) > maxItems
 }
 
 func compress(plain []byte) ([]byte, error) {
@@ -77,8 +84,14 @@ func Decode(packed []byte) (*listener.State, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the history is damaged: %w", err)
 	}
+	plain, err := io.ReadAll(io.LimitReader(r, maxPlainBytes+1))
+	if err == nil && oversized(plain) {
+		err = errors.New("it unpacks to more than is ever written")
+	}
 	var s summary
-	err = json.NewDecoder(io.LimitReader(r, maxPlainBytes)).Decode(&s)
+	if err == nil {
+		err = json.Unmarshal(plain, &s)
+	}
 	switch {
 	case s.Version > SummaryVersion:
 		return nil, fmt.Errorf("the history has format version %d, and this program reads up to %d: %w",

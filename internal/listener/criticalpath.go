@@ -44,13 +44,27 @@ func (s *State) CriticalPath() *CriticalPath {
 	slices.Reverse(path.Stages)
 	path.Evidence = fmt.Sprintf("These stages took %s of the run's %s. The longest is stage %d (%s), at %s.",
 		FormatDuration(total), FormatDuration(s.Application.Duration(s.Now)), longest.ID, longest.Name(), FormatDuration(length(longest)))
-	path.Field = fmt.Sprintf("pools[%s].max", longest.Pool)
-	path.Advice = "Its tasks took turns on the slots, so more executors would shorten it."
-	if slowest := longest.Latest().Tasks.Slowest; longest.Latest().Partitions == 1 || slowest != nil && 2*slowest.Metrics.RunTime > length(longest) {
-		path.Field = fmt.Sprintf("steps[%s]", longest.Step())
-		path.Advice = "One task took most of that, so more executors would not help: split its work or make it faster."
-	}
+	path.Field, path.Advice = s.advise(longest, length(longest))
 	return &path
+}
+
+// advise says what would shorten a stage.
+func (s *State) advise(stage *Stage, length time.Duration) (field, advice string) {
+	attempt, slots := stage.Latest(), 0
+	for i := range s.Executors {
+		if x := &s.Executors[i]; x.Pool == stage.Pool && !x.Span().Until(s.Now).Before(attempt.Until(s.Now)) {
+			slots += x.Slots
+		}
+	}
+	field = fmt.Sprintf("steps[%s]", busiestStep(s.Graph.ByName(), &stage.Stage))
+	switch slowest := attempt.Tasks.Slowest; {
+	case attempt.Partitions == 1 || slowest != nil && 2*slowest.Metrics.RunTime > length:
+		return field, "One task took most of that, so more executors would not help: split its work or make it faster."
+	case attempt.Partitions > slots:
+		return fmt.Sprintf("pools[%s].max", stage.Pool), "Its tasks took turns on the slots, so more executors would shorten it."
+	default:
+		return field, "Each of its tasks had a slot, so only more partitions or faster tasks would shorten it."
+	}
 }
 
 func (s *State) lastToEnd(ids []int) (last *Stage) {

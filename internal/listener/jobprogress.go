@@ -149,7 +149,7 @@ func (p *jobProgress) attempt(id, number int) *Attempt {
 		return attempt
 	}
 	if len(stage.Attempts) >= maxAttempts {
-		p.rows.add(-stage.Attempts[0].Tasks.Len())
+		p.rows.add(-stage.Attempts[0].Tasks.weight())
 		stage.Attempts = slices.Delete(stage.Attempts, 0, 1)
 	}
 	stage.Attempts = append(stage.Attempts, Attempt{Number: number, Status: Pending})
@@ -208,9 +208,9 @@ func (p *jobProgress) endTask(e *events.TaskEnd) {
 		return
 	}
 	attempt.Count(e.Result, &e.Metrics)
-	before := attempt.Tasks.Len()
+	before := attempt.Tasks.weight()
 	attempt.Tasks.add(endedTask(e))
-	p.rows.add(attempt.Tasks.Len() - before)
+	p.rows.add(attempt.Tasks.weight() - before)
 	if p.rows.exceeded() {
 		p.rows.add(Thin(p.stages, p.rows.target()) - p.rows.used)
 	}
@@ -262,12 +262,14 @@ func (p *jobProgress) restore(s *State) {
 	p.rows.add(Thin(p.stages, runTasks))
 }
 
-// CloneStages copies stages deeply enough that their attempts can be changed and thinned.
+// CloneStages copies stages, less their running tasks, deeply enough that their attempts
+// can be changed and thinned.
 func CloneStages(stages []Stage) []Stage {
 	stages = slices.Clone(stages)
 	for s := range stages {
 		stages[s].Attempts = slices.Clone(stages[s].Attempts)
 		for a := range stages[s].Attempts {
+			stages[s].Attempts[a].Active = nil
 			tasks := &stages[s].Attempts[a].Tasks
 			tasks.Sample, tasks.Failures = slices.Clip(tasks.Sample), slices.Clip(tasks.Failures)
 		}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"dagjob.dev/dagjob/api/events"
 )
 
 // Each rule has a ratio, which says that something is out of line, and a floor,
@@ -37,8 +39,7 @@ type evidence struct {
 	median measure
 	// source is the stage's first step, which decides its partitions; kind is that step's kind.
 	source, kind string
-	// command is the stage's last run step, or else its last step.
-	command string
+	worker       string
 }
 
 func (d *diagnosis) judge(o *observation) (found []Finding) {
@@ -46,7 +47,7 @@ func (d *diagnosis) judge(o *observation) (found []Finding) {
 		return nil
 	}
 	steps := o.stage.Steps
-	e := evidence{observation: o, median: o.typical(), source: steps[0], command: steps[len(steps)-1]}
+	e := evidence{observation: o, median: o.typical(), source: steps[0], worker: busiestStep(d.kinds, &o.stage)}
 	// A command, or a step that reads a cached one, has the partitions of its input.
 	for range len(d.kinds) {
 		step := d.kinds[e.source]
@@ -56,11 +57,6 @@ func (d *diagnosis) judge(o *observation) (found []Finding) {
 		e.source = step.From[0]
 	}
 	e.kind = d.kinds[e.source].Kind
-	for _, name := range steps {
-		if d.kinds[name].Kind == "run" {
-			e.command = name
-		}
-	}
 	for _, rule := range []func() (Finding, bool){e.skew, e.straggler, e.spill, e.tooFew, e.tooMany} {
 		if f, ok := rule(); ok {
 			f.Stage = o.stage.ID
@@ -68,6 +64,16 @@ func (d *diagnosis) judge(o *observation) (found []Finding) {
 		}
 	}
 	return found
+}
+
+// busiestStep is the step that a stage's time most likely goes to: its last command, or else its first step.
+func busiestStep(steps map[string]events.Step, stage *events.Stage) (name string) {
+	for i, step := range stage.Steps {
+		if i == 0 || steps[step].Kind == "run" {
+			name = step
+		}
+	}
+	return name
 }
 
 func shuffles(kind string) bool {
@@ -128,10 +134,10 @@ func (e *evidence) straggler() (Finding, bool) {
 	}
 	return Finding{
 		Kind:  "Straggler",
-		Title: fmt.Sprintf("One task of %s held up its stage", e.command),
+		Title: fmt.Sprintf("One task of %s held up its stage", e.worker),
 		Evidence: fmt.Sprintf("Partition %d took %s on executor %d, against a median of %s, though its input was of a like size.",
 			e.slowest.partition, FormatDuration(e.slowest.time), e.slowest.executor, FormatDuration(e.median.time)),
-		Field:  stepField(e.command, "speculate"),
+		Field:  stepField(e.worker, "speculate"),
 		Advice: "Set it to true, if the step is safe to run twice, to race a copy on another executor; or bound it with timeoutSeconds.",
 	}, true
 }

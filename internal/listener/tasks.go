@@ -14,7 +14,9 @@ const (
 	// since the cause is usually in one or the other.
 	maxFailedTasks = 200
 	// maxMessageBytes holds a failure's summary and the end of its stderr.
-	maxMessageBytes = 8 << 10
+	maxMessageBytes = 4 << 10
+	// failureWeight is how many rows a failed one counts for, with its message.
+	failureWeight = 8
 )
 
 // Task is the row of one task.
@@ -141,8 +143,11 @@ func (ts *Tasks) add(t Task) {
 // Len counts the rows, but for Slowest.
 func (ts *Tasks) Len() int { return len(ts.Sample) + len(ts.Failures) }
 
-// Halve drops about half of the sample or, once that is empty, of the failures.
-func (ts *Tasks) Halve() {
+// weight is the rows' cost in memory, in rows without a message.
+func (ts *Tasks) weight() int { return len(ts.Sample) + failureWeight*len(ts.Failures) }
+
+// halve drops about half of the sample or, once that is empty, of the failures.
+func (ts *Tasks) halve() {
 	if len(ts.Sample) == 0 {
 		ts.Failures = ends(ts.Failures, len(ts.Failures)/2)
 		return
@@ -176,7 +181,7 @@ func (a *Attempt) Rows() []*Task {
 	return rows
 }
 
-// Thin drops rows until the stages keep at most limit, and returns how many they keep.
+// Thin drops rows until those of the stages weigh at most limit, and returns their weight.
 // It takes from the largest samples first, and failures last.
 func Thin(stages []Stage, limit int) int {
 	var all []*Tasks
@@ -185,16 +190,16 @@ func Thin(stages []Stage, limit int) int {
 		for a := range stages[s].Attempts {
 			tasks := &stages[s].Attempts[a].Tasks
 			all = append(all, tasks)
-			kept += tasks.Len()
+			kept += tasks.weight()
 		}
 	}
 	for kept > limit {
 		largest := slices.MaxFunc(all, func(a, b *Tasks) int {
 			return cmp.Or(cmp.Compare(len(a.Sample), len(b.Sample)), cmp.Compare(len(a.Failures), len(b.Failures)))
 		})
-		kept -= largest.Len()
-		largest.Halve()
-		kept += largest.Len()
+		kept -= largest.weight()
+		largest.halve()
+		kept += largest.weight()
 	}
 	return kept
 }

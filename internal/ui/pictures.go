@@ -161,7 +161,7 @@ func drawStages(f *frame, rows []stageRow) timelinePicture {
 	slices.SortStableFunc(rows, func(a, b stageRow) int { return a.Span().Start.Compare(b.Span().Start) })
 	tracks := make([]chart.Track, len(rows))
 	for i, row := range rows {
-		tracks[i].Label = shorten(labelLength, fmt.Sprintf("%d  %s", row.ID, row.Name()))
+		tracks[i].Label = abridge(labelLength, fmt.Sprintf("%d  %s", row.ID, row.Name()))
 		for _, a := range row.Attempts {
 			tracks[i].Intervals = append(tracks[i].Intervals, interval(a.Span, f.State.Now, a.Status, row.ID))
 		}

@@ -37,6 +37,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"clock":    func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
 		"add":      func(a, b int) int { return a + b },
 		"clip":     shorten,
+		"abridge":  abridge,
 		"kind":     outputKind,
 	}).ParseFS(files, "templates/*.html"))
 })
@@ -56,7 +57,15 @@ func class(s listener.Status) string { return strings.ToLower(string(s)) }
 
 func formatCount(n int) string { return humanize.Comma(int64(n)) }
 
-// shorten cuts text to so many characters, for SVG, which cannot do so itself.
+// abridge keeps the end of a name too, which is often what sets it apart. SVG cannot cut text itself.
+func abridge(limit int, name string) string {
+	if runes := []rune(name); len(runes) > limit {
+		return shorten(limit-limit/3, name) + string(runes[len(runes)-limit/3:])
+	}
+	return name
+}
+
+// shorten cuts text to so many characters.
 func shorten(limit int, text string) string {
 	if runes := []rune(text); len(runes) > limit {
 		return string(runes[:limit-1]) + "…"

@@ -210,12 +210,17 @@ func taskPage(r *request) error {
 		return refusal(http.StatusNotFound, "Task %s is not among those kept.", r.PathValue("task"))
 	}
 	f.Title = fmt.Sprintf("Partition %d of stage %d", log.Task.Partition, stage.ID)
-	f.Live = f.Live && log.Result == ""
+	status := listener.StatusOf(log.Result)
+	if row == nil && status == listener.Running && stage.Status != listener.Running {
+		// Its end was never heard of.
+		status = listener.Interrupted
+	}
+	f.Live = f.Live && status == listener.Running
 	return render(r, http.StatusOK, "task", struct {
 		*frame
 		Stage  *listener.Stage
 		Row    *listener.Task
 		Status listener.Status
 		Log    listener.TaskLog
-	}{f, stage, row, listener.StatusOf(log.Result), log})
+	}{f, stage, row, status, log})
 }

@@ -23,7 +23,7 @@ const (
 	// nothing to say, sends an empty line, so that proxies leave it open.
 	quietInterval = 20 * time.Second
 	// startPoll is how often a follower looks for a run that is not being driven yet.
-	startPoll = 250 * time.Millisecond
+	startPoll = 500 * time.Millisecond
 )
 
 // sink is what a route does with a run's events.

@@ -30,7 +30,7 @@ type LogPiece struct {
 // logFilter writes the logs that a query selects.
 type logFilter struct {
 	out       *json.Encoder
-	stages    []listener.Stage
+	stages    []events.Stage
 	step      string
 	partition int
 	// held keeps the logs of running tasks, when only those that fail are wanted.
@@ -57,7 +57,9 @@ func (f *logFilter) write(log listener.TaskLog) error {
 }
 
 func (f *logFilter) begin(s *listener.State) error {
-	f.stages = s.Stages
+	for i := range s.Stages {
+		f.stages = append(f.stages, s.Stages[i].Stage)
+	}
 	for _, log := range s.Logs {
 		switch {
 		case !f.selects(&log.Task):
@@ -75,10 +77,7 @@ func (f *logFilter) begin(s *listener.State) error {
 func (f *logFilter) event(e events.Event) error {
 	switch e := e.(type) {
 	case events.ApplicationStart:
-		f.stages = make([]listener.Stage, len(e.Stages))
-		for i, stage := range e.Stages {
-			f.stages[i].Stage = stage
-		}
+		f.stages = e.Stages
 	case events.TaskLog:
 		if !f.selects(&e.Task) {
 			return nil

@@ -97,6 +97,8 @@ func (k *Keeper) Open(ctx context.Context, job *v1alpha1.DAGJob, controls listen
 		var err error
 		if earlier, err = s.store.load(ctx); errors.Is(err, errUnreadable) {
 			s.log.Error(err, "Starting the history afresh")
+			// What a later release wrote is left for it.
+			s.store.superseded = errors.Is(err, history.ErrNewer)
 		} else if err != nil {
 			return nil, err
 		}

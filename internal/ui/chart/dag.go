@@ -5,20 +5,19 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 // The measures of a DAG, in pixels.
 const (
-	boxWidth, columnGap, rowGap = 196, 48, 16
+	boxWidth, columnGap, rowGap = 196, 40, 16
 	// A box has a heading, a line for each step, and a footer.
 	headingHeight, stepHeight, footerHeight = 30, 26, 32
 	// laneHeight is the room for an edge that passes through a column.
 	laneHeight = 2
 	// A DAG with more columns than fit a page is broken into bands, like text into lines.
-	bandColumns, bandGap = 5, 36
-	margin, stubMargin   = 8, 64
+	bandColumns, bandGap           = 5, 36
+	margin, stubMargin, stubLength = 8, 84, 18
 )
 
 // Node is a box with Lines lines in it.
@@ -34,12 +33,14 @@ type Box struct{ X, Y, Width, Height int }
 // LineY is the top of a line, within the box.
 func (Box) LineY(line int) int { return headingHeight + line*stepHeight }
 
-// Edge is an SVG path. One that leads to or from another band is a stub, labelled at X and Y.
+// Edge is an SVG path. One that leads to or from another band is labelled at X and Y.
 type Edge struct {
 	Path   string
 	Dashed bool
 	Label  string
 	X, Y   int
+	// Before says that the label ends at X.
+	Before bool
 }
 
 // DAG is a graph laid out from left to right.
@@ -56,7 +57,13 @@ type place struct {
 	id, column int
 	inputs     []link
 	outputs    []*place
+	// from and to list its neighbours in other bands, whose edges meet the band's ends at entry and exit.
+	from, to    []int
+	entry, exit *place
 }
+
+// lane is the id of a place that is no node.
+const lane = -1
 
 type link struct {
 	from   *place
@@ -135,31 +142,58 @@ func assignColumns(places []*place) {
 	}
 }
 
-// addLanes routes each edge within a band through the columns that it spans, and lists the columns.
-func addLanes(places []*place) (columns [][]*place) {
-	add := func(p *place) {
-		for len(columns) <= p.column {
-			columns = append(columns, nil)
-		}
-		columns[p.column] = append(columns[p.column], p)
+// grid holds the places by column.
+type grid struct {
+	columns [][]*place
+	// next is the lane in which a place's edges go on through the following column.
+	next map[*place]*place
+}
+
+func (g *grid) add(p *place) *place {
+	for len(g.columns) <= p.column {
+		g.columns = append(g.columns, nil)
 	}
-	next := map[*place]*place{}
+	g.columns[p.column] = append(g.columns[p.column], p)
+	return p
+}
+
+func (g *grid) addLane(column int, inputs ...link) *place {
+	return g.add(&place{id: lane, column: column, inputs: inputs, Box: Box{Width: boxWidth, Height: laneHeight}})
+}
+
+// extend returns the place at which p's edges leave a column.
+func (g *grid) extend(p *place, column int) *place {
+	for ; p.column < column; p = g.next[p] {
+		if g.next[p] == nil {
+			g.next[p] = g.addLane(p.column+1, link{from: p})
+		}
+	}
+	return p
+}
+
+// addLanes routes each edge through the columns that it spans. One between bands runs to the
+// right end of the first and from the left end of the second.
+func addLanes(places []*place) [][]*place {
+	g := grid{next: map[*place]*place{}}
 	for _, p := range places {
-		add(p)
-		for i := range p.inputs {
-			in := &p.inputs[i]
-			for in.from.band() == p.band() && in.from.column+1 < p.column {
-				if next[in.from] == nil {
-					next[in.from] = &place{
-						id: -1, column: in.from.column + 1, inputs: []link{{from: in.from}}, Box: Box{Width: boxWidth, Height: laneHeight},
-					}
-					add(next[in.from])
-				}
-				in.from = next[in.from]
+		g.add(p)
+		first := p.band() * bandColumns
+		var near []link
+		for _, in := range p.inputs {
+			if in.from.band() == p.band() {
+				near = append(near, link{from: g.extend(in.from, p.column-1), dashed: in.dashed})
+				continue
 			}
+			p.from, in.from.to = append(p.from, in.from.id), append(in.from.to, p.id)
+			in.from.exit = g.extend(in.from, (in.from.band()+1)*bandColumns-1)
 		}
+		if p.entry = p; p.from != nil && p.column > first {
+			p.entry = g.addLane(first)
+			near = append(near, link{from: g.extend(p.entry, p.column-1)})
+		}
+		p.inputs = near
 	}
-	return columns
+	return g.columns
 }
 
 // stack sets each place of a column level with its inputs, or as near below as there is room,
@@ -168,9 +202,7 @@ func stack(column []*place, x, top int) (bottom int) {
 	for _, p := range column {
 		sum, count := 0, 0
 		for _, in := range p.inputs {
-			if in.from.band() == p.band() {
-				sum, count = sum+in.from.middle(), count+1
-			}
+			sum, count = sum+in.from.middle(), count+1
 		}
 		p.X, p.Y = x, top
 		if count > 0 {
@@ -187,44 +219,47 @@ func stack(column []*place, x, top int) (bottom int) {
 }
 
 func edges(p *place) (list []Edge) {
-	var from, to []string
 	for _, in := range p.inputs {
-		if in.from.band() == p.band() {
-			list = append(list, Edge{Path: route(in.from, p), Dashed: in.dashed})
-		} else {
-			from = append(from, strconv.Itoa(in.from.id))
+		list = append(list, Edge{Path: leave(in.from) + curve(in.from, p), Dashed: in.dashed})
+	}
+	if p.from != nil {
+		edge := Edge{Label: label("from", p.from), X: p.entry.X - stubLength - margin/2, Y: p.entry.middle(), Before: true}
+		if p.entry == p {
+			edge.Path = enter(p)
 		}
+		list = append(list, edge)
 	}
-	for _, out := range p.outputs {
-		if out.band() != p.band() {
-			to = append(to, strconv.Itoa(out.id))
-		}
-	}
-	if from != nil {
-		list = append(list, stub("from", from, p.X-columnGap+margin, p.Y+headingHeight-margin))
-	}
-	if to != nil {
-		list = append(list, stub("to", to, p.X+p.Width, p.Y+p.Height-margin))
+	if p.to != nil {
+		list = append(list, Edge{
+			Path:  leave(p.exit) + fmt.Sprintf("h%d", stubLength),
+			Label: label("to", p.to), X: p.exit.X + p.exit.Width + stubLength + margin/2, Y: p.exit.middle(),
+		})
 	}
 	return list
 }
 
-// route draws from the node behind from, through its lanes, to the left side of to.
-func route(from, to *place) string {
-	x := from.X + from.Width
-	curve := fmt.Sprintf("C%d %d %d %d %d %d", x+columnGap/2, from.middle(), to.X-columnGap/2, to.middle(), to.X, to.middle())
-	if from.id < 0 {
-		return route(from.inputs[0].from, from) + fmt.Sprintf("H%d", x) + curve
+// leave draws from the node behind p, through its lanes, to p's right side.
+func leave(p *place) string {
+	switch {
+	case p.id != lane:
+		return fmt.Sprintf("M%d %d", p.X+p.Width, p.middle())
+	case len(p.inputs) == 0:
+		return enter(p) + fmt.Sprintf("h%d", p.Width)
+	default:
+		return leave(p.inputs[0].from) + curve(p.inputs[0].from, p) + fmt.Sprintf("h%d", p.Width)
 	}
-	return fmt.Sprintf("M%d %d", x, from.middle()) + curve
 }
 
-func stub(word string, ids []string, x, y int) Edge {
-	const length, mostIDs = columnGap - margin, 2
-	if len(ids) > mostIDs {
-		ids = []string{ids[0], "…"}
+func enter(p *place) string { return fmt.Sprintf("M%d %dh%d", p.X-stubLength, p.middle(), stubLength) }
+
+func curve(from, to *place) string {
+	x := to.X - columnGap/2
+	return fmt.Sprintf("C%d %d %d %d %d %d", x, from.middle(), x, to.middle(), to.X, to.middle())
+}
+
+func label(word string, ids []int) string {
+	if len(ids) > 2 {
+		return fmt.Sprintf("%s %d, …", word, ids[0])
 	}
-	return Edge{
-		Path: fmt.Sprintf("M%d %dh%d", x, y, length), Label: word + " " + strings.Join(ids, ","), X: x + length/2, Y: y - margin,
-	}
+	return word + " " + strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ", ")
 }

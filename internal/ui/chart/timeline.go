@@ -119,7 +119,8 @@ func pack(track Track, grain int64) (lanes [][]Bar) {
 			continue
 		}
 		last := &lanes[lane][len(lanes[lane])-1]
-		if grain > 0 && last.Class == in.Class && in.End-in.Start < grain && in.Start-last.End < grain {
+		small := last.Count > 1 || last.End-last.Start < grain
+		if grain > 0 && small && last.Class == in.Class && in.End-in.Start < grain && in.Start-last.End < grain {
 			last.End, last.Count = max(last.End, in.End), last.Count+1
 		} else {
 			lanes[lane] = append(lanes[lane], Bar{Interval: in, Count: 1})

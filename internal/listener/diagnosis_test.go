@@ -1,0 +1,112 @@
+package listener_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/listener"
+	. "dagjob.dev/dagjob/internal/listener/listenertest" //nolint:revive // The scripts read as scenarios.
+)
+
+// oneOdd runs a stage of even tasks, but for partition 5.
+func oneOdd(stage int, odd events.TaskMetrics) func(*Script) {
+	return func(s *Script) {
+		s.Stage(stage, 8, func(p int) events.TaskMetrics {
+			if p == 5 {
+				return odd
+			}
+			return Even(p)
+		})
+	}
+}
+
+func alike(partitions int, took time.Duration) func(*Script) {
+	return func(s *Script) {
+		s.Stage(ReduceStage, partitions, func(int) events.TaskMetrics { return events.TaskMetrics{RunTime: took, ShuffleReadRecords: 10} })
+	}
+}
+
+// waitForPod has a stage wait for the pool's only executor.
+func waitForPod(wait, work time.Duration) func(*Script) {
+	return func(s *Script) {
+		s.Add(events.ExecutorRemoved{Time: s.Now, Executor: 1}, events.ExecutorRemoved{Time: s.Now, Executor: 2})
+		s.Submit(MapStage, 0, 1)
+		s.Add(events.ExecutorAdded{Requested: s.Now.Add(0), Time: s.Pass(wait), Executor: 3, Pool: "default", Slots: 1})
+		s.End(s.Launch(MapStage, 0), events.Succeeded, events.TaskMetrics{RunTime: work})
+		s.Complete(MapStage, events.Succeeded)
+	}
+}
+
+func TestDiagnosis(t *testing.T) {
+	const second = time.Second
+	for name, test := range map[string]struct {
+		plant                 func(*Script)
+		kind, field, evidence string
+	}{
+		"healthy":             {plant: oneOdd(ReduceStage, Even(0))},
+		"somewhat uneven":     {plant: oneOdd(ReduceStage, events.TaskMetrics{RunTime: 3 * second, ShuffleReadRecords: 3000})},
+		"skew of no size":     {plant: oneOdd(ReduceStage, events.TaskMetrics{RunTime: second, ShuffleReadRecords: 9000})},
+		"a big quick file":    {plant: oneOdd(MapStage, events.TaskMetrics{RunTime: second, InputRecords: 1e6})},
+		"few quick tasks":     {plant: alike(2, second)},
+		"many real tasks":     {plant: alike(10_000, second)},
+		"a quick pod":         {plant: waitForPod(3*second, second)},
+		"a wait of no weight": {plant: waitForPod(time.Minute, time.Hour)},
+		"a hot key": {
+			oneOdd(ReduceStage, events.TaskMetrics{RunTime: time.Minute, ShuffleReadRecords: 500_000, HotKey: "guest", HotKeyRecords: 490_000}),
+			"Skew", "steps[grouped].group.key", `"guest", with about 490,000`,
+		},
+		"skew without a hot key": {
+			oneOdd(ReduceStage, events.TaskMetrics{RunTime: second, ShuffleReadRecords: 500_000, HotKey: "guest", HotKeyRecords: 9}),
+			"Skew", "steps[grouped].partitions", "Partition 5 read 500,000 records",
+		},
+		"a big slow file": {
+			oneOdd(MapStage, events.TaskMetrics{RunTime: time.Minute, InputRecords: 1e6}), "Skew", "steps[lines].read.path", "1,000,000",
+		},
+		"a straggler": {
+			oneOdd(ReduceStage, events.TaskMetrics{RunTime: 30 * second, ShuffleReadRecords: 1000}),
+			"Straggler", "steps[score].speculate", "Partition 5 took 30.0 s on executor 2, against a median of 1.0 s",
+		},
+		"spill": {
+			oneOdd(ReduceStage, events.TaskMetrics{RunTime: second, SpilledBytes: 3 << 30}),
+			"Spill", "pools[default].resources.limits.memory", "3.0 GiB",
+		},
+		"too few":    {alike(2, time.Minute), "TooFewPartitions", "steps[grouped].partitions", "2 for the 4 slots"},
+		"too many":   {alike(10_000, time.Millisecond), "TooManyPartitions", "steps[grouped].partitions", "10,000"},
+		"a slow pod": {waitForPod(40*second, 20*second), "WaitingForPods", "pools[default].min", "For 40.0 s of 1 min 0 s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := Start()
+			test.plant(s)
+			s.Finish(events.Succeeded)
+			found := replay(t, s).State().Findings
+			if test.kind == "" {
+				equal(t, "findings", found, nil)
+				return
+			}
+			if len(found) != 1 || found[0].Kind != test.kind || found[0].Field != test.field || !strings.Contains(found[0].Evidence, test.evidence) {
+				t.Errorf("found %+v", found)
+			}
+		})
+	}
+}
+
+func TestTheCriticalPathFollowsTheParentThatEndedLast(t *testing.T) {
+	start := time.Unix(1000, 0)
+	stage := func(id int, from, to time.Duration, chore bool, parents ...int) listener.Stage {
+		return listener.Stage{
+			Stage:    events.Stage{ID: id, Steps: []string{"step"}, Parents: parents, Chore: chore, Pool: "big"},
+			Attempts: []listener.Attempt{{Partitions: 10, Span: listener.Span{Start: start.Add(from * time.Second), End: start.Add(to * time.Second)}}},
+		}
+	}
+	state := listener.State{Stages: []listener.Stage{
+		stage(0, 0, 2, false), stage(1, 2, 5, false, 0), stage(2, 2, 20, false, 0), stage(3, 21, 25, false, 1, 4), stage(4, 20, 21, true, 2),
+	}}
+	path := state.CriticalPath()
+	equal(t, "stages", path.Stages, []int{0, 2, 3})
+	equal(t, "field", path.Field, "pools[big].max")
+	if !strings.Contains(path.Evidence, "took 24.0 s") || !strings.Contains(path.Evidence, "longest is stage 2") {
+		t.Error(path.Evidence)
+	}
+}

@@ -1,0 +1,119 @@
+package ui_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"github.com/google/go-cmp/cmp"
+
+	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/listenertest"
+	"dagjob.dev/dagjob/internal/ui"
+)
+
+const app, pages = "/api/v1/applications/uid-1", "/runs/uid-1"
+
+// site is the UI over one live run.
+type site struct {
+	testing.TB
+	http.Handler
+	run    *listener.Run
+	killed []string
+}
+
+func newSite(t testing.TB, s *listenertest.Script, o ui.Options) *site {
+	registry, site := listener.NewRegistry(), &site{TB: t}
+	kill := func(what string) func(int) {
+		return func(id int) { site.killed = append(site.killed, fmt.Sprint(what, id)) }
+	}
+	site.run = registry.Open(listenertest.Identity, listener.Controls{KillJob: kill("job "), KillStage: kill("stage ")}, logr.Discard())
+	s.PostTo(site.run)
+	o.Source = registry
+	site.Handler = ui.NewHandler(o)
+	return site
+}
+
+// ask takes headers as name and value in turn.
+func (s *site) ask(method, path string, headers ...string) *httptest.ResponseRecorder {
+	r, w := httptest.NewRequestWithContext(s.Context(), method, path, nil), httptest.NewRecorder()
+	for pair := range slices.Chunk(headers, 2) {
+		r.Header.Set(pair[0], pair[1])
+	}
+	s.ServeHTTP(w, r)
+	return w
+}
+
+func (s *site) get(path string, headers ...string) string {
+	s.Helper()
+	w := s.ask(http.MethodGet, path, headers...)
+	if w.Code != http.StatusOK {
+		s.Fatalf("GET %s: %d %s", path, w.Code, w.Body)
+	}
+	return w.Body.String()
+}
+
+// fields tells some members of each object in an answer, which may be one, an array or NDJSON.
+func fields(text string, names ...string) (rows []string) {
+	for in := json.NewDecoder(strings.NewReader(strings.TrimSpace(text))); in.More(); {
+		var value json.RawMessage
+		if err := in.Decode(&value); err != nil {
+			return append(rows, err.Error())
+		}
+		list := []json.RawMessage{value}
+		if value[0] == '[' && json.Unmarshal(value, &list) != nil {
+			return append(rows, "not a list")
+		}
+		for _, object := range list {
+			var row []string
+			for _, name := range names {
+				row = append(row, string(member(object, name)))
+			}
+			rows = append(rows, strings.Join(row, " "))
+		}
+	}
+	return rows
+}
+
+func member(object json.RawMessage, path string) json.RawMessage {
+	for name := range strings.SplitSeq(path, ".") {
+		var members map[string]json.RawMessage
+		if json.Unmarshal(object, &members) != nil || members[name] == nil {
+			return []byte("-")
+		}
+		object = members[name]
+	}
+	return object
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// tokens accepts "NAMESPACE:RIGHT,RIGHT".
+type tokens struct{}
+
+type holder struct{ namespace, rights string }
+
+func (tokens) Authenticate(_ context.Context, token string) (ui.Viewer, error) {
+	namespace, rights, ok := strings.Cut(token, ":")
+	if !ok {
+		return nil, ui.ErrUnauthenticated
+	}
+	return holder{namespace, rights}, nil
+}
+
+func (h holder) Name() string { return "someone" }
+
+func (h holder) Can(_ context.Context, need ui.Need, namespace, _ string) (bool, error) {
+	return namespace == h.namespace && strings.Contains(h.rights, string(need)), nil
+}

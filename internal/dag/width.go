@@ -66,7 +66,9 @@ func shuffleLayout(step *Step, sides []Summary) LegLayout {
 	width := int(min(max((weight+PartitionWeight-1)/PartitionWeight, 1), AutoBuckets))
 	if step.Kind == KindJoin && width > 1 {
 		for streamed, side := range sides {
-			if sides[1-streamed].Totals.Weight <= BroadcastWeight && step.Join.Type.canStream(streamed) {
+			// Every task reads the small side, which must cost less than shuffling the large one.
+			small := sides[1-streamed].Totals.Weight
+			if small <= BroadcastWeight && small*int64(side.Partitions) <= side.Totals.Weight && step.Join.Type.canStream(streamed) {
 				return LegLayout{Partitions: side.Partitions, Streamed: streamed}
 			}
 		}

@@ -29,8 +29,10 @@ type job struct {
 	announced bool
 	// doom is why an active job is to fail, as soon as it is not in the middle of a commit.
 	doom *ledger.Failure
-	// outcome is set once it has ended.
+	// outcome is set once it has ended; endedAt is the revision that holds it.
 	outcome ledger.Job
+	endedAt int64
+	// tainted is to become the outcome's Tainted.
 	tainted bool
 }
 
@@ -137,8 +139,7 @@ func (s *Scheduler) endJob(j *job, outcome ledger.Job) {
 	j.state, j.outcome = jobEnded, outcome
 	j.final.succeeded = j.final.succeeded || outcome.Failure == nil
 	s.ended = append(s.ended, j)
-	s.resubmit = true
-	s.revise()
+	s.resubmit, j.endedAt = true, s.revise()
 	s.markNeeded()
 	event := events.JobEnd{Time: s.now, Job: j.ID, Result: events.Succeeded}
 	if f := outcome.Failure; f != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/scheduler/ledger"
 )
 
@@ -131,8 +132,8 @@ func (s *Scheduler) restoreJobs(ended []ledger.Job, inherited bool) {
 			continue
 		}
 		j := s.jobs[i]
-		if inherited && outcome.Tainted && outcome.Failure != nil {
-			outcome.Failure = failure(outcome.Failure.Reason, "step %q saved a result from data that then changed, "+
+		if inherited && outcome.Tainted {
+			outcome.Failure = failure(fault.NonDeterministic, "step %q saved a result from data that then changed, "+
 				"so it cannot be resumed; submit the manifest without resumeFrom", j.name)
 		}
 		j.state, j.announced = jobEnded, !inherited

@@ -199,6 +199,7 @@ func (ev Persisted) apply(s *Scheduler) {
 	if ev.Revision <= s.persisted {
 		return
 	}
+	s.resubmit = s.resubmit || len(s.ended) > 0 && s.ended[len(s.ended)-1].endedAt > s.persisted
 	s.persisted, s.reoffer, s.reallocate = ev.Revision, true, true
 	for _, e := range s.executors {
 		if s.finished() {

@@ -236,8 +236,9 @@ func (s *Scheduler) markNeeded() {
 		p.hasWork = false
 	}
 	for _, j := range s.jobs {
-		if !j.over() || s.keepsForRetry(j) {
-			j.final.needed = true
+		j.final.needed = !j.over() || s.keepsForRetry(j)
+		// Until a job's end is stored, a later scheduler would ask for its blocks.
+		if j.final.needed || j.endedAt > s.persisted {
 			for _, id := range j.Stages {
 				inLineage[id] = true
 				s.pools[s.stages[id].Pool].hasWork = s.pools[s.stages[id].Pool].hasWork || !j.over() && !s.stages[id].succeeded

@@ -15,8 +15,11 @@ import (
 )
 
 const (
-	// maxTitleRows is how far down a header is looked for.
-	maxTitleRows = 20
+	// maxTitleRows is how far down a header is looked for, and maxTitleBytes how far down a ragged
+	// row may be that header.
+	maxTitleRows  = 20
+	maxTitleBytes = 2 << 10
+	titleAdvice   = "remove it, or list columns, which makes the row that holds those names the header"
 	// usualDelimiters are those whose presence in a lone header cell means that the wrong one was set.
 	usualDelimiters = ",;\t|"
 	// maxNamesShown keeps an error about a wide table short.
@@ -41,6 +44,8 @@ type csvTable struct {
 	// width is the number of cells in a row, or 0 for a file with no rows.
 	width   int
 	columns []csvColumn
+	// headerIsFirstRow means that the header was taken on trust.
+	headerIsFirstRow bool
 }
 
 // defaultName is Spark's name for a column that has none.
@@ -117,7 +122,7 @@ func (t *csvTable) learnColumns(format dag.Format) error {
 	case len(format.Columns) > 0:
 		return t.findHeader(format.Columns)
 	default:
-		return t.takeHeader()
+		return t.takeHeader(format)
 	}
 }
 
@@ -172,7 +177,10 @@ func (t *csvTable) names() []string {
 	return names
 }
 
-func (t *csvTable) takeHeader() error {
+func (t *csvTable) takeHeader(format dag.Format) error {
+	if err := t.learnSpacing(); err != nil {
+		return err
+	}
 	if err := t.checkDelimiter(); err != nil {
 		return err
 	}
@@ -190,31 +198,55 @@ func (t *csvTable) takeHeader() error {
 		seen[name] = true
 		t.columns = append(t.columns, csvColumn{key: jsonKey(name), cell: i, unnamed: unnamed})
 	}
-	// A title cannot be told from the header of a table whose rows are ragged, so it is not skipped.
 	if err := t.nextFilled(); err != nil {
 		return err
 	}
-	lone := !slices.ContainsFunc(names[1:], func(name string) bool { return name != "" })
-	if lone && slices.ContainsFunc(t.cells[1:], func(c cell) bool { return len(c.text) > 0 }) || lone && t.width > 2 {
-		return t.failAt(start, "%q seems to be a title above the header: remove it, or list columns, which makes the row that holds those names the header", names[0])
-	}
-	if len(t.cells) != t.width {
-		return syntaxError(t.ragged() + "; if a title stands above the header, remove it or list columns")
-	}
-	if t.width == 1 {
-		// A title also hides the header of a file with another delimiter.
-		if name := names[0]; strings.Contains(name, " ") && bytes.Count(t.row(), []byte{';'})+bytes.Count(t.row(), []byte{'\t'}) > 1 {
-			if err := t.checkDelimiter(); err != nil {
-				return err
-			}
-		}
-	}
 	t.unread()
+	t.headerIsFirstRow = true
+	if problem := t.doubtHeader(names, format); problem != "" {
+		return t.failAt(start, "%s", problem)
+	}
 	return nil
 }
 
-func (t *csvTable) ragged() string {
-	return fmt.Sprintf("the row has %d cells, not %d like the first: %s", len(t.cells), t.width, record.Excerpt(bytes.TrimRight(t.row(), "\r\n")))
+// doubtHeader compares the names with the row below them. A title cannot be told for sure from the
+// header of a table with faults, so it is never skipped unasked.
+func (t *csvTable) doubtHeader(names []string, format dag.Format) (problem string) {
+	var named, nameless int
+	for i, name := range names {
+		if name != "" {
+			named++
+		}
+		if name == "" && named > 0 && i < len(t.cells) && len(t.cells[i].text) > 0 {
+			nameless++
+		}
+	}
+	first := t.cells[0]
+	switch {
+	case named == 1 && names[0] != "" && len(t.cells) > 1, nameless >= max(named, 2):
+		return fmt.Sprintf("%q seems to be a title above the header: %s", strings.TrimSpace(strings.Join(names, " ")), titleAdvice)
+	case len(names) == 1 && format.Delimiter == "" && !first.quoted && bytes.ContainsAny(first.text, ";\t"):
+		return fmt.Sprintf("%q is a title above rows with another delimiter, or the header of a single column: set delimiter to say which, as the next row is %s", names[0], record.Excerpt(first.text))
+	}
+	return ""
+}
+
+func (t *csvTable) ragged() error {
+	message := fmt.Sprintf("the row has %d cells, not %d like the first: %s", len(t.cells), t.width, record.Excerpt(bytes.TrimRight(t.row(), "\r\n")))
+	if t.headerIsFirstRow && len(t.cells) > t.width && t.rowStart() < maxTitleBytes {
+		message += "; if the first is a title, " + titleAdvice
+	}
+	return syntaxError(message)
+}
+
+// learnSpacing takes a header written like "a, b, c" to mean that a space belongs to the delimiter.
+func (t *csvTable) learnSpacing() error {
+	bare := func(c cell) bool { return c.quoted || !bytes.HasPrefix(c.text, []byte{' '}) }
+	if t.spaced = len(t.cells) > 1 && !slices.ContainsFunc(t.cells[1:], bare); !t.spaced {
+		return nil
+	}
+	t.unread()
+	return t.next()
 }
 
 // findHeader takes the first row that holds all the wanted names.
@@ -222,6 +254,9 @@ func (t *csvTable) findHeader(wanted []dag.Column) error {
 	var closest func() error
 	mostFound := -1
 	for range maxTitleRows {
+		if err := t.learnSpacing(); err != nil {
+			return err
+		}
 		names, start := t.names(), t.rowStart()
 		columns, problem := pickColumns(names, wanted)
 		if problem == "" {
@@ -236,6 +271,7 @@ func (t *csvTable) findHeader(wanted []dag.Column) error {
 				return err
 			}
 		}
+		t.spaced = false
 		var syntax syntaxError
 		if err := t.nextFilled(); errors.Is(err, io.EOF) || errors.As(err, &syntax) {
 			break

@@ -18,6 +18,8 @@ const csvBufferBytes = 128 << 10
 type dialect struct {
 	delimiter []byte
 	lineEnd   byte
+	// spaced drops the spaces that follow a delimiter.
+	spaced bool
 }
 
 // cell is a value as written, within its quotes.
@@ -126,6 +128,9 @@ func (p *csvParser) parse(data []byte) (int, error) {
 		return 0, errShortBuffer
 	}
 	for at := 0; ; at += len(p.delimiter) {
+		for p.spaced && at > 0 && at < len(line) && line[at] == ' ' {
+			at++
+		}
 		if at == len(line) || line[at] != '"' {
 			n := bytes.Index(line[at:], p.delimiter)
 			if n < 0 {

@@ -51,7 +51,7 @@ func (r *csvReader) writeRows(table *csvTable) error {
 			return err
 		}
 		if len(table.cells) != table.width {
-			return syntaxError(table.ragged())
+			return table.ragged()
 		}
 		buffer := r.out.Begin()
 		start := len(buffer)

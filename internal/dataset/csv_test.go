@@ -40,7 +40,8 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"doubled-cr":   {"id,note\r\r\n" + rows(",", "\r\r\n"), csvFormat},
 		"blank-rows":   {"\n,\nid,note\n \n" + rows(",", "\n\n,\n") + "\n,,,\n\n", csvFormat},
 		"all-quoted":   {"\"id\",\"note\"\n\"1\",\"a,\n\"\"b\"\"\"\n\"2\",\"\"\n\"3\",\"5\"\" é\"", csvFormat},
-		"spaced-names": {" id , note\n" + rows(",", "\n"), csvFormat},
+		"spaced-names": {" id ,note \n" + rows(",", "\n"), csvFormat},
+		"spaced":       {"id, \"note\"\n" + rows(", ", "\n"), csvFormat},
 		"padded":       {"id,note,,\n" + rows(",", ",,\n") + ",,", csvFormat},
 		"semicolon":    {"id;note\n" + rows(";", "\n"), csvWith(";", true)},
 		"wide-mark":    {"id§note\n" + rows("§", "\n"), csvWith("§", true)},
@@ -64,7 +65,7 @@ func TestCSVNames(t *testing.T) {
 	same(t, readAll(t, put(t, path, ",a,b\n0,x,y\n"), csvFormat, 0), []string{`{"_c0":"0","a":"x","b":"y"}`})
 	same(t, readAll(t, path, csvWith("", true, "b", "a"), 0), []string{`{"b":"y","a":"x"}`})
 	same(t, readAll(t, put(t, path, "x,\n"), csvWith("", false), 0), []string{`{"_c0":"x","_c1":null}`})
-	same(t, readAll(t, put(t, path, "full name\na;b\n"), csvFormat, 0), []string{`{"full name":"a;b"}`})
+	same(t, readAll(t, put(t, path, "full name\na;b\n"), csvWith(",", true), 0), []string{`{"full name":"a;b"}`})
 	for _, empty := range []string{"", "\n\n", "a,b", utf8Mark} {
 		same(t, readAll(t, put(t, path, empty), csvFormat, 2), nil)
 	}
@@ -77,23 +78,26 @@ func TestBadCSVNamesThePlace(t *testing.T) {
 		format  dag.Format
 		want    string
 	}{
-		"short-row":     {"a,b\n1,\"x\ny\"\n\n3\n", csvFormat, "line 5: the row has 1 cells, not 2"},
-		"long-row.gz":   {gzipped("a,b\n1,2\n3,4,5\n"), csvFormat, "line 3: the row has 3 cells"},
-		"semicolons":    {"a;b\n1,5;2\n", csvFormat, `line 1: the row holds ";" but not the delimiter ",": set delimiter: ";"`},
-		"commas":        {"a,b\n1,2\n", csvWith(";", true), `set delimiter: ","`},
-		"tabs-picked":   {"a\tb\n1\t2\n", csvWith("", true, "a"), `set delimiter: "\t"`},
-		"no-header":     {"1|2\n", csvWith("", false), `set delimiter: "|"`},
-		"quoted-other":  {"\"a\";\"b\"\n", csvFormat, `line 1: ";" follows a closing quote`},
-		"open-quote":    {"a,b\n1,2\n3,\"x\n4,5\n", csvFormat, "line 3: a quote opens a cell"},
-		"stray-quote":   {"a,b\n1,\"x\"y\"\n", csvFormat, `line 2: "y" follows a closing quote`},
-		"title":         {"Report\n\na,b\n1,2\n", csvFormat, `line 1: "Report" seems to be a title`},
-		"padded-title":  {"Report,\na,b\n1,2\n", csvFormat, "seems to be a title"},
-		"twice":         {"a,a\n1,2\n", csvFormat, `line 1: the header has the name "a" twice`},
-		"twice-picked":  {"a,a\n1,2\n", csvWith("", true, "a"), `two columns are named "a"`},
-		"missing":       {"Title\na,b\n1,2\n", csvWith("", true, "a", "c"), `line 2: there is no column "c" among ["a" "b"]`},
-		"too-few-names": {"1,2\n", csvWith("", false, "a"), "has 2 cells but columns names 1"},
-		"latin-1":       {"a,b\n1,2\n3,caf\xe9\n", csvFormat, "line 3: the text is not UTF-8"},
-		"bare-utf16":    {"a\x00,\x00b\x00\n\x00", csvFormat, "UTF-16"},
+		"short-row":            {"a,b\n1,\"x\ny\"\n\n3\n", csvFormat, "line 5: the row has 1 cells, not 2"},
+		"long-row.gz":          {gzipped("a,b\n1,2\n3,4,5\n"), csvFormat, "line 3: the row has 3 cells"},
+		"semicolons":           {"a;b\n1,5;2\n", csvFormat, `line 1: the row holds ";" but not the delimiter ",": set delimiter: ";"`},
+		"commas":               {"a,b\n1,2\n", csvWith(";", true), `set delimiter: ","`},
+		"tabs-picked":          {"a\tb\n1\t2\n", csvWith("", true, "a"), `set delimiter: "\t"`},
+		"no-header":            {"1|2\n", csvWith("", false), `set delimiter: "|"`},
+		"quoted-other":         {"\"a\";\"b\"\n", csvFormat, `line 1: ";" follows a closing quote`},
+		"open-quote":           {"a,b\n1,2\n3,\"x\n4,5\n", csvFormat, "line 3: a quote opens a cell"},
+		"stray-quote":          {"a,b\n1,\"x\"y\"\n", csvFormat, `line 2: "y" follows a closing quote`},
+		"title":                {"Report\n\na,b\n1,2\n", csvFormat, `line 1: "Report" seems to be a title`},
+		"padded-title":         {"Report,\na,b\n1,2\n", csvFormat, "seems to be a title"},
+		"two-headers":          {"Who,,What,\na,b,c,d\n1,2,3,4\n", csvFormat, `"Who  What" seems to be a title`},
+		"two-titles":           {"Report\nBy Ann\na,b\n1,2\n", csvFormat, "if the first is a title"},
+		"title-and-semicolons": {"Report\na;b\n1;2\n", csvFormat, "set delimiter"},
+		"twice":                {"a,a\n1,2\n", csvFormat, `line 1: the header has the name "a" twice`},
+		"twice-picked":         {"a,a\n1,2\n", csvWith("", true, "a"), `two columns are named "a"`},
+		"missing":              {"Title\na,b\n1,2\n", csvWith("", true, "a", "c"), `line 2: there is no column "c" among ["a" "b"]`},
+		"too-few-names":        {"1,2\n", csvWith("", false, "a"), "has 2 cells but columns names 1"},
+		"latin-1":              {"a,b\n1,2\n3,caf\xe9\n", csvFormat, "line 3: the text is not UTF-8"},
+		"bare-utf16":           {"a\x00,\x00b\x00\n\x00", csvFormat, "UTF-16"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, partitions := range []int{1, 3} {
@@ -204,7 +208,7 @@ func FuzzCSVParser(f *testing.F) {
 	f.Add("a,b\n\"1\n\"\"\",2\n\n\"\n,\",\"\"\n3,\n", uint8(5))
 	f.Add("a\"b,\"c\"\n\"\n\"\n\"x\"y", uint8(0))
 	f.Fuzz(func(t *testing.T, content string, cut uint8) {
-		parser := csvParser{dialect: dialect{[]byte{','}, '\n'}}
+		parser := csvParser{dialect: dialect{delimiter: []byte{','}, lineEnd: '\n'}}
 		parser.reset(iotest.OneByteReader(strings.NewReader(content)), 0)
 		var rows [][]string
 		var ends []int

@@ -69,8 +69,10 @@ func (e *csvEncoder) addRow(_ []byte, row []record.Value) error {
 	for i := 0; i < len(row) && blank; i++ {
 		blank = record.Blank(row[i].Text)
 	}
+	// A lone cell must not look like cells with another delimiter.
+	quoteFirst := blank || len(row) == 1 && bytes.ContainsAny(row[0].Text, usualDelimiters)
 	for i := range row {
-		e.addCell(i, row[i].Text, blank && i == 0)
+		e.addCell(i, row[i].Text, quoteFirst && i == 0)
 	}
 	e.buffer = append(e.buffer, '\n')
 	return nil

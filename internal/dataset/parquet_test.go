@@ -37,6 +37,12 @@ func TestParquetTypes(t *testing.T) {
 	wantFinal(t, err, fault.BadInput, path, `no column "typo"`)
 }
 
+func TestOldSparkParquet(t *testing.T) {
+	same(t, readAll(t, "testdata/spark.parquet", parquetWith(), 0), []string{
+		`{"at":"1969-12-31T23:59:58.25Z","price":-1.50,"list":[1,2],"rows":[{"a":1}],"holes":["x",null],"map":{"k":[3]}}`,
+	})
+}
+
 // manyGroups has ten row groups of many pages, with plain, dictionary, optional and repeated columns.
 func manyGroups(t tester) (content string, want []string) {
 	type row struct {

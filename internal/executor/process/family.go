@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // family knows the commands whose exit status a task waits for. There is one, as waiting and
@@ -58,6 +59,9 @@ func ReapOrphans() {
 	}
 }
 
+// killPatience bounds the wait for a process that cannot be killed, such as one stuck on a dead mount.
+const killPatience = 5 * time.Second
+
 // KillAll ends every command and every adopted process, for good: nothing starts afterwards.
 func KillAll() {
 	family.forking.Lock()
@@ -66,14 +70,17 @@ func KillAll() {
 	for pid := range family.pids.Range {
 		killWithGroup(pid.(int))
 	}
-	// Each death hands us the next generation.
-	for killed := true; killed; {
-		killed = false
-		for _, pid := range children() {
-			if syscall.Kill(pid, syscall.SIGKILL) == nil {
-				_, _ = syscall.Wait4(pid, nil, 0, nil) // a task may have been quicker
-				killed = true
+	// Each death hands us the next generation, and a list of children misses those that change
+	// hands while it is read. Only wait can say that none is left.
+	for deadline := time.Now().Add(killPatience); time.Now().Before(deadline); {
+		switch pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); {
+		case errors.Is(err, syscall.ECHILD):
+			return
+		case pid == 0:
+			for _, child := range children() {
+				_ = syscall.Kill(child, syscall.SIGKILL) // it may have ended meanwhile
 			}
+			time.Sleep(exitInterval)
 		}
 	}
 }

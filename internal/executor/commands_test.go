@@ -202,6 +202,16 @@ func TestALateSurplusLineFailsTheNextTask(t *testing.T) {
 	equal(t, "reason", r.try(0, 1).Failure.Reason, fault.ProtocolViolation)
 }
 
+func TestASurplusLineInALaterTaskFailsIt(t *testing.T) {
+	t.Parallel()
+	needsLinux(t)
+	d := newDriver(t, 1, pipe(wide(2, items("a", "b", "noisy", "unread")), persistent(0, answerEach+
+		`echo "$line"; [ "$line" != noisy ] || { echo noise; sleep 1000; }; done`), count())...)
+	r := d.start()
+	succeeded(t, r.try(0, 0))
+	equal(t, "reason", r.try(0, 1).Failure.Reason, fault.ProtocolViolation)
+}
+
 func TestBroadcast(t *testing.T) {
 	t.Parallel()
 	makeFiles := `echo "r$DAGJOB_PARTITION"; cd "$DAGJOB_OUTPUTS"; [ $DAGJOB_PARTITION = 1 ] || exit 0

@@ -16,9 +16,11 @@ import (
 const (
 	// stallTime is the silence after which a command that owes an answer is reported.
 	stallTime = 10 * time.Second
-	// probationTime is how long a new process is watched for a surplus line after its first task.
-	// A command that prints too much nearly always does so from the start.
-	probationTime = 20 * time.Millisecond
+	// A surplus line makes a task's answers seem complete while the last is still to come, so a
+	// command is watched for one part in lingerShare of the task's time, up to maxLinger. After its
+	// first task it is watched for at least firstLinger: most that print too much do so from the start.
+	lingerShare            = 25
+	firstLinger, maxLinger = 20 * time.Millisecond, time.Second
 	// stopTime is how long a command has to tidy up once its stdin is closed.
 	stopTime = 5 * time.Second
 )
@@ -56,6 +58,7 @@ func (w *worker) destroy() {
 // dialogue holds a persistent command to one answer a line, for one task.
 type dialogue struct {
 	link    *link
+	began   time.Time
 	resumed bool
 	// owed counts the lines sent and not yet answered.
 	owed int
@@ -72,6 +75,7 @@ type dialogue struct {
 // resume takes over the slot's process, unless there is none or it has exited meanwhile.
 func (d *dialogue) resume() (bool, error) {
 	l := d.link
+	d.began = time.Now()
 	w := l.chain.slot.takeWorker(*l.Worker)
 	if w == nil {
 		return false, nil
@@ -181,29 +185,32 @@ func (d *dialogue) answer(line []byte) error {
 
 func (d *dialogue) settle() error {
 	l := d.link
-	if d.owed > 0 || !l.inputEnded {
+	switch {
+	case d.owed > 0 || !l.inputEnded:
 		d.watchForStall()
 		return nil
-	}
-	if d.midLine {
+	case d.midLine:
 		return d.violation("the persistent command wrote more than one line for a line of input")
+	// A parser may answer before it has read the line end.
+	case l.backlog.Len()+l.child.stdin.unread() > 1:
+		return d.violation("the persistent command wrote to stdout before it had read its input; anything but answers belongs on stderr")
+	case l.full():
+		return nil
 	}
-	if !d.resumed {
-		if err := d.passProbation(); err != nil {
-			return err
-		}
+	if err := d.linger(); err != nil {
+		return err
 	}
 	return l.finish()
 }
 
-func (d *dialogue) passProbation() error {
-	child := d.link.child
-	if d.link.full() || child.stdin.unread() > 0 {
-		return d.violation("the persistent command wrote to stdout before it had read its input; anything but answers belongs on stderr")
+func (d *dialogue) linger() error {
+	wait := min(time.Since(d.began)/lingerShare, maxLinger)
+	if !d.resumed {
+		wait = max(wait, firstLinger)
 	}
 	// Go's own signals cut a poll short.
-	for deadline := time.Now().Add(probationTime); time.Now().Before(deadline); {
-		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(child.stdout), Events: unix.POLLIN}}, int(probationTime.Milliseconds())); ready > 0 {
+	for deadline := time.Now().Add(wait); wait >= time.Millisecond; wait = time.Until(deadline) {
+		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(d.link.child.stdout), Events: unix.POLLIN}}, int(wait.Milliseconds())); ready > 0 {
 			break
 		}
 	}

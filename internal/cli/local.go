@@ -120,10 +120,7 @@ func (a *app) local(ctx context.Context, path string, f *localFlags) error {
 	defer release()
 
 	registry := listener.NewRegistry()
-	run := registry.Open(listener.Identity{UID: string(job.UID), Namespace: job.Namespace, Name: job.Name}, listener.Controls{
-		KillJob:   func(id int) { host.Send(scheduler.JobCancelled{Job: id}) },
-		KillStage: func(id int) { host.Send(scheduler.StageCancelled{Stage: id}) },
-	}, logr.Discard())
+	run := openRun(registry, host, job)
 	run.Add("Terminal", terminal.NewListener(display))
 	served := make(chan error, 1)
 	if f.ui != "" {
@@ -144,19 +141,35 @@ func (a *app) local(ctx context.Context, path string, f *localFlags) error {
 	ended.Store(true)
 	run.Close()
 	display.Close()
-	if err = errors.Join(err, closeLog()); job.Status.Phase.Terminal() {
-		err = cmp.Or(err, a.conclude(job, f.output, time.Since(started)))
+	logErr := closeLog()
+	if !job.Status.Phase.Terminal() {
+		return errors.Join(err, logErr)
+	} else if err != nil {
+		// Trouble with tidying up does not change how the DAGJob ended.
+		a.say("warning: %v", err)
 	}
+	err = cmp.Or(logErr, a.conclude(job, f.output, time.Since(started)))
 	if f.ui == "" || interrupted.Err() != nil {
 		return err
 	}
+	return cmp.Or(a.keepServing(interrupted, served), err)
+}
+
+func (a *app) keepServing(interrupted context.Context, served <-chan error) error {
 	a.say("Still serving the UI; Ctrl-C ends it.")
 	select {
 	case <-interrupted.Done():
+		return nil
+	case err := <-served:
 		return err
-	case serveErr := <-served:
-		return cmp.Or(serveErr, err)
 	}
+}
+
+func openRun(registry *listener.Registry, host *local.Host, job *v1alpha1.DAGJob) *listener.Run {
+	return registry.Open(listener.Identity{UID: string(job.UID), Namespace: job.Namespace, Name: job.Name}, listener.Controls{
+		KillJob:   func(id int) { host.Send(scheduler.JobCancelled{Job: id}) },
+		KillStage: func(id int) { host.Send(scheduler.StageCancelled{Stage: id}) },
+	}, logr.Discard())
 }
 
 func logEvents(run *listener.Run, path string) (closeLog func() error, err error) {

@@ -20,8 +20,12 @@ import (
 	"dagjob.dev/dagjob/internal/plan"
 )
 
-// maxBytes is the largest request that the API server takes.
-const maxBytes = 3 << 20
+const (
+	// maxBytes is the largest request that the API server takes.
+	maxBytes = 3 << 20
+	// maxMembers bounds the YAML decoder's search for repeated keys, which is quadratic.
+	maxMembers = 5000
+)
 
 // File is what a manifest file holds.
 type File struct {
@@ -72,6 +76,9 @@ func parse(text []byte) ([]*yaml.Node, error) {
 		} else if err != nil {
 			return nil, err
 		}
+		if wide := widest(&document); len(wide.Content) > 2*maxMembers {
+			return nil, fmt.Errorf("line %d: a mapping may have at most %d members", wide.Line, maxMembers)
+		}
 		// Decoding refuses repeated keys, and aliases that refer to themselves or multiply without bound.
 		var value any
 		if err := document.Decode(&value); err != nil {
@@ -81,6 +88,20 @@ func parse(text []byte) ([]*yaml.Node, error) {
 			roots = append(roots, document.Content[0])
 		}
 	}
+}
+
+// widest finds the mapping with the most members, or gives an empty node.
+func widest(node *yaml.Node) *yaml.Node {
+	found := &yaml.Node{}
+	if node.Kind == yaml.MappingNode {
+		found = node
+	}
+	for _, child := range node.Content {
+		if other := widest(child); len(other.Content) > len(found.Content) {
+			found = other
+		}
+	}
+	return found
 }
 
 // withoutJSONEscapes rewrites JSON that spells characters as surrogate pairs, which YAML forbids.
@@ -102,6 +123,8 @@ func syntaxError(source string, text []byte, err error) error {
 	switch {
 	case strings.Contains(message, "mapping values are not allowed"):
 		message += ` (check the indentation; a value that holds ": " needs quotes, or a | block)`
+	case bytes.HasPrefix(text, []byte("```")):
+		message += " (remove the Markdown fences)"
 	case bytes.Contains(text, []byte("\n\t")) && !strings.Contains(message, "already defined"):
 		message += " (YAML is indented with spaces, and this file has tabs)"
 	}

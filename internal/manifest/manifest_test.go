@@ -101,6 +101,7 @@ func TestErrorsNameLineFieldAndFix(t *testing.T) {
 		{"DAGJob", "DagJob", "it must be DAGJob"},
 		{"from: [a]", "from: [c]", `job.yaml:22: spec.steps[1].from[0] (step "b"): unknown step "c"`},
 		{clean, "# nothing\n", "holds no DAGJob"},
+		{clean, strings.Repeat("a: b\n", 5001), "at most 5000 members"},
 		{clean, "- a\n", "must be a mapping"},
 		{clean, strings.Repeat("#", 4<<20), "at most 3 MiB"},
 	} {

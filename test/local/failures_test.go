@@ -1,7 +1,7 @@
 package local_test
 
 import (
-	"os/exec"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -23,11 +23,19 @@ func (s *sandbox) failing(args ...string) *run {
 	return s.start(append([]string{"local", "-o", "json"}, args...)...).finish(1)
 }
 
-// awaitGone waits for a killed process to end. A zombie has ended.
+func (s *sandbox) number(text string) int {
+	n, err := strconv.Atoi(text)
+	s.must(err)
+	return n
+}
+
+// awaitGone waits for a killed process to end. In a container, nothing may reap its zombie.
 func (s *sandbox) awaitGone(pid string) {
 	s.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
-		if state, _ := exec.Command("ps", "-o", "stat=", "-p", pid).Output(); len(state) == 0 || strings.Contains(string(state), "Z") {
+	poll := time.Tick(10 * time.Millisecond)
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); <-poll {
+		state, _ := os.ReadFile("/proc/" + pid + "/stat")
+		if syscall.Kill(s.number(pid), 0) != nil || strings.Contains(string(state), ") Z ") {
 			return
 		}
 	}
@@ -102,9 +110,7 @@ const stall = `if mkdir stalled 2>/dev/null; then sleep 600 & echo "stalled $PPI
 
 func (r *run) killStalledExecutor() {
 	pids := strings.Fields(r.await("stalled "))
-	executor, err := strconv.Atoi(pids[0])
-	r.must(err)
-	r.must(syscall.Kill(executor, syscall.SIGKILL))
+	r.must(syscall.Kill(r.number(pids[0]), syscall.SIGKILL))
 	r.finish(0)
 	r.awaitGone(pids[1])
 }

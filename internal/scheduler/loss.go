@@ -47,7 +47,8 @@ func (ev ExecutorLost) apply(s *Scheduler) {
 	why := &protocol.Failure{Reason: ev.Blame, Message: what}
 	// An idle executor's loss costs nothing, but one that dies unprovoked may do so for ever.
 	costly := len(e.tasks) > 0 || !e.added || ev.Blame != "" || s.holdsNeeded(e)
-	alone := len(e.tasks) == 1
+	// An unexplained death may be anyone's doing, so it takes a second one to convict a task.
+	alone := len(e.tasks) == 1 && (ev.Blame != fault.ExecutorKilled || e.tasks[0].alone || s.pools[e.Pool].SingleUse)
 	for _, t := range slices.Clone(e.tasks) {
 		live := s.endTask(t, events.ExecutorLost, why, &events.TaskMetrics{})
 		switch {

@@ -11,6 +11,7 @@ TAGS    := integration,e2e,scale
 ARGS ?=
 
 INTEGRATION_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build.*integration' .)))
+MODULES   := . hack/release hack/tools
 GENERATED := api config charts
 
 .DEFAULT_GOAL := help
@@ -31,19 +32,17 @@ verify-generated: ## Fail if generate would change a file.
 	for folder in $(GENERATED); do diff -ru "$$before/$$folder" $$folder || exit; done
 
 test: ## Run the tests that need only Go.
-	go test -count=1 $(ARGS) ./...
-	go -C hack/release test ./...
+	@for module in $(MODULES); do go -C $$module test -count=1 $(ARGS) ./... || exit; done
 
 integration: ## Run the tests that need Chromium, SQLite, SeaweedFS, Spark, Python or Helm.
 	go test -count=1 -tags integration $(ARGS) $(INTEGRATION_PACKAGES)
 
 vet: ## Run go vet.
-	go vet -tags $(TAGS) ./...
-	go -C hack/release vet ./...
+	@for module in $(MODULES); do go -C $$module vet -tags $(TAGS) ./... || exit; done
 
 lint: ## Run golangci-lint, installing it if it is not on PATH.
 	@command -v golangci-lint >/dev/null || { bin=$$(hack/install.sh lint) && PATH=$$PATH:$$bin; } || exit; \
-	golangci-lint run ./... && cd hack/release && golangci-lint run ./...
+	for module in $(MODULES); do (cd $$module && golangci-lint run ./...) || exit; done
 
 image-binaries:
 	@rm -rf $(filter-out bin/image/$(ARCH),$(wildcard bin/image/*))

@@ -9,7 +9,7 @@ type row struct {
 	name, peer   string
 	ours, theirs float64
 	// With lead, we are to be at least bound times as fast. Without, we are to take at most bound
-	// times as long, after the allowance has been taken from our time.
+	// times as long, plus the allowance, in seconds.
 	bound, allowance float64
 	lead             bool
 	// aim marks a goal beyond the targets, which is not counted among them.
@@ -22,8 +22,8 @@ func (r row) judge() (ratio, target string, met bool) {
 		lead := r.theirs / r.ours
 		return fmt.Sprintf("%.2fx as fast", lead), fmt.Sprintf("at least %g", r.bound), lead >= r.bound
 	}
-	times := (r.ours - r.allowance) / r.theirs
-	return fmt.Sprintf("%.2fx as long", times), fmt.Sprintf("at most %g", r.bound), times <= r.bound
+	times, limit := r.ours/r.theirs, r.bound+r.allowance/r.theirs
+	return fmt.Sprintf("%.2fx as long", times), fmt.Sprintf("at most %.3g", limit), times <= limit
 }
 
 // table prints each row as it is measured.
@@ -49,7 +49,7 @@ func (t *table) add(r row) {
 		t.missed++
 	}
 	if r.allowance > 0 {
-		verdict += fmt.Sprintf(" (less %.2f s of pod start)", r.allowance)
+		verdict += fmt.Sprintf(" (%g times, plus %.2f s for a pod)", r.bound, r.allowance)
 	}
 	fmt.Printf(layout, r.name, fmt.Sprintf("%.2f", r.ours), r.peer, fmt.Sprintf("%.2f", r.theirs), ratio, target, verdict)
 }

@@ -142,9 +142,9 @@ func TestTheAPIServerRefusesMistakes(t *testing.T) {
 	e.submit("fixed", "suspend: true"+countSpec)
 	long := strings.Repeat("n", v1alpha1.MaxNameLength+1)
 	for complaint, manifest := range map[string]string{
-		"scirpt":    strings.Replace(e.build("typo", countSpec).manifest(), `"script"`, `"scirpt"`, 1),
-		"63":        e.build(long, countSpec).manifest(),
-		"immutable": e.build("fixed", strings.Replace(countSpec, "100", "101", 1)).manifest(),
+		"scirpt":            strings.Replace(e.build("typo", countSpec).manifest(), `"script"`, `"scirpt"`, 1),
+		"63":                e.build(long, countSpec).manifest(),
+		"cannot be changed": e.build("fixed", strings.Replace(countSpec, "100", "101", 1)).manifest(),
 	} {
 		output, code := e.attempt(manifest, e.in("kubectl", "apply", "-f-")...)
 		if code == 0 {
@@ -152,7 +152,7 @@ func TestTheAPIServerRefusesMistakes(t *testing.T) {
 		}
 		e.contains("the refusal", output, complaint)
 	}
-	e.contains("kubectl explain", e.kubectl("explain", "dagjob.spec.steps.run"), "script", "persistent", "stdin")
+	e.contains("kubectl explain", e.kubectl("explain", "dagjob.spec.steps.run"), "script", "persistent", "one process per slot")
 }
 
 func TestLongAndDottedNames(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/test/sandbox"
 )
 
@@ -182,10 +183,10 @@ func (e *env) read(path string) string {
 func (e *env) describe() {
 	for _, argv := range [][]string{
 		e.in("kubectl", "get", "dagjobs,pods", "-o", "wide"),
-		e.in("kubectl", "get", "dagjobs", "-o", `jsonpath={range .items[:5]}{.status.message} {.status.stages}{"\n"}{end}`),
+		e.in("kubectl", "get", "dagjobs", "-o", `jsonpath={range .items[*]}{.status.message} {.status.stages}{"\n"}{end}`),
 		e.in("kubectl", "get", "events", "--field-selector", "reason!=Pulled,reason!=Created,reason!=Started,reason!=Scheduled"),
-		e.in("kubectl", "logs", "-l", "dagjob.dev/uid", "-c", "executor", "--prefix", "--tail", "10"),
-		{"kubectl", "-n", operatorNamespace, "logs", "-l", operatorSelector, "--tail", "15"},
+		e.in("kubectl", "logs", "-l", v1alpha1.LabelUID, "-c", v1alpha1.ExecutorContainer, "--prefix", "--tail", "10"),
+		{"kubectl", "-n", operatorNamespace, "logs", "-l", v1alpha1.LabelLeader, "--tail", "10"},
 		{"tail", "-n", "60", e.path(runLog)},
 	} {
 		output, _ := e.attempt("", argv...)

@@ -38,6 +38,14 @@ func (j *job) advanceTo(step string) []run {
 	return j.awaitHeld(step, 2)
 }
 
+// awaitReplacement returns when the DAGJob has a pod beside those of some runs.
+func (j *job) awaitReplacement(runs []run) {
+	j.e.Helper()
+	j.await("a new pod", func() bool {
+		return slices.ContainsFunc(j.pods(), func(pod corev1.Pod) bool { return !slices.ContainsFunc(runs, lostWith(pod.Name)) })
+	})
+}
+
 func TestPodDeletedWhilePending(t *testing.T) {
 	e := parallel(t)
 	e.hold("start", 0)
@@ -67,7 +75,7 @@ func TestPodDeletedWhileBusy(t *testing.T) {
 			j, held := e.midShuffle(step, executors(2))
 			victim := held[0]
 			e.forceDelete(victim.pod)
-			j.await("a pod in its place", func() bool { return len(j.pods()) == 2 })
+			j.awaitReplacement(held)
 			e.release(step)
 			j.givesShuffleResult()
 			// A reducer that has not read all its input when a holder goes has to start again.
@@ -95,8 +103,9 @@ steps:
 `, executors(2))
 	held := j.advanceTo("reduce")
 	finished := slices.DeleteFunc(e.logged("started", "reduce"), func(r run) bool { return slices.Contains(held, r) })
-	e.forceDelete(held[0].pod)
-	j.await("a pod in its place", func() bool { return len(j.pods()) == 2 })
+	// Even a pod that is deleted by force may find time to hand its blocks over, so this one crashes.
+	e.attempt("", e.in("kubectl", "exec", held[0].pod, "-c", v1alpha1.ExecutorContainer, "--", "kill", "-ABRT", "1")...)
+	j.awaitReplacement(held)
 	e.release("reduce")
 	j.succeeds()
 

@@ -137,6 +137,16 @@ func TestTerminalStatusLandsBesideAHugeSpec(t *testing.T) {
 	}
 }
 
+func TestInheritedLedgerThatDoesNotFitEndsTheJob(t *testing.T) {
+	w := newWorld(t)
+	w.submit("old", countSpec)
+	w.driver.snapshot = scheduler.Snapshot{Phase: scheduler.Failed, Ledger: make([]byte, 5000)}
+	w.pass("old")
+	w.maxPatch = 2000
+	w.submit("job", countSpec+"resumeFrom: old")
+	w.equal("reason", w.job("job").Status.Reason, "LimitExceeded")
+}
+
 func TestDeadlineCountsFromTheLastResume(t *testing.T) {
 	const spec = countSpec + "activeDeadlineSeconds: 60\n"
 	w := newWorld(t)

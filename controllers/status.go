@@ -28,6 +28,7 @@ const (
 	// maxNoteBytes is the API server's limit on an Event's text.
 	maxNoteBytes = 1024
 	eventAction  = "Reconcile"
+	noRoom       = "the spec leaves no room for the status within the API server's limit on an object's size; move long lists into files"
 )
 
 // errDeposed means that the DAGJob is no longer ours to drive.
@@ -88,7 +89,7 @@ func (p *pass) storeLess(ctx context.Context, run *run, status *v1alpha1.DAGJobS
 	if tooLarge(err) {
 		status.Driver.Ledger = nil
 		status = &v1alpha1.DAGJobStatus{StartTime: status.StartTime, Driver: status.Driver}
-		markFailed(status, fault.LimitExceeded, "the spec leaves no room for the status", run.generation, p.now())
+		markFailed(status, fault.LimitExceeded, noRoom, run.generation, p.now())
 		err = p.store(ctx, status, p.inEpoch(run))
 	}
 	return status, err

@@ -49,7 +49,9 @@ func (p *pass) takeOver(ctx context.Context, seat *seat) error {
 		}
 	}
 	progress.Settle(status, p.job.Generation, p.now())
-	if err := p.store(ctx, status, p.unchanged()); err != nil {
+	if err := p.store(ctx, status, p.unchanged()); tooLarge(err) {
+		return p.fail(ctx, &v1alpha1.DAGJobStatus{}, fault.LimitExceeded, noRoom, p.unchanged())
+	} else if err != nil {
 		return err
 	}
 	run.status = *status

@@ -33,7 +33,8 @@ func (p *pass) createPods(ctx context.Context, run *run, absent []*member, avoid
 		case held != nil && p.now().Before(held.retry):
 		case budget == 0:
 			p.after(0)
-		case !p.creations.AllowN(p.now(), 1):
+		case held == nil && !p.creations.AllowN(p.now(), 1):
+			// A retry is paced by its own delay, so that DAGJobs stuck at one quota hold up no others.
 			p.after(pacingDelay)
 		default:
 			budget--

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -172,6 +173,10 @@ func replayFile(ctx context.Context, fsys storage.FS, path string, visit func(ev
 	return readEvents(ctx, transform.NewReader(r, unicode.BOMOverride(transform.Nop)), visit)
 }
 
+func cutShort(line []byte) bool {
+	return errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(&struct{}{}), io.ErrUnexpectedEOF)
+}
+
 // readEvents forgives a last line that was cut short, as when the writer was killed.
 func readEvents(ctx context.Context, r io.Reader, visit func(events.Event) error) error {
 	lines := bufio.NewScanner(r)
@@ -196,7 +201,9 @@ func readEvents(ctx context.Context, r io.Reader, visit func(events.Event) error
 			return fmt.Errorf("it is not a DAGJob event log: line %d is not a LogStart event", number)
 		case errors.Is(err, events.ErrUnknownKind):
 		case err != nil:
-			broken = fmt.Errorf("line %d: %w", number, err)
+			if broken = fmt.Errorf("line %d: %w", number, err); !cutShort(lines.Bytes()) {
+				return broken
+			}
 		default:
 			if err := visit(e); err != nil {
 				return err

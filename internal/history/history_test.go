@@ -87,6 +87,8 @@ func TestOddEventLogs(t *testing.T) {
 		"cut in its last line":  {text: sample + `{"event":"TaskE`},
 		"with an unknown event": {text: first + "\n" + `{"event":"Novel"}` + "\n" + rest},
 		"broken within":         {first + "\n{oops\n" + rest, "line 2"},
+		"cut within":            {first + "\n{\n" + rest, "line 2"},
+		"broken at its end":     {first + "\n" + `{"event":"JobEnd",}`, "line 2"},
 		"newer":                 {`{"event":"LogStart","version":2}` + "\n" + rest, "format version 2"},
 		"of Spark":              {`{"Event":"SparkListenerLogStart"}`, "not a DAGJob event log"},
 		"a manifest":            {"kind: DAGJob\n", "not a DAGJob event log"},

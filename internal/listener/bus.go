@@ -16,6 +16,8 @@ import (
 const (
 	// deliveryDelay lets events gather, so that a listener wakes tens of times a second at most.
 	deliveryDelay = 20 * time.Millisecond
+	// maxGathered hands events on sooner, so that only the queues need a bound.
+	maxGathered = 4096
 	// drainTimeout bounds how long a stuck listener can hold up Stop.
 	drainTimeout = 30 * time.Second
 )
@@ -36,10 +38,12 @@ func (f Func) OnEvent(e events.Event) { f(e) }
 type Bus struct {
 	log logr.Logger
 
-	mu      sync.Mutex
-	workers []*worker
-	streams map[*Stream]struct{}
-	stopped bool
+	mu sync.Mutex
+	// gathered holds the events that are in no queue yet.
+	gathered []events.Event
+	workers  []*worker
+	streams  map[*Stream]struct{}
+	stopped  bool
 }
 
 // worker delivers one listener's queue. Its fields are guarded by the bus's mutex.
@@ -47,9 +51,8 @@ type worker struct {
 	name     string
 	listener Listener
 	queue    queue
-	// busy is set from the moment that a delivery is planned until it has emptied the queue.
+	// busy is set while a goroutine delivers the queue.
 	busy     bool
-	timer    *time.Timer
 	panicked bool
 }
 
@@ -67,24 +70,39 @@ func NewBus(log logr.Logger) *Bus {
 func (b *Bus) Add(name string, l Listener) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.dispatch()
 	b.workers = append(b.workers, &worker{name: name, listener: l})
 }
 
-// Post queues the events for every listener and keeps the slice. It never waits for a listener.
-// After Stop it does nothing.
+// Post queues the events for every listener. It never waits for one. After Stop it does nothing.
 func (b *Bus) Post(batch []events.Event) {
-	if len(batch) == 0 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.stopped || len(batch) == 0 {
+		return
+	}
+	if len(b.gathered) == 0 {
+		time.AfterFunc(deliveryDelay, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.dispatch()
+		})
+	}
+	if b.gathered = append(b.gathered, batch...); len(b.gathered) >= maxGathered {
+		b.dispatch()
+	}
+}
+
+// dispatch puts the gathered events, as one batch, in every queue. The caller holds the mutex.
+func (b *Bus) dispatch() {
+	batch := b.gathered
+	if b.gathered = nil; len(batch) == 0 {
 		return
 	}
 	weight := weigh(batch)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.stopped {
-		return
-	}
 	for _, w := range b.workers {
 		w.queue.push(batch, weight)
-		b.plan(w, deliveryDelay)
+		b.wake(w)
 	}
 	for s := range b.streams {
 		s.queue.push(batch, weight)
@@ -96,6 +114,7 @@ func (b *Bus) Post(batch []events.Event) {
 func (b *Bus) Stop() {
 	b.mu.Lock()
 	b.stopped = true
+	b.dispatch()
 	for s := range b.streams {
 		s.signal()
 	}
@@ -121,6 +140,7 @@ func (b *Bus) Sync() {
 // mark has each worker call visit at this point of its queue, and returns a channel that is
 // closed when all have. The caller holds the mutex.
 func (b *Bus) mark(workers []*worker, visit func(Listener)) <-chan struct{} {
+	b.dispatch()
 	reached := make(chan struct{})
 	left := len(workers)
 	if left == 0 {
@@ -137,40 +157,36 @@ func (b *Bus) mark(workers []*worker, visit func(Listener)) <-chan struct{} {
 		visit(l)
 	})}
 	for _, w := range workers {
+		w.queue.tellDropped()
 		w.queue.push(batch, 0)
-		if w.busy && w.timer.Stop() {
-			w.busy = false
-		}
-		b.plan(w, 0)
+		b.wake(w)
 	}
 	return reached
 }
 
-// plan sees to it that w's queue will be delivered. The caller holds the mutex.
-func (b *Bus) plan(w *worker, delay time.Duration) {
+// wake sees to it that w's queue is delivered. The caller holds the mutex.
+func (b *Bus) wake(w *worker) {
 	if !w.busy {
 		w.busy = true
-		w.timer = time.AfterFunc(delay, func() { b.deliver(w) })
+		go b.deliver(w)
 	}
 }
 
 func (b *Bus) deliver(w *worker) {
-	b.mu.Lock()
-	batches := w.queue.take()
-	b.mu.Unlock()
-
-	for i, batch := range batches {
-		for len(batch) > 0 {
-			batch = batch[b.call(w, batch):]
+	for {
+		b.mu.Lock()
+		batches := w.queue.take()
+		w.busy = len(batches) > 0
+		b.mu.Unlock()
+		if len(batches) == 0 {
+			return
 		}
-		batches[i] = nil
-	}
-
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	w.busy = false
-	if !w.queue.empty() {
-		b.plan(w, deliveryDelay)
+		for i, batch := range batches {
+			for len(batch) > 0 {
+				batch = batch[b.call(w, batch):]
+			}
+			batches[i] = nil
+		}
 	}
 }
 

@@ -36,6 +36,8 @@ type measure struct {
 	partition, executor int
 	time                time.Duration
 	records, bytes      int64
+	// running marks the exception: a task whose time is that so far, and whose input is unknown.
+	running bool
 }
 
 // observation gathers one open attempt's measures, in bounded space.
@@ -45,8 +47,9 @@ type observation struct {
 	partitions int
 	span       Span
 	// slots is the most that the stage's pool had meanwhile.
-	slots  int
-	totals Totals
+	slots   int
+	totals  Totals
+	running map[int64]events.Task
 	// sample holds one in 2^level of the tasks, by their place in the order of ending.
 	sample           []measure
 	level            int
@@ -57,6 +60,9 @@ type observation struct {
 }
 
 func (o *observation) add(e *events.TaskEnd) {
+	if delete(o.running, e.Task.ID); e.Result != events.Succeeded {
+		return
+	}
 	m := measure{
 		partition: e.Task.Partition, executor: e.Task.Executor, time: e.Metrics.RunTime,
 		records: e.Metrics.InputRecords + e.Metrics.ShuffleReadRecords,
@@ -73,13 +79,23 @@ func (o *observation) add(e *events.TaskEnd) {
 		o.level++
 	}
 	o.totals.Count(e.Result, &e.Metrics)
-	o.span.End = e.Time
 	if m.time > o.slowest.time {
 		o.slowest = m
 	}
 	if m.records > o.largest.records || m.records == o.largest.records && m.bytes > o.largest.bytes {
 		o.largest, o.hotKey, o.hotKeyRecords = m, e.Metrics.HotKey, e.Metrics.HotKeyRecords
 	}
+}
+
+// soFar is the observation as if the attempt ended now.
+func (o observation) soFar(now time.Time) *observation {
+	o.span.End = now
+	for _, id := range slices.Sorted(maps.Keys(o.running)) {
+		if t := o.running[id]; now.Sub(t.Started) > o.slowest.time {
+			o.slowest = measure{partition: t.Partition, executor: t.Executor, time: now.Sub(t.Started), running: true}
+		}
+	}
+	return &o
 }
 
 // typical has the lower median of each figure.
@@ -106,6 +122,8 @@ type diagnosis struct {
 	open     map[int]*observation
 	pods     podWaits
 	findings []Finding
+	// now is the time of the latest task, executor or heartbeat.
+	now time.Time
 }
 
 func newDiagnosis() *diagnosis {
@@ -114,9 +132,20 @@ func newDiagnosis() *diagnosis {
 
 func (d *diagnosis) OnEvent(e events.Event) {
 	switch e := e.(type) {
+	case events.TaskStart:
+		if o := d.open[e.Task.Stage]; o != nil && o.attempt == e.Task.StageAttempt {
+			o.running[e.Task.ID] = e.Task
+		}
 	case events.TaskEnd:
-		if o := d.open[e.Task.Stage]; o != nil && o.attempt == e.Task.StageAttempt && e.Result == events.Succeeded {
+		if o := d.open[e.Task.Stage]; o != nil && o.attempt == e.Task.StageAttempt {
+			d.now = e.Time
 			o.add(&e)
+		}
+	case events.ExecutorMetricsUpdate:
+		d.now = e.Time
+	case events.EventsDropped:
+		for _, o := range d.open {
+			clear(o.running)
 		}
 	case events.ApplicationStart:
 		d.stages, d.kinds, d.pods = e.Stages, Graph{Steps: e.Steps}.ByName(), newPodWaits()
@@ -126,7 +155,7 @@ func (d *diagnosis) OnEvent(e events.Event) {
 		if stage := at(d.stages, e.Stage); stage != nil {
 			d.open[e.Stage] = &observation{
 				stage: *stage, attempt: e.Attempt, partitions: e.Partitions,
-				span: Span{Start: e.Time}, slots: d.pods.slots[stage.Pool],
+				span: Span{Start: e.Time}, slots: d.pods.slots[stage.Pool], running: map[int64]events.Task{},
 			}
 		}
 	case events.StageCompleted:
@@ -136,6 +165,7 @@ func (d *diagnosis) OnEvent(e events.Event) {
 			d.findings = merge(d.findings, d.judge(o))
 		}
 	case events.ExecutorAdded:
+		d.now = e.Time
 		d.pods.add(&e, d.open)
 	case events.ExecutorRemoved:
 		d.pods.remove(&e)
@@ -160,10 +190,10 @@ func merge(known, found []Finding) []Finding {
 
 // fill also judges the open attempts that are half done, by which time their medians mean something.
 func (d *diagnosis) fill(s *State) {
-	s.Findings = merge(d.findings, d.pods.judge(time.Now()))
+	s.Findings = merge(d.findings, d.pods.judge(d.now))
 	for _, id := range slices.Sorted(maps.Keys(d.open)) {
 		if o := d.open[id]; 2*o.totals.Succeeded >= o.partitions {
-			s.Findings = merge(s.Findings, d.judge(o))
+			s.Findings = merge(s.Findings, d.judge(o.soFar(d.now)))
 		}
 	}
 }

@@ -72,7 +72,7 @@ func TestDiagnosis(t *testing.T) {
 			oneOdd(ReduceStage, events.TaskMetrics{RunTime: second, SpilledBytes: 3 << 30}),
 			"Spill", "pools[default].resources.limits.memory", "3.0 GiB",
 		},
-		"too few":    {alike(2, time.Minute), "TooFewPartitions", "steps[grouped].partitions", "2 for the 4 slots"},
+		"too few":    {alike(2, time.Minute), "TooFewPartitions", "steps[grouped].partitions", "2 of the 4 slots"},
 		"too many":   {alike(10_000, time.Millisecond), "TooManyPartitions", "steps[grouped].partitions", "10,000"},
 		"a slow pod": {waitForPod(40*second, 20*second), "WaitingForPods", "pools[default].min", "For 40.0 s of 1 min 0 s"},
 	} {
@@ -89,6 +89,28 @@ func TestDiagnosis(t *testing.T) {
 				t.Errorf("found %+v", found)
 			}
 		})
+	}
+}
+
+func TestAStragglerIsNamedWhileItRuns(t *testing.T) {
+	s := Start()
+	s.Submit(ReduceStage, 0, 4)
+	slow := s.Launch(ReduceStage, 0)
+	for p := 1; p < 4; p++ {
+		s.End(s.Launch(ReduceStage, p), events.Succeeded, Even(p))
+	}
+	equal(t, "findings after 3 s", replay(t, s).State().Findings, nil)
+
+	s.Add(events.ExecutorMetricsUpdate{Time: s.Pass(17 * time.Second), Executor: 1})
+	found := replay(t, s).State().Findings
+	if len(found) != 1 || !strings.Contains(found[0].Evidence, "Partition 0 has run for 20.0 s") {
+		t.Errorf("after 20 s, found %+v", found)
+	}
+
+	s.End(slow, events.Succeeded, events.TaskMetrics{RunTime: 20 * time.Second, ShuffleReadRecords: 1e6})
+	s.Complete(ReduceStage, events.Succeeded)
+	if found = replay(t, s).State().Findings; len(found) != 1 || found[0].Kind != "Skew" {
+		t.Errorf("once its input is known, found %+v", found)
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 type queue struct {
 	batches [][]events.Event
 	weight  int
-	// dropped counts the events left out since the last take.
+	// dropped counts the events left out that the listener has not been told of.
 	dropped int
 }
 
@@ -66,13 +66,16 @@ func (q *queue) push(batch []events.Event, weight int) {
 	}
 }
 
-func (q *queue) empty() bool { return len(q.batches) == 0 && q.dropped == 0 }
+// tellDropped queues the news of the events dropped so far.
+func (q *queue) tellDropped() {
+	if q.dropped > 0 {
+		q.batches, q.dropped = append(q.batches, []events.Event{events.EventsDropped{Count: q.dropped}}), 0
+	}
+}
 
 func (q *queue) take() [][]events.Event {
+	q.tellDropped()
 	batches := q.batches
-	if q.dropped > 0 {
-		batches = append(batches, []events.Event{events.EventsDropped{Count: q.dropped}})
-	}
 	*q = queue{}
 	return batches
 }

@@ -17,14 +17,17 @@ func (s *State) Replay(ctx context.Context, visit func(events.Event) error) erro
 	}
 	var story story
 	story.tellApplication(s)
+	story.tellEnds(s)
 	for i := range s.Stages {
 		for a := range s.Stages[i].Attempts {
 			story.tellAttempt(i, &s.Stages[i].Attempts[a])
 		}
 	}
-	story.tellEnds(s)
 	slices.SortFunc(story, func(a, b moment) int {
-		return cmp.Or(cmp.Compare(a.micros, b.micros), cmp.Compare(a.rank, b.rank), cmp.Compare(a.order, b.order))
+		if a.micros != b.micros {
+			return cmp.Compare(a.micros, b.micros)
+		}
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.order, b.order))
 	})
 
 	logs := make(map[int64]*TaskLog, len(s.Logs))
@@ -126,7 +129,9 @@ func (t *story) tellAttempt(stage int, a *Attempt) {
 		}
 		return max(micros, a.Start.UnixMicro())
 	}
-	for _, task := range a.Rows() {
+	rows := a.Rows()
+	*t = slices.Grow(*t, 2*len(rows)+1)
+	for _, task := range rows {
 		m := moment{micros: within(task.Start), rank: rankStage, task: task, stage: int32(stage), attempt: int32(a.Number)}
 		t.add(m)
 		if task.End != 0 {

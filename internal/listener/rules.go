@@ -132,10 +132,14 @@ func (e *evidence) straggler() (Finding, bool) {
 	if e.totals.Succeeded < stragglerLeastTasks || !e.overdue(e.slowest) || e.oversized(e.slowest) {
 		return Finding{}, false
 	}
+	told := "Partition %d took %s on executor %d, against a median of %s, though its input was of a like size."
+	if e.slowest.running {
+		told = "Partition %d has run for %s on executor %d, against a median of %s."
+	}
 	return Finding{
 		Kind:  "Straggler",
 		Title: fmt.Sprintf("One task of %s held up its stage", e.worker),
-		Evidence: fmt.Sprintf("Partition %d took %s on executor %d, against a median of %s, though its input was of a like size.",
+		Evidence: fmt.Sprintf(told,
 			e.slowest.partition, FormatDuration(e.slowest.time), e.slowest.executor, FormatDuration(e.median.time)),
 		Field:  stepField(e.worker, "speculate"),
 		Advice: "Set it to true, if the step is safe to run twice, to race a copy on another executor; or bound it with timeoutSeconds.",
@@ -158,7 +162,7 @@ func (e *evidence) tooFew() (Finding, bool) {
 	return Finding{
 		Kind:  "TooFewPartitions",
 		Title: fmt.Sprintf("%s has too few partitions to fill its pool", e.source),
-		Evidence: fmt.Sprintf("Stage %d had %d for the %d slots of pool %s, and the median task took %s.",
+		Evidence: fmt.Sprintf("Stage %d could use only %d of the %d slots of pool %s, and the median task took %s.",
 			e.stage.ID, e.partitions, e.slots, e.stage.Pool, FormatDuration(e.median.time)),
 		Field:  stepField(e.source, "partitions"),
 		Advice: fmt.Sprintf("Raise it to at least %d.", e.slots),
@@ -169,8 +173,8 @@ func (e *evidence) tooMany() (Finding, bool) {
 	return Finding{
 		Kind:  "TooManyPartitions",
 		Title: fmt.Sprintf("%s has so many partitions that its tasks do next to nothing", e.source),
-		Evidence: fmt.Sprintf("Stage %d had %s, and the median task took %s to read %s records.",
-			e.stage.ID, humanize.Comma(int64(e.partitions)), FormatDuration(e.median.time), humanize.Comma(e.median.records)),
+		Evidence: fmt.Sprintf("Stage %d had %s partitions, and the median task took %s to read %s.",
+			e.stage.ID, humanize.Comma(int64(e.partitions)), FormatDuration(e.median.time), FormatBytes(e.median.bytes)),
 		Field:  stepField(e.source, "partitions"),
 		Advice: "Lower it, or leave it unset so that it is chosen from the size of the data.",
 	}, e.partitions >= manyTasks && e.median.time < shortTask

@@ -17,6 +17,8 @@ type Dataset struct {
 	// PeakBlocks and PeakBytes are the most that was held at once.
 	PeakBlocks int   `json:"peakBlocks"`
 	PeakBytes  int64 `json:"peakBytes"`
+	// PeakPlaces counts the executors, and the store, that held it then.
+	PeakPlaces int `json:"peakPlaces,omitempty"`
 }
 
 // Held sums the holdings.
@@ -40,7 +42,9 @@ func (l *storage) OnEvent(e events.Event) {
 		d := l.datasets[e.Stage]
 		d.Stage, d.Updated, d.Holdings = e.Stage, e.Time, e.Holdings
 		held := d.Held()
-		d.PeakBlocks, d.PeakBytes = max(d.PeakBlocks, held.Blocks), max(d.PeakBytes, held.Bytes)
+		if held.Blocks >= d.PeakBlocks {
+			d.PeakBlocks, d.PeakBytes, d.PeakPlaces = held.Blocks, held.Bytes, len(e.Holdings)
+		}
 		if d.PeakBlocks > 0 {
 			l.datasets[e.Stage] = d
 		}

@@ -19,8 +19,8 @@ type Stream struct {
 func (b *Bus) subscribe(ctx context.Context, count int, visit func(Listener)) (*Stream, error) {
 	s := &Stream{bus: b, wake: make(chan struct{}, 1)}
 	b.mu.Lock()
-	b.streams[s] = struct{}{}
 	reached := b.mark(b.workers[:count], visit)
+	b.streams[s] = struct{}{}
 	b.mu.Unlock()
 	select {
 	case <-reached:

@@ -13,6 +13,8 @@ func FormatDuration(d time.Duration) string {
 	switch {
 	case d <= 0:
 		return "0 ms"
+	case d < time.Millisecond:
+		return fmt.Sprintf("%d µs", d.Microseconds())
 	case d < 10*time.Millisecond:
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	case d < time.Second:

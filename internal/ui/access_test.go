@@ -41,11 +41,12 @@ func TestEveryRouteChecksTheToken(t *testing.T) {
 func TestLogsNeedTheirOwnRight(t *testing.T) {
 	s := newSite(t, listenertest.Sample(), ui.Options{Authorizer: tokens{}})
 	s.run.Close()
+	secret := regexp.MustCompile(`working|no such .{1,8}file|exit code`)
 	for _, route := range ui.Routes() {
-		path := strings.Replace(route.Example("uid-1"), "s/0", "s/1", 1)
+		path := strings.NewReplacer("tasks/0", "tasks/1", "tasklogs/0", "tasklogs/1").Replace(route.Example("uid-1"))
 		for _, query := range []string{"", "?logs=true"} {
-			if body := s.ask(route.Method, path+query, ui.TokenHeader, "team:view,list").Body.String(); strings.Contains(body, "no such ") && strings.Contains(body, "file") {
-				t.Errorf("%s%s shows a log", path, query)
+			if body := s.ask(route.Method, path+query, ui.TokenHeader, "team:view,list").Body.String(); secret.MatchString(body) {
+				t.Errorf("%s%s shows a task's log or message", path, query)
 			}
 		}
 	}

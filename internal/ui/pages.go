@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	rowsPerPage = 100
+	rowsPerPage = 50
 	// shownFailures is how many failed tasks a DAGJob's first page links to.
 	shownFailures = 5
 )
@@ -136,13 +136,13 @@ type failedTask struct {
 
 // failures is the latest failed tasks, those of failed stages first, and the count of all.
 type failures struct {
-	Run   string
+	*frame
 	Tasks []failedTask
 	Total int
 }
 
 func findFailures(f *frame, rows []stageRow) failures {
-	found := failures{Run: f.Run}
+	found := failures{frame: f}
 	for _, row := range rows {
 		found.Total += row.Sum.Failed
 		for _, a := range row.Attempts {

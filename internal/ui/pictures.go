@@ -200,7 +200,7 @@ func executorStatus(x *listener.Executor) listener.Status {
 	}
 }
 
-func drawTasks(f *frame, a *listener.Attempt) timelinePicture {
+func drawTasks(f *frame, a *listener.Attempt, totals map[int]*listener.Totals) timelinePicture {
 	rows, now := a.Rows(), f.State.Now.UnixMicro()
 	// A task's bar is its time in the slot, without the time on its way there.
 	start := func(t *listener.Task) int64 { return t.Start + schedulerDelay(t).Microseconds() }
@@ -211,6 +211,9 @@ func drawTasks(f *frame, a *listener.Attempt) timelinePicture {
 	}
 	byExecutor := map[int][]chart.Interval{}
 	for i, t := range rows {
+		if byExecutor[int(t.Executor)] == nil {
+			byExecutor[int(t.Executor)] = make([]chart.Interval, 0, totals[int(t.Executor)].Ended()+1)
+		}
 		byExecutor[int(t.Executor)] = append(byExecutor[int(t.Executor)],
 			chart.Interval{Start: start(t), End: cmp.Or(t.End, now), Class: classes[t.Status()], Ref: i})
 	}

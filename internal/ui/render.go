@@ -88,6 +88,8 @@ type frame struct {
 	Listing *listener.Listing
 	State   *listener.State
 	CanKill bool
+	// CanReadLogs also guards a task's message, which ends with its stderr.
+	CanReadLogs bool
 }
 
 // Tabs names the five.
@@ -111,6 +113,7 @@ func (r *request) runFrame(tab string) *frame {
 	f.Run, f.API = f.Root+"runs/"+r.listing.UID, f.Root+"api/v1/applications/"+r.listing.UID
 	f.Live = r.listing.End.IsZero() || r.run.Live() && f.State.Application.End.IsZero()
 	f.CanKill = r.run.Controls().KillStage != nil && r.require(NeedKill) == nil
+	f.CanReadLogs = r.require(NeedLogs) == nil
 	return f
 }
 

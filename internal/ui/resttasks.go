@@ -59,7 +59,7 @@ type shuffleReadMetrics struct {
 }
 
 func (r *request) newTaskList(s *listener.State, rows []*listener.Task) []taskData {
-	names := hosts(s)
+	names, canReadLogs := hosts(s), r.require(NeedLogs) == nil
 	list := make([]taskData, len(rows))
 	for i, t := range rows {
 		m := &t.Metrics
@@ -80,7 +80,10 @@ func (r *request) newTaskList(s *listener.State, rows []*listener.Task) []taskDa
 			},
 		}
 		if f := t.Failure; f != nil {
-			list[i].ErrorMessage = cmp.Or(f.Message, f.Reason, string(f.Result))
+			list[i].ErrorMessage = cmp.Or(f.Reason, string(f.Result))
+			if canReadLogs {
+				list[i].ErrorMessage = cmp.Or(f.Message, list[i].ErrorMessage)
+			}
 		}
 		if r.run.HasLog(t.ID) {
 			list[i].ExecutorLogs["stderr"] = "/api/v1/applications/" + r.listing.UID + "/tasklogs/" + strconv.FormatInt(t.ID, 10)
@@ -124,13 +127,13 @@ type taskSummary struct {
 
 // newTaskSummary is nil until a task has succeeded.
 func newTaskSummary(a *listener.Attempt, qs []float64) *taskSummary {
-	d := newDistribution(a)
-	if len(d.rows) == 0 {
+	found := quantiles(a, columnNames(columns, "shuffleRemote"), qs)
+	if found == nil {
 		return nil
 	}
 	in := func(unit time.Duration, name string) []float64 {
 		values := make([]float64, len(qs))
-		for i, value := range d.quantiles(name, qs) {
+		for i, value := range found[name] {
 			values[i] = float64(value) / float64(unit)
 		}
 		return values

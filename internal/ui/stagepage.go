@@ -44,19 +44,26 @@ var columns = []column{
 	{"spill", "Spill", listener.FormatBytes, func(t *listener.Totals) int64 { return t.Metrics.SpilledBytes }, true},
 }
 
+func columnNames(list []column, more ...string) []string {
+	for _, c := range list {
+		more = append(more, c.name)
+	}
+	return more
+}
+
 type quantileRow struct {
 	Heading string
 	Values  []string
 }
 
 func quantileRows(a *listener.Attempt, shown []column) (rows []quantileRow) {
-	d := newDistribution(a)
-	if len(d.rows) == 0 {
+	found := quantiles(a, columnNames(shown), []float64{0, 0.25, 0.5, 0.75, 0.95, 1})
+	if found == nil {
 		return nil
 	}
 	for _, c := range shown {
 		row := quantileRow{Heading: c.heading}
-		for _, value := range d.quantiles(c.name, []float64{0, 0.25, 0.5, 0.75, 0.95, 1}) {
+		for _, value := range found[c.name] {
 			row.Values = append(row.Values, c.format(value))
 		}
 		rows = append(rows, row)
@@ -150,6 +157,7 @@ func stagePage(r *request) error {
 	}
 	f.Title = fmt.Sprintf("Stage %d", stage.ID)
 	shown := slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return c.total(&a.Totals) == 0 })
+	totals := executorTotals(a)
 	page := struct {
 		*frame
 		Stage     stageRow
@@ -166,7 +174,7 @@ func stagePage(r *request) error {
 		frame: f, Stage: newStageRow(s, stage, nil), Attempt: a, DAG: drawDAG(f, neighbours(s, stage), stage.ID),
 		Progress: progress{Status: a.Status, Done: a.Done(), Running: len(a.Active), Failed: a.Failed, Total: a.Partitions},
 		Findings: slices.DeleteFunc(slices.Clone(s.Findings), func(f listener.Finding) bool { return f.Stage != stage.ID }),
-		Timeline: drawTasks(f, a), Quantiles: quantileRows(a, shown), Executors: executorTotals(a),
+		Timeline: drawTasks(f, a, totals), Quantiles: quantileRows(a, shown), Executors: totals,
 		Tasks: r.taskTable(&p, a, shown, s.Now),
 	}
 	for i := range s.Jobs {

@@ -17,8 +17,6 @@ import (
 
 const (
 	ndjson = "application/x-ndjson"
-	// gatherDelay lets a stream's events gather between writes.
-	gatherDelay = 50 * time.Millisecond
 	// quietInterval is how often a stream checks its reader's rights again and, if it has had
 	// nothing to say, sends an empty line, so that proxies leave it open.
 	quietInterval = 20 * time.Second
@@ -39,23 +37,16 @@ type sink struct {
 // awaitStart waits for a DAGJob that is neither finished nor driven yet.
 func (r *request) awaitStart(need Need) error {
 	for !r.run.Live() && r.listing.End.IsZero() {
-		if err := pause(r.Context(), startPoll); err != nil {
-			return err
+		select {
+		case <-time.After(startPoll):
+		case <-r.Context().Done():
+			return r.Context().Err()
 		}
 		if err := r.admit(need); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // pour gives to the sink all that is known of the run and, to follow, the rest as it happens.
@@ -109,7 +100,6 @@ func (r *request) relay(stream *listener.Stream, to sink) error {
 		if err := to.flush(); err != nil {
 			return err
 		}
-		_ = pause(ctx, gatherDelay)
 	}
 	if r.w.written == before {
 		if _, err := io.WriteString(r.w, "\n"); err != nil {
@@ -122,7 +112,7 @@ func (r *request) relay(stream *listener.Stream, to sink) error {
 func getEvents(r *request) error {
 	p := params{r: r}
 	follow, logs, need := p.flag("follow", true), p.flag("logs", false), NeedView
-	if logs {
+	if logs || r.require(NeedLogs) == nil {
 		need = NeedLogs
 	}
 	if err := errors.Join(p.err, r.require(need)); err != nil {
@@ -138,6 +128,10 @@ func getEvents(r *request) error {
 	write := func(e events.Event) error {
 		if _, isLog := e.(events.TaskLog); isLog && !logs {
 			return nil
+		}
+		if end, ok := e.(events.TaskEnd); ok && need != NeedLogs {
+			end.Message = ""
+			return out.WriteEvent(end)
 		}
 		return out.WriteEvent(e)
 	}

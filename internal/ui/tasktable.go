@@ -3,7 +3,6 @@ package ui
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -71,11 +70,8 @@ func (p *params) taskQuery(statusName, unsorted string) taskQuery {
 
 // apply breaks ties by id, so that pages neither repeat nor miss a task.
 func (q taskQuery) apply(a *listener.Attempt, now time.Time) []*listener.Task {
-	wanted := map[listener.Status]bool{}
-	for status, name := range sparkTaskStatus {
-		wanted[status] = q.status(name)
-	}
-	rows := slices.DeleteFunc(a.Rows(), func(t *listener.Task) bool { return !wanted[t.Status()] })
+	unwanted := slices.DeleteFunc(slices.Clone(taskStatuses), func(s listener.Status) bool { return q.status(sparkTaskStatus[s]) })
+	rows := slices.DeleteFunc(a.Rows(), func(t *listener.Task) bool { return slices.Contains(unwanted, t.Status()) })
 	of := figures[q.sortBy]
 	sortTasks(rows, func(t *listener.Task) int64 {
 		if q.descending {
@@ -112,32 +108,55 @@ func window[T any](list []T, offset, length int) []T {
 	return list[:min(length, len(list))]
 }
 
-// distribution gives quantiles over the tasks that succeeded.
-type distribution struct {
-	rows   []*listener.Task
-	values []int64
-}
-
-func newDistribution(a *listener.Attempt) distribution {
-	rows := slices.DeleteFunc(a.Rows(), func(t *listener.Task) bool { return t.Status() != listener.Succeeded })
-	return distribution{rows: rows, values: make([]int64, len(rows))}
-}
-
-// quantiles takes, as Spark does, the value at index ⌊q·n⌋. There must be rows.
-func (d distribution) quantiles(name string, qs []float64) []int64 {
-	of := figures[name]
-	for i, t := range d.rows {
-		d.values[i] = of(t, time.Time{})
+// quantiles gives, for each named figure, its value at each of qs over the tasks that succeeded:
+// as in Spark, that at index ⌊q·n⌋ when sorted. It is nil until a task has succeeded.
+func quantiles(a *listener.Attempt, names []string, qs []float64) map[string][]int64 {
+	rows := a.Rows()
+	readers, values := make([]figure, len(names)), make([][]int64, len(names))
+	for i, name := range names {
+		readers[i], values[i] = figures[name], make([]int64, 0, len(rows))
 	}
-	found := make([]int64, len(qs))
+	// The rows are too many for the processor's cache, so they are read once for all figures.
+	for _, t := range rows {
+		if t.End != 0 && t.Failure == nil {
+			for i, of := range readers {
+				values[i] = append(values[i], of(t, time.Time{}))
+			}
+		}
+	}
+	n := len(values[0])
+	if n == 0 {
+		return nil
+	}
+	ranks := make([]int, len(qs))
 	for i, q := range qs {
-		found[i] = nth(d.values, min(int(math.Floor(q*float64(len(d.values)))), len(d.values)-1))
+		ranks[i] = min(int(q*float64(n)), n-1)
+	}
+	found := map[string][]int64{}
+	for i, name := range names {
+		settle(values[i], slices.Compact(slices.Sorted(slices.Values(ranks))), 0)
+		found[name] = make([]int64, len(ranks))
+		for k, rank := range ranks {
+			found[name][k] = values[i][rank]
+		}
 	}
 	return found
 }
 
-// nth returns the value that sorting would put at index n, in linear time. It reorders values.
-func nth(values []int64, n int) int64 {
+// settle puts at each of the ascending ranks the value that sorting would. values starts at rank first.
+func settle(values []int64, ranks []int, first int) {
+	if len(ranks) == 0 {
+		return
+	}
+	middle := len(ranks) / 2
+	n := ranks[middle] - first
+	partition(values, n)
+	settle(values[:n], ranks[:middle], first)
+	settle(values[n+1:], ranks[middle+1:], ranks[middle]+1)
+}
+
+// partition leaves no greater value before index n and no smaller one after it, in linear time.
+func partition(values []int64, n int) {
 	for low, high := 0, len(values)-1; low < high; {
 		pivot, i, j := values[n], low, high
 		for i <= j {
@@ -159,7 +178,6 @@ func nth(values []int64, n int) int64 {
 			high = j
 		}
 	}
-	return values[n]
 }
 
 // executorTotals sums the kept tasks by executor.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -152,7 +153,9 @@ func (w *Writer) startJob(e *events.JobStart) {
 	}
 	for _, id := range job.Stages {
 		// Spark would overwrite the record of a stage that has run with a skipped one.
-		if stage := w.state.Stage(id); stage != nil && w.attempts[id].Completed == 0 {
+		info := w.attempts[id]
+		hasRun := info.Completed != 0 || info.Submitted != 0 && slices.Contains(e.Skipped, id)
+		if stage := w.state.Stage(id); stage != nil && !hasRun {
 			start.StageIDs = append(start.StageIDs, id)
 			start.Stages = append(start.Stages, w.stageInfo(stage))
 		}

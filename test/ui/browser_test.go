@@ -148,7 +148,7 @@ func TestABrowserFollowsALiveRun(t *testing.T) {
 	b.tab("Stages")
 	b.shows("#failed-stages", "check")
 	b.press("#active-stages #stage-1 a")
-	b.shows("#tasks", "Running")
+	b.shows("#tasks tbody", "Running")
 	b.press(`#tasks th a[href*="partition"]`)
 	b.shows(`#tasks th[aria-sort]`, "Partition")
 	b.press("button.kill")

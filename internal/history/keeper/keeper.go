@@ -125,12 +125,15 @@ func (k *Keeper) Close(ctx context.Context, uid types.UID) error {
 	}
 	s.stop()
 	err := s.saveFinally(ctx)
+	ended := !s.run.State().Application.End.IsZero()
 
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.open[uid] == s {
 		delete(k.open, uid)
-		k.remember(uid, s.run)
+		if ended {
+			k.remember(uid, s.run)
+		}
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bytes"
+	"fmt"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
@@ -47,9 +48,11 @@ type rowSource struct {
 	tracker *fieldTracker
 	// positions gives the column of each member, for JSON with no listed columns.
 	positions map[string]int
-	members   []record.Member
-	values    []record.Value
-	scratch   []byte
+	// firstNotJSON says why the first record is no JSON object, where records are columns.
+	firstNotJSON error
+	members      []record.Member
+	values       []record.Value
+	scratch      []byte
 }
 
 func newRowSource(columns []dag.Column) *rowSource {
@@ -90,14 +93,33 @@ func (r *rowSource) row(rec []byte) ([]record.Value, error) {
 	if r.positions != nil {
 		return r.allMembers(rec)
 	}
-	if !r.tracker.JSON() && record.Columns(rec) > len(r.names) {
-		return nil, fault.Finalf(fault.BadInput, "a record has %d columns but the file has %d: name them all in columns: %s", record.Columns(rec), len(r.names), record.Excerpt(rec))
+	if !r.tracker.JSON() {
+		if err := r.checkColumns(rec); err != nil {
+			return nil, err
+		}
 	}
 	return r.tracker.extract(rec)
 }
 
+// checkColumns also refuses a JSON object: after one broken or stray first line, a partition of
+// them would otherwise be saved whole into the first column.
+func (r *rowSource) checkColumns(rec []byte) (err error) {
+	if opensObject(rec) {
+		if r.members, err = record.AppendMembers(r.members[:0], rec); err == nil {
+			return fmt.Errorf("%w, and JSON objects follow it", r.firstNotJSON)
+		}
+	}
+	if record.Columns(rec) > len(r.names) {
+		return fault.Finalf(fault.BadInput, "a record has %d columns but the file has %d: name them all in columns: %s", record.Columns(rec), len(r.names), record.Excerpt(rec))
+	}
+	return nil
+}
+
+func opensObject(rec []byte) bool { return bytes.HasPrefix(bytes.TrimLeft(rec, " "), []byte("{")) }
+
 func (r *rowSource) learn(first []byte) (err error) {
-	isJSON := bytes.HasPrefix(bytes.TrimLeft(first, " "), []byte("{"))
+	_, r.firstNotJSON = record.AppendMembers(nil, first)
+	isJSON := r.firstNotJSON == nil || opensObject(first)
 	if isJSON && !r.listed {
 		if r.members, err = record.AppendMembers(nil, first); err != nil {
 			return err

@@ -183,6 +183,9 @@ func TestRecordsThatCannotBeSaved(t *testing.T) {
 	}{
 		{csvFormat, nil, "{\"a\":1}\n{\"a\":1,\"b\":2}\n", `the field "b", which the first did not`},
 		{csvFormat, nil, "{\"a\":1}\n{\"a\"\n", "not one valid JSON object"},
+		{csvFormat, nil, "a\":1}\n{\"a\":2}\n", "JSON objects follow it"},
+		{csvWith("", true, "a"), nil, "Export of Monday\n{\"a\":2}\n", "`Export of Monday`, and JSON objects follow it"},
+		{parquetOf("a:String"), nil, " \n{\"a\":2}\n", "JSON objects follow it"},
 		{csvFormat, nil, "a\na\tb\n", "has 2 columns but the file has 1"},
 		{csvWith("", true, "a", "typo"), nil, "{\"a\":1}\n", `no record has field "typo"`},
 		{dag.Format{}, []dag.Field{{Path: "typo"}}, "{\"a\":1}\n", `no record has field "typo"`},

@@ -202,6 +202,12 @@ func TestALateSurplusLineFailsTheNextTask(t *testing.T) {
 	equal(t, "reason", r.try(0, 1).Failure.Reason, fault.ProtocolViolation)
 }
 
+func TestASurplusLineInAStepsOnlyTaskFailsIt(t *testing.T) {
+	t.Parallel()
+	d := newDriver(t, 1, pipe(items("a"), persistent(0, `read -r line; echo loading; cat; echo "$line"`), count())...)
+	equal(t, "reason", d.start().try(0, 0).Failure.Reason, fault.ProtocolViolation)
+}
+
 func TestASurplusLineInALaterTaskFailsIt(t *testing.T) {
 	t.Parallel()
 	needsLinux(t)

@@ -91,7 +91,7 @@ func (d *dialogue) resume() (bool, error) {
 // park hands the process back to the slot, if it is fit for another task.
 func (d *dialogue) park() bool {
 	l := d.link
-	if l.child.exited || l.hasQuit() {
+	if l.child.exited || l.hasQuit() || l.Sole {
 		return false
 	}
 	if outputs := l.workspace.outputs(); l.outputsTaken && (RemoveAll(outputs) != nil || l.workspace.makeFolder(outputs) != nil) {
@@ -207,6 +207,11 @@ func (d *dialogue) linger() error {
 	wait := min(time.Since(d.began)/lingerShare, maxLinger)
 	if !d.resumed {
 		wait = max(wait, firstLinger)
+	}
+	// No later task would notice a surplus, but the end of stdout settles it.
+	if d.link.Sole {
+		d.link.child.stdin.close()
+		wait = stopTime
 	}
 	// Go's own signals cut a poll short.
 	for deadline := time.Now().Add(wait); wait >= time.Millisecond; wait = time.Until(deadline) {

@@ -311,3 +311,23 @@ func TestABrokenLineIsPlacedInItsFile(t *testing.T) {
 		t.Errorf("got %+v", f)
 	}
 }
+
+func TestABrokenLineIsPlacedWhenALaterStageParsesIt(t *testing.T) {
+	t.Parallel()
+	path := t.TempDir() + "/in.jsonl"
+	check(t, os.WriteFile(path, []byte("{\"k\":1}\n\n{broken\n"), 0o600))
+	read := dag.Step{Kind: dag.KindRead, Path: path, Format: dag.Format{Type: dag.Text}}
+	parse := dag.Step{Kind: dag.KindDistinct, Key: []dag.Field{{Path: "k"}}}
+	secondReader := count()
+	secondReader.From = []int{0}
+	for _, steps := range [][]dag.Step{
+		append(pipe(read, parse, count()), secondReader),
+		pipe(read, wide(2, dag.Step{Kind: dag.KindRepartition}), parse, count()),
+	} {
+		d := newDriver(t, 1, steps...)
+		d.start()
+		if f := d.runJobs().Failure; f.Reason != fault.BadInput || !f.Final || !strings.Contains(f.Message, path+", line 3") {
+			t.Errorf("got %+v", f)
+		}
+	}
+}

@@ -63,7 +63,7 @@ type aggregator struct {
 }
 
 func newAggregator(step *dag.Step) *aggregator {
-	a := &aggregator{step: step, json: readsJSON(step)}
+	a := &aggregator{step: step, json: ReadsJSON(step)}
 	if a.json {
 		a.kinds = len(step.Key)
 	}

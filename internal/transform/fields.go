@@ -30,7 +30,8 @@ func namedFields(step *dag.Step, side int) []dag.Field {
 	return fields
 }
 
-func readsJSON(step *dag.Step) bool {
+// ReadsJSON reports whether a shuffle names its fields by path, and so refuses all but JSON objects.
+func ReadsJSON(step *dag.Step) bool {
 	return slices.ContainsFunc(namedFields(step, 0), func(f dag.Field) bool { return f.Path != "" })
 }
 

@@ -20,6 +20,8 @@ const (
 	// merges. The two give different orders, so the choice must not follow Task.Memory. It covers
 	// dag.BroadcastWeight, and the lighter side's part of a dag.PartitionWeight.
 	maxLookupWeight = 10 << 20
+	// lookupBytesPerWeight allows for the table's index and for arrays that grow by doubling.
+	lookupBytesPerWeight = 2
 )
 
 // joinRules says what a type of join writes.
@@ -58,7 +60,7 @@ type joinSink struct {
 func newJoinSink(t *Task, side int, out block.Writer) *joinSink {
 	s := &joinSink{
 		hashedSink: newHashedSink(t, keyed.NewScatter(out, t.Memory, nil)),
-		rules:      rulesOf(t.Step.Join.Type), side: side, json: readsJSON(t.Step), spread: uint64(t.Partition) << 32 * golden,
+		rules:      rulesOf(t.Step.Join.Type), side: side, json: ReadsJSON(t.Step), spread: uint64(t.Partition) << 32 * golden,
 	}
 	if side == right {
 		s.codec.null = tagRightNull
@@ -115,11 +117,20 @@ type joiner struct {
 
 var errTooHeavy = errors.New("too heavy to join by hashing")
 
-func (r *reducer) join(ctx context.Context) error {
-	j := &joiner{reducer: r, joinRules: rulesOf(r.Step.Join.Type), format: newJoinFormat(r.Step, r.sides), held: right}
-	if r.layout.Streamed == right || r.layout.Streamed == dag.NoSide && r.sides[left].Summary.Totals.Weight < r.sides[right].Summary.Totals.Weight {
-		j.held = left
+// JoinMemory is the most bytes that a join's reducer holds whatever Task.Memory says.
+func JoinMemory(sides []Side, layout dag.LegLayout) int64 {
+	return lookupBytesPerWeight * min(sides[heldSide(sides, layout)].Summary.Totals.Weight, maxLookupWeight)
+}
+
+func heldSide(sides []Side, layout dag.LegLayout) int {
+	if layout.Streamed == right || layout.Streamed == dag.NoSide && sides[left].Summary.Totals.Weight < sides[right].Summary.Totals.Weight {
+		return left
 	}
+	return right
+}
+
+func (r *reducer) join(ctx context.Context) error {
+	j := &joiner{reducer: r, joinRules: rulesOf(r.Step.Join.Type), format: newJoinFormat(r.Step, r.sides), held: heldSide(r.sides, r.layout)}
 	j.passing = 1 - j.held
 	if err := j.byHashing(ctx); !errors.Is(err, errTooHeavy) {
 		return err

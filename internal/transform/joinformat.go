@@ -15,7 +15,7 @@ type joinFormat interface {
 }
 
 func newJoinFormat(step *dag.Step, sides []Side) joinFormat {
-	if readsJSON(step) {
+	if ReadsJSON(step) {
 		return newObjectJoin(step)
 	}
 	c := &columnJoin{key: step.Key, codec: newKeyCodec(step), leftColumns: int(sides[left].Summary.Totals.Columns)}

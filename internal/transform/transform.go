@@ -24,7 +24,7 @@ const entryWeight = 24
 type Task struct {
 	Step                  *dag.Step
 	Partition, Partitions int
-	// Memory is this call's budget in bytes. A join needs about 20 MiB whatever it is given, and
+	// Memory is this call's budget in bytes. A join needs its JoinMemory whatever it is given, and
 	// a few copies of the longest record come on top.
 	Memory int64
 	// TempDir makes a folder on first use. The caller removes it.

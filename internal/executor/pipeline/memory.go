@@ -3,6 +3,8 @@ package pipeline
 import (
 	"slices"
 
+	"golang.org/x/sync/semaphore"
+
 	"dagjob.dev/dagjob/internal/dag"
 )
 
@@ -28,18 +30,39 @@ func HeapLimit(memory int64) int64 { return memory / 100 * heapPercent }
 // memory is the budget of each of the task's built-in steps: its source and its sink.
 func (t *task) memory() int64 {
 	budget := int64(unlimitedBudget)
-	if limit := t.runner.config.Memory; limit > 0 {
-		percent := int64(builtInPercent)
-		// Commands of other stages may run in the other slots.
-		if slices.ContainsFunc(t.plan.Stages, func(s dag.Stage) bool { return s.HasCommand && s.Pool == t.stage.Pool }) {
-			percent = besideCommandsPercent
-		}
-		budget = (limit-reservedBytes)/100*percent/int64(max(t.Job.Slots, 1)) - slotBufferBytes
+	if t.runner.config.Memory > 0 {
+		budget = t.builtInMemory()/int64(max(t.Job.Slots, 1)) - slotBufferBytes
 	}
 	if t.sharesMemory {
 		budget /= 2
 	}
 	return max(budget, minBudget)
+}
+
+// builtInMemory is what all the slots share, on an executor with a limit.
+func (t *task) builtInMemory() int64 {
+	percent := int64(builtInPercent)
+	// Commands of other stages may run in the other slots.
+	if slices.ContainsFunc(t.plan.Stages, func(s dag.Stage) bool { return s.HasCommand && s.Pool == t.stage.Pool }) {
+		percent = besideCommandsPercent
+	}
+	return max((t.runner.config.Memory-reservedBytes)/100*percent, minBudget)
+}
+
+// reserve makes tasks that cannot spill down to their budget take turns, so that together they
+// stay within builtInMemory. One that needs more than all of it runs alone.
+func (t *task) reserve(need int64) (release func(), err error) {
+	r := t.runner
+	if r.config.Memory == 0 || need <= t.memory() {
+		return func() {}, nil
+	}
+	shared := t.builtInMemory()
+	r.turnsOnce.Do(func() { r.turns = semaphore.NewWeighted(shared) })
+	need = min(need, shared)
+	if err := r.turns.Acquire(t.ctx, need); err != nil {
+		return nil, err
+	}
+	return func() { r.turns.Release(need) }, nil
 }
 
 // bothEndsHoldMemory reports whether a reduce side feeds a sink that gathers records too.

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/executor/process"
@@ -24,6 +26,9 @@ import (
 type Runner struct {
 	config     Config
 	broadcasts shelf
+	// turns counts the bytes that tasks have reserved. Its size depends on the plan.
+	turns     *semaphore.Weighted
+	turnsOnce sync.Once
 
 	mu sync.Mutex
 	// programs is keyed by step.

@@ -22,7 +22,7 @@ func (t *task) produce(leg share, out io.Writer) error {
 	case step.Kind.Shuffles():
 		return t.reduce(step, leg, out)
 	case step.Kind == dag.KindRead, step.Kind == dag.KindList:
-		return dataset.Read(t.ctx, step, t.blocksOf(leg.Guide), leg.index, out, &t.report.Metrics)
+		return dataset.Read(t.ctx, step, t.blocksOf(leg.Guide), leg.index, t.checkedForLaterStages(leg, out), &t.report.Metrics)
 	case step.Kind == dag.KindItems:
 		return t.generate(leg, uint64(len(step.Items)), out, func(dst []byte, i uint64) []byte {
 			return append(dst, step.Items[i]...)
@@ -50,6 +50,13 @@ func (t *task) reduce(step *dag.Step, leg share, out io.Writer) error {
 	sides := make([]transform.Side, len(leg.Maps))
 	for i, stage := range leg.Maps {
 		sides[i] = t.side(stage)
+	}
+	if step.Kind == dag.KindJoin {
+		release, err := t.reserve(transform.JoinMemory(sides, leg.layout))
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
 	var guide block.Reader
 	if leg.Guide != dag.NoStage {

@@ -1,0 +1,43 @@
+package pipeline
+
+import (
+	"context"
+	"testing"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/protocol"
+)
+
+func TestTasksOverTheirBudgetTakeTurns(t *testing.T) {
+	// Built-in steps share half of 128 - 32 MiB, which holds two tables of 20 MiB.
+	const limit, table = 128 << 20, 20 << 20
+	job := &task{
+		Assignment: &Assignment{Job: &protocol.Welcome{Slots: 16}},
+		runner:     NewRunner(Config{Memory: limit}), ctx: t.Context(), plan: &dag.Plan{}, stage: &dag.Stage{},
+	}
+	reserve := func(need int64) func() {
+		t.Helper()
+		release, err := job.reserve(need)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return release
+	}
+	first, second := reserve(table), reserve(table)
+	if job.runner.turns.TryAcquire(table) {
+		t.Fatal("there is room for a third table")
+	}
+	reserve(minBudget)()
+
+	ctx, cancel := context.WithCancel(t.Context())
+	job.ctx = ctx
+	go cancel()
+	if _, err := job.reserve(table); err == nil {
+		t.Fatal("a third table was let in")
+	}
+
+	job.ctx = t.Context()
+	first()
+	second()
+	reserve(2 * limit)()
+}

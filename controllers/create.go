@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"dagjob.dev/dagjob/controllers/podspec"
@@ -20,7 +22,31 @@ const (
 	firstRefusalDelay, maxRefusalDelay = 250 * time.Millisecond, 8 * time.Second
 	// pacingDelay is the wait when all DAGJobs together have used up the rate of creation.
 	pacingDelay = 100 * time.Millisecond
+	// quotaNews is how long one DAGJob's refusal stands in for the retries of its neighbours.
+	quotaNews = 200 * time.Millisecond
 )
+
+// fullQuotas keeps hundreds of DAGJobs that wait at one quota from all asking the API server.
+type fullQuotas struct {
+	mu      sync.Mutex
+	refused map[string]time.Time
+}
+
+func (q *fullQuotas) noteRefusal(namespace string, now time.Time) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	maps.DeleteFunc(q.refused, func(_ string, at time.Time) bool { return now.Sub(at) >= quotaNews })
+	if q.refused == nil {
+		q.refused = map[string]time.Time{}
+	}
+	q.refused[namespace] = now
+}
+
+func (q *fullQuotas) justRefused(namespace string, now time.Time) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return now.Sub(q.refused[namespace]) < quotaNews
+}
 
 // createPods creates the members' pods in order. One refusal holds back all pods of its kind.
 func (p *pass) createPods(ctx context.Context, run *run, absent []*member, avoid []string) {
@@ -31,6 +57,9 @@ func (p *pass) createPods(ctx context.Context, run *run, absent []*member, avoid
 		kind := podKind{m.Pool, m.Keeper}
 		switch held := fleet.refusals[kind]; {
 		case held != nil && p.now().Before(held.retry):
+		case held != nil && held.reason == fault.QuotaExceeded && !held.retry.IsZero() && p.quotas.justRefused(p.key.Namespace, p.now()):
+			// At random, or the same neighbour would come first every time.
+			held.retry = p.now().Add(wait.Jitter(held.delay/2, 1))
 		case budget == 0:
 			p.after(0)
 		case held == nil && !p.creations.AllowN(p.now(), 1):
@@ -38,7 +67,11 @@ func (p *pass) createPods(ctx context.Context, run *run, absent []*member, avoid
 			p.after(pacingDelay)
 		default:
 			budget--
-			fleet.noteOutcome(kind, p.createPod(ctx, run, m, avoid), p.now())
+			found := p.createPod(ctx, run, m, avoid)
+			if found.reason == fault.QuotaExceeded {
+				p.quotas.noteRefusal(p.key.Namespace, p.now())
+			}
+			fleet.noteOutcome(kind, found, p.now())
 		}
 		if held := fleet.refusals[kind]; held != nil {
 			run.block(m, held.obstacle)

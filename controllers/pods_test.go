@@ -120,6 +120,26 @@ func TestQuotaBlocksThePoolAtTheCostOfOneCall(t *testing.T) {
 	w.equal("once a pod has gone", w.told(), "blocked 2")
 }
 
+func TestJobsAtOneQuotaShareARefusal(t *testing.T) {
+	w, names := newWorld(t), []string{"a", "b", "c"}
+	w.refuse = func(*corev1.Pod) error { return forbidden("exceeded quota: q") }
+	for _, name := range names {
+		w.submit(name, countSpec)
+		w.want(1)
+	}
+	round := func() int {
+		before := w.creations
+		for _, name := range names {
+			w.pass(name)
+		}
+		w.wait(maxRefusalDelay)
+		return w.creations - before
+	}
+	w.equal("calls in each round", []int{round(), round(), round()}, []int{3, 1, 1})
+	w.refuse = nil
+	w.equal("calls and pods once there is room", []int{round(), len(w.pods())}, []int{3, 3})
+}
+
 func TestQuotaThatRequiresLimitsGetsThem(t *testing.T) {
 	w := started(t, countSpec, 1)
 	w.refuse = func(pod *corev1.Pod) error {

@@ -34,6 +34,7 @@ type Reconciler struct {
 	// wake queues a pass, and never blocks.
 	wake      func(reconcile.Request)
 	creations *rate.Limiter
+	quotas    fullQuotas
 	runs      *runs
 }
 

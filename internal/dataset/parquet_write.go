@@ -28,6 +28,10 @@ const (
 	valueBytes = 8
 	// maxDictionaryBytes is where a column of strings stops being worth a dictionary.
 	maxDictionaryBytes = 1 << 20
+	// roomyBytes is the least budget under which a row group waits in memory, not in scratch files.
+	roomyBytes = rowGroupBytes * 3 / 2
+	// maxSpooledColumns bounds those files, of which each column keeps one open.
+	maxSpooledColumns = 200
 	// maxIntegerText bounds the exact arithmetic for an integer written like 1.0 or 1e3.
 	maxIntegerText = 100
 )
@@ -71,12 +75,23 @@ type parquetEncoder struct {
 	rows             []parquet.Row
 	arena            []byte
 	pending, inGroup int
+	// inPage is the text that each column has taken since it was last made to end a page.
+	inPage []int
 	// layout indexes timestampLayouts.
 	layout int
 }
 
-func newParquetEncoder(dst io.Writer, format dag.Format, source *rowSource) *parquetEncoder {
-	e := &parquetEncoder{source: source, columns: format.Columns}
+// pageBuffers is where pages wait for the end of their row group. The file is the same either way.
+func (s Save) pageBuffers() (parquet.BufferPool, error) {
+	if s.Memory >= roomyBytes || len(s.Step.Format.Columns) > maxSpooledColumns {
+		return parquet.DefaultWriterConfig().ColumnPageBuffers, nil
+	}
+	dir, err := s.TempDir()
+	return parquet.NewFileBufferPool(dir, "pages-"), err
+}
+
+func newParquetEncoder(dst io.Writer, format dag.Format, source *rowSource, pages parquet.BufferPool) *parquetEncoder {
+	e := &parquetEncoder{source: source, columns: format.Columns, inPage: make([]int, len(format.Columns))}
 	group := orderedGroup{Group: parquet.Group{}}
 	for _, column := range format.Columns {
 		e.types = append(e.types, columnTypes[column.Type])
@@ -85,7 +100,7 @@ func newParquetEncoder(dst io.Writer, format dag.Format, source *rowSource) *par
 		group.fields = append(group.fields, parquet.Group{column.Name: node}.Fields()[0])
 	}
 	// Version 1 pages are those that every reader knows.
-	e.file = parquet.NewWriter(dst, parquet.NewSchema("schema", group), parquet.Compression(parquetCodec(format.Compression)),
+	e.file = parquet.NewWriter(dst, parquet.NewSchema("schema", group), parquet.Compression(parquetCodec(format.Compression)), parquet.ColumnPageBuffers(pages),
 		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(maxDictionaryBytes), parquet.WriteBufferSize(0), parquet.CreatedBy("dagjob", "1", "0"))
 	return e
 }
@@ -111,6 +126,7 @@ func (e *parquetEncoder) addRow(rec []byte, row []record.Value) error {
 	for i := range row {
 		text, kind := row[i].Text, e.columns[i].Type
 		e.pending += len(text) + valueBytes
+		e.inPage[i] += len(text)
 		if row[i].IsNull() || len(text) == 0 && kind != dag.TypeString && kind != dag.TypeBinary {
 			e.values = append(e.values, parquet.NullValue().Level(0, 0, i))
 			continue
@@ -140,10 +156,26 @@ func (e *parquetEncoder) writePending() error {
 	}
 	e.values, e.arena, e.pending, e.inGroup = e.values[:0], e.arena[:0], 0, e.inGroup+e.pending
 	if e.inGroup < rowGroupBytes {
-		return nil
+		return e.checkDictionaries()
 	}
 	e.inGroup = 0
+	clear(e.inPage)
 	return e.file.Flush()
+}
+
+// checkDictionaries ends pages of strings by their text. The library applies maxDictionaryBytes only
+// between pages, which it measures in indexes, so long strings would put a row group in a dictionary.
+func (e *parquetEncoder) checkDictionaries() error {
+	for i, column := range e.file.ColumnWriters() {
+		if e.columns[i].Type != dag.TypeString || e.inPage[i] <= maxDictionaryBytes {
+			continue
+		}
+		e.inPage[i] = 0
+		if err := column.Flush(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *parquetEncoder) Close() error {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/parquet-go/parquet-go"
+
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/protocol"
@@ -42,7 +44,7 @@ func (s Save) NewWriter(ctx context.Context, partition int, task protocol.TaskID
 
 func (s Save) newWriter(ctx context.Context, d destination, partition int, task protocol.TaskID, m *events.TaskMetrics) *writer {
 	w := &writer{
-		ctx: ctx, d: d, format: s.Step.Format, metrics: m,
+		ctx: ctx, d: d, format: s.Step.Format, metrics: m, pageBuffers: s.pageBuffers,
 		folder: s.staging()[0], attempt: attemptName(partition, task), name: partName(partition, s.Step.Format),
 		rows:     newRowSource(s.Step.Format.Columns),
 		manifest: manifest{Version: storedVersion},
@@ -61,6 +63,7 @@ type writer struct {
 	metrics               *events.TaskMetrics
 	folder, attempt, name string
 	rows                  *rowSource
+	pageBuffers           func() (parquet.BufferPool, error)
 	// sorter holds the records until Finish when there is a partitionBy.
 	sorter   *folderSorter
 	open     *openFile
@@ -122,7 +125,12 @@ func (w *writer) begin(folder string) (err error) {
 	case dag.CSV:
 		file.encoder = newCSVEncoder(packed, w.format, w.rows)
 	case dag.Parquet:
-		file.encoder = newParquetEncoder(packed, w.format, w.rows)
+		pages, err := w.pageBuffers()
+		if err != nil {
+			file.storage.Abort()
+			return err
+		}
+		file.encoder = newParquetEncoder(packed, w.format, w.rows, pages)
 	default:
 		file.encoder = textEncoder{packed}
 	}

@@ -180,7 +180,7 @@ func (p *pass) openHistory(ctx context.Context, run *run) func([]events.Event) {
 		p.warn("NoHistory", err.Error())
 		return func([]events.Event) {}
 	}
-	return listeners.Post
+	return run.builder.Naming(listeners.Post)
 }
 
 // leaveToNewerOperator touches nothing but the reason, as we would drop the fields that we do not know.

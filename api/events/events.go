@@ -18,6 +18,8 @@ type ApplicationStart struct {
 	Namespace string    `json:"namespace,omitempty"`
 	Name      string    `json:"name"`
 	Epoch     int64     `json:"epoch"`
+	// Resumed says that the DAGJob began with the finished work of another.
+	Resumed bool `json:"resumed,omitempty"`
 	// Steps, Stages and Jobs are the whole plan. Stages and Jobs are indexed by id.
 	Steps  []Step  `json:"steps"`
 	Stages []Stage `json:"stages"`
@@ -120,6 +122,7 @@ type ExecutorAdded struct {
 	// Requested is when its pod was asked for.
 	Requested   time.Time `json:"requested"`
 	Pool        string    `json:"pool"`
+	Pod         string    `json:"pod,omitempty"`
 	Node        string    `json:"node,omitempty"`
 	Address     string    `json:"address"`
 	Slots       int       `json:"slots"`

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/protocol"
@@ -146,6 +147,21 @@ func (b *Builder) Identify(pod *corev1.Pod) (executor scheduler.Executor, epoch 
 	}
 	epoch, err = strconv.ParseInt(pod.Annotations[annotationEpoch], 10, 64)
 	return scheduler.Executor{ID: protocol.ExecutorID(id), Pool: pool, Keeper: pod.Annotations[annotationKeeper] != ""}, epoch, err == nil
+}
+
+// Naming returns post, made to fill in the pod of each executor that it is told of.
+func (b *Builder) Naming(post func([]events.Event)) func([]events.Event) {
+	// The copy leaves b free to change while a driver posts.
+	names := Builder{Job: b.Job}
+	return func(batch []events.Event) {
+		for i := range batch {
+			if added, ok := batch[i].(events.ExecutorAdded); ok {
+				added.Pod = names.name(strconv.Itoa(added.Executor))
+				batch[i] = added
+			}
+		}
+		post(batch)
+	}
 }
 
 // name is a DNS label. The UID's hash keeps apart DAGJobs whose names are equal or share a long prefix.

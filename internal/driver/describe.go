@@ -15,7 +15,7 @@ func applicationStart(c *Config, now time.Time) events.ApplicationStart {
 		}
 		return named
 	}
-	start := events.ApplicationStart{Time: now, UID: c.UID, Namespace: c.Namespace, Name: c.Name, Epoch: c.Epoch}
+	start := events.ApplicationStart{Time: now, UID: c.UID, Namespace: c.Namespace, Name: c.Name, Epoch: c.Epoch, Resumed: len(c.Ancestors) > 0}
 	for _, step := range plan.Steps {
 		start.Steps = append(start.Steps, events.Step{
 			Name: step.Name, Kind: string(step.Kind), From: names(step.From), Broadcast: names(step.Broadcast), After: names(step.After),

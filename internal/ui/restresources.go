@@ -57,6 +57,7 @@ type executorSummary struct {
 	RemoveReason      string `json:"removeReason,omitempty"`
 
 	Pool string `json:"pool"`
+	Pod  string `json:"pod,omitempty"`
 	Node string `json:"node,omitempty"`
 	Lost bool   `json:"lost"`
 }
@@ -77,7 +78,7 @@ func (r *request) writeExecutors(all bool) error {
 			TotalTasks: x.Ended() + x.Running, TotalDuration: x.Metrics.RunTime.Milliseconds(), TotalInputBytes: x.Metrics.InputBytes,
 			TotalShuffleRead: x.Metrics.ShuffleReadBytes, TotalShuffleWrite: x.Metrics.ShuffleWriteBytes,
 			AddTime: sparkTime(x.Time), RemoveTime: sparkTime(x.Removed), RemoveReason: x.Reason,
-			Pool: x.Pool, Node: x.Node, Lost: x.Lost,
+			Pool: x.Pool, Pod: x.Pod, Node: x.Node, Lost: x.Lost,
 		})
 	}
 	return writeJSON(r.w, list)

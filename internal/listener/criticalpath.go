@@ -24,16 +24,18 @@ func (s *State) CriticalPath() *CriticalPath {
 	}
 	var path CriticalPath
 	var longest *Stage
-	var total time.Duration
-	length := func(stage *Stage) time.Duration { return stage.Span().Duration(s.Now) }
+	var spans []Span
+	length := func(stage *Stage) time.Duration { return stage.Busy(s.Now) }
 	seen := map[*Stage]bool{}
-	for stage := s.lastToEnd(all); stage != nil && !seen[stage]; stage = s.lastToEnd(slices.Concat(stage.Parents, stage.After)) {
+	for stage := s.lastToEnd(all); stage != nil && !seen[stage]; stage = s.lastToEnd(s.awaited(stage)) {
 		seen[stage] = true
 		if stage.Chore {
 			continue
 		}
 		path.Stages = append(path.Stages, stage.ID)
-		total += length(stage)
+		for i := range stage.Attempts {
+			spans = append(spans, stage.Attempts[i].Span)
+		}
 		if longest == nil || length(stage) > length(longest) {
 			longest = stage
 		}
@@ -43,9 +45,38 @@ func (s *State) CriticalPath() *CriticalPath {
 	}
 	slices.Reverse(path.Stages)
 	path.Evidence = fmt.Sprintf("These stages took %s of the run's %s. The longest is stage %d (%s), at %s.",
-		FormatDuration(total), FormatDuration(s.Application.Duration(s.Now)), longest.ID, longest.Name(), FormatDuration(length(longest)))
+		FormatDuration(covered(spans, s.Now)), FormatDuration(s.Application.Duration(s.Now)),
+		longest.ID, longest.Name(), FormatDuration(length(longest)))
 	path.Field, path.Advice = s.advise(longest, length(longest))
 	return &path
+}
+
+// awaited lists the stages that one had to wait for. A finally step waits for all other jobs.
+func (s *State) awaited(stage *Stage) []int {
+	ids := slices.Concat(stage.Parents, stage.After)
+	if slices.ContainsFunc(s.Jobs, func(j Job) bool { return j.Finally && slices.Contains(j.Stages, stage.ID) }) {
+		for i := range s.Jobs {
+			if !s.Jobs[i].Finally {
+				ids = append(ids, s.Jobs[i].Stages...)
+			}
+		}
+	}
+	return ids
+}
+
+// covered is the time within any of the spans, which overlap where a stage was recomputed.
+func covered(spans []Span, now time.Time) (sum time.Duration) {
+	slices.SortFunc(spans, func(a, b Span) int { return a.Start.Compare(b.Start) })
+	var reached time.Time
+	for _, span := range spans {
+		if span.Start.Before(reached) {
+			span.Start = reached
+		}
+		if length := span.Duration(now); length > 0 {
+			sum, reached = sum+length, span.Until(now)
+		}
+	}
+	return sum
 }
 
 // advise says what would shorten a stage.

@@ -132,3 +132,25 @@ func TestTheCriticalPathFollowsTheParentThatEndedLast(t *testing.T) {
 		t.Error(path.Evidence)
 	}
 }
+
+func TestTheCriticalPathCountsEachMomentOnceAndGoesPastFinally(t *testing.T) {
+	span := func(from, to int64) listener.Span {
+		return listener.Span{Start: time.Unix(from, 0), End: time.Unix(to, 0)}
+	}
+	state := listener.State{
+		Application: listener.Application{Span: span(100, 150)},
+		Jobs:        []listener.Job{{Job: events.Job{Stages: []int{0, 1}}}, {Job: events.Job{ID: 1, Stages: []int{2}, Finally: true}}},
+		Stages: []listener.Stage{
+			{Attempts: []listener.Attempt{{Span: span(100, 102)}, {Span: span(135, 141)}}},
+			{Stage: events.Stage{ID: 1, Parents: []int{0}}, Attempts: []listener.Attempt{{Span: span(102, 140)}, {Span: span(141, 142)}}},
+			{Stage: events.Stage{ID: 2}, Attempts: []listener.Attempt{{Span: span(145, 150)}}},
+		},
+	}
+	path := state.CriticalPath()
+	equal(t, "stages", path.Stages, []int{0, 1, 2})
+	for _, want := range []string{"took 47.0 s of the run's 50.0 s", "longest is stage 1", "at 39.0 s"} {
+		if !strings.Contains(path.Evidence, want) {
+			t.Errorf("no %q in %q", want, path.Evidence)
+		}
+	}
+}

@@ -64,7 +64,7 @@ func (p *jobProgress) startApplication(e *events.ApplicationStart) {
 	before := p.application
 	p.application = Application{
 		Identity: Identity{UID: e.UID, Namespace: e.Namespace, Name: e.Name},
-		Epoch:    e.Epoch, Span: Span{Start: e.Time}, Dropped: before.Dropped,
+		Epoch:    e.Epoch, Resumed: e.Resumed, Span: Span{Start: e.Time}, Dropped: before.Dropped,
 	}
 	if !before.Start.IsZero() {
 		p.application.Start = before.Start
@@ -106,12 +106,13 @@ func (p *jobProgress) startJob(e *events.JobStart) {
 	if job == nil {
 		return
 	}
+	unseen := p.settle(job, e.Skipped)
 	// What a job finds done when it starts again is its own earlier work, not skipped.
 	if job.Start.IsZero() {
-		job.Start, job.Skipped = e.Time, e.Skipped
+		job.Start = e.Time
+		job.Skipped = slices.DeleteFunc(slices.Clone(e.Skipped), func(id int) bool { return slices.Contains(unseen, id) })
 	}
 	job.Status, job.End, job.Reason, job.Message = Running, time.Time{}, "", ""
-	p.settleInterrupted(e.Skipped)
 }
 
 func (p *jobProgress) endJob(e *events.JobEnd) {
@@ -123,20 +124,30 @@ func (p *jobProgress) endJob(e *events.JobEnd) {
 	job.Status, job.End = StatusOf(e.Result), e.Time
 	job.Reason, job.Message = e.Reason, Clip(e.Message, maxMessageBytes)
 	if job.Status == Succeeded {
-		p.settleInterrupted(job.Stages)
+		p.settle(job, job.Stages)
 	}
 }
 
-// settleInterrupted is told of stages whose output exists. If they were last seen
-// interrupted, they finished after the history was last saved.
-func (p *jobProgress) settleInterrupted(stages []int) {
+// settle is told of a job's stages whose output exists. Those last seen interrupted, or never
+// seen, finished between the history's last save and an operator restart. It returns the latter.
+func (p *jobProgress) settle(job *Job, stages []int) (unseen []int) {
+	// In a resumed DAGJob, what a job finds done as it begins may be the other DAGJob's work.
+	ownWork := p.application.Epoch > 1 && (!p.application.Resumed || !job.Start.IsZero())
 	for _, id := range stages {
-		if stage := at(p.stages, id); stage != nil && stage.Latest().Status == Interrupted {
-			attempt := stage.Latest()
-			attempt.Status, attempt.Message = Succeeded, "It finished around an operator restart, so some tasks are not listed."
+		stage := at(p.stages, id)
+		if stage == nil {
+			continue
+		}
+		if len(stage.Attempts) == 0 && ownWork && !slices.Contains(job.Skipped, id) {
+			stage.Attempts = []Attempt{{Status: Interrupted, Span: Span{Start: p.latest, End: p.latest}}}
+			unseen = append(unseen, id)
+		}
+		if attempt := stage.Latest(); attempt.Status == Interrupted {
+			attempt.Status, attempt.Message = Succeeded, "It finished around an operator restart, so tasks are missing from its figures."
 			attempt.Succeeded = max(attempt.Succeeded, attempt.Wanted)
 		}
 	}
+	return unseen
 }
 
 // attempt finds an attempt or adds it as Pending. It returns nil for a stage not in the plan.
@@ -182,9 +193,10 @@ func (p *jobProgress) completeStage(e *events.StageCompleted) {
 	attempt.Status, attempt.End, attempt.Message = StatusOf(e.Result), e.Time, Clip(e.Message, maxMessageBytes)
 	attempt.Totals = Totals{Succeeded: e.Succeeded, Failed: e.Failed, Killed: e.Killed, Metrics: e.Metrics}
 	attempt.Add(&attempt.carried)
-	maps.DeleteFunc(p.running, func(_ int64, t events.Task) bool {
-		return t.Stage == e.Stage && t.StageAttempt == e.Attempt
-	})
+	// An attempt that fails for lost input leaves its tasks running.
+	if attempt.Status != Failed {
+		maps.DeleteFunc(p.running, func(_ int64, t events.Task) bool { return t.Stage == e.Stage && t.StageAttempt <= e.Attempt })
+	}
 }
 
 func (p *jobProgress) attemptOf(t *events.Task) *Attempt {
@@ -208,6 +220,9 @@ func (p *jobProgress) endTask(e *events.TaskEnd) {
 		return
 	}
 	attempt.Count(e.Result, &e.Metrics)
+	if latest := p.stages[e.Task.Stage].Latest(); latest != attempt && e.Result == events.Succeeded {
+		latest.helped++
+	}
 	before := attempt.Tasks.weight()
 	attempt.Tasks.add(endedTask(e))
 	p.rows.add(attempt.Tasks.weight() - before)
@@ -220,16 +235,13 @@ func (p *jobProgress) fill(s *State) {
 	s.Application, s.Now = p.application, p.latest
 	s.Jobs, s.Stages = slices.Clone(p.jobs), CloneStages(p.stages)
 	for _, t := range p.running {
-		if attempt := s.Stages[t.Stage].Attempt(t.StageAttempt); attempt != nil {
-			attempt.Active = append(attempt.Active, startedTask(&t))
-		}
+		attempt := s.Stages[t.Stage].Latest()
+		attempt.Active = append(attempt.Active, startedTask(&t))
 	}
 	wanted := p.wantedStages()
 	for i := range s.Stages {
 		stage := &s.Stages[i]
-		for a := range stage.Attempts {
-			slices.SortFunc(stage.Attempts[a].Active, func(a, b Task) int { return cmp.Compare(a.ID, b.ID) })
-		}
+		slices.SortFunc(stage.Latest().Active, func(a, b Task) int { return cmp.Compare(a.ID, b.ID) })
 		switch {
 		case len(stage.Attempts) > 0:
 			stage.Status = stage.Latest().Status

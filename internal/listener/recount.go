@@ -102,7 +102,8 @@ func (t *story) tell(at time.Time, rank int32, e events.Event) {
 func (t *story) tellApplication(s *State) {
 	app := &s.Application
 	start := events.ApplicationStart{
-		Time: app.Start, UID: app.UID, Namespace: app.Namespace, Name: app.Name, Epoch: app.Epoch, Steps: s.Graph.Steps,
+		Time: app.Start, UID: app.UID, Namespace: app.Namespace, Name: app.Name, Epoch: app.Epoch,
+		Resumed: app.Resumed, Steps: s.Graph.Steps,
 	}
 	for i := range s.Stages {
 		start.Stages = append(start.Stages, s.Stages[i].Stage)

@@ -262,3 +262,47 @@ func TestFollowMissesAndRepeatsNothing(t *testing.T) {
 		t.Errorf("saw %d tasks end, then %v", ended, err)
 	}
 }
+
+func TestATaskThatOutlivesItsAttemptStaysInView(t *testing.T) {
+	s := Start()
+	s.Submit(ReduceStage, 0, 2)
+	survivor := s.Launch(ReduceStage, 0)
+	s.Complete(ReduceStage, events.Failed)
+	s.Submit(ReduceStage, 1, 2)
+	run := s.Run()
+	equal(t, "while it runs", stages(run.State())[ReduceStage], "Running 0/2 r1 s0 f0 k0")
+	equal(t, "retold", stages(replay(t, run.State()).State())[ReduceStage], "Running 0/2 r1 s0 f0 k0")
+
+	s.Add(events.TaskEnd{Time: s.Now, Task: survivor, Result: events.Succeeded})
+	s.PostTo(run)
+	equal(t, "after it", stages(run.State())[ReduceStage], "Running 1/2 r0 s1 f0 k0")
+}
+
+func TestAStageThatRanUnseenBeforeACrashIsNotSkipped(t *testing.T) {
+	start := Start().Events[0].(events.ApplicationStart)
+	takeOver := func(epoch int64, resumed bool, skipped ...int) []events.Event {
+		start.Epoch, start.Resumed = epoch, resumed
+		return []events.Event{start, events.JobStart{Time: start.Time, Skipped: skipped}}
+	}
+	const done, skipped, pending = listener.Succeeded, listener.Skipped, listener.Pending
+	for name, test := range map[string]struct {
+		events []events.Event
+		want   []listener.Status
+	}{
+		"after a save":    {slices.Concat(takeOver(1, false), takeOver(2, false, MapStage)), []listener.Status{done, pending}},
+		"before any save": {takeOver(2, false, MapStage), []listener.Status{done, pending}},
+		"to its job's end": {
+			append(takeOver(1, false), takeOver(2, false)[0], events.JobEnd{Time: start.Time, Result: events.Succeeded}), []listener.Status{done, done},
+		},
+		"inherited": {takeOver(2, true, MapStage), []listener.Status{skipped, pending}},
+		"beside one inherited": {
+			slices.Concat(takeOver(2, true, MapStage), takeOver(3, true, MapStage, ReduceStage)), []listener.Status{skipped, done},
+		},
+	} {
+		state := replay(t, &Script{Events: test.events}).State()
+		for _, s := range []*listener.State{state, replay(t, state).State()} {
+			equal(t, name, []listener.Status{s.Stages[MapStage].Status, s.Stages[ReduceStage].Status}, test.want)
+			equal(t, name+", skipped by the job", len(s.Jobs[0].Skipped) > 0, test.want[MapStage] == skipped)
+		}
+	}
+}

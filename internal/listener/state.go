@@ -37,6 +37,8 @@ type Identity struct {
 type Application struct {
 	Identity
 	Epoch int64 `json:"epoch"`
+	// Resumed says that it began with the finished work of another DAGJob.
+	Resumed bool `json:"resumed,omitempty"`
 	Span
 	// Phase is empty until the run has ended.
 	Phase   string `json:"phase,omitempty"`
@@ -152,6 +154,14 @@ func (s *Stage) Totals() (sum Totals) {
 	return sum
 }
 
+// Busy is the time for which an attempt was open, without the gaps between them.
+func (s *Stage) Busy(now time.Time) (sum time.Duration) {
+	for i := range s.Attempts {
+		sum += s.Attempts[i].Duration(now)
+	}
+	return sum
+}
+
 // Span runs from the first attempt's start to the last one's end.
 func (s *Stage) Span() Span {
 	if len(s.Attempts) == 0 {
@@ -171,11 +181,14 @@ type Attempt struct {
 	Wanted     int `json:"wanted"`
 	Totals
 	Tasks Tasks `json:"tasks,omitzero"`
-	// Active lists the running tasks by id.
+	// Active lists the running tasks by id. The latest attempt has them all, since those that
+	// outlive a failed attempt go on for the next.
 	Active []Task `json:"-"`
 
 	// carried is what an earlier operator had counted under the same number.
 	carried Totals
+	// helped counts the partitions that tasks of earlier attempts finished for this one.
+	helped int
 }
 
 // Done counts the stage's partitions that are complete.
@@ -183,7 +196,7 @@ func (a *Attempt) Done() int {
 	if a.Status == Succeeded {
 		return a.Partitions
 	}
-	return max(0, a.Partitions-max(0, a.Wanted-a.Succeeded))
+	return max(0, a.Partitions-max(0, a.Wanted-a.Succeeded-a.helped))
 }
 
 // Totals counts tasks that have ended, and sums their metrics.

@@ -47,7 +47,7 @@ type stageRow struct {
 }
 
 func newStageRow(s *listener.State, stage *listener.Stage, job *listener.Job) stageRow {
-	row := stageRow{Stage: stage, Status: stage.Status, Sum: stage.Totals(), Took: stage.Span().Duration(s.Now)}
+	row := stageRow{Stage: stage, Status: stage.Status, Sum: stage.Totals(), Took: stage.Busy(s.Now)}
 	if job != nil {
 		row.Status = statusInJob(job, stage)
 	}

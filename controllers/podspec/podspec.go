@@ -211,6 +211,7 @@ func (b *Builder) connect(spec *corev1.PodSpec, id string) {
 		field(protocol.EnvHost, "status.podIP"),
 		field(protocol.EnvNode, "spec.nodeName"),
 	)
+	markSecrets(container)
 	// Without a limit the downward API would report the whole node's memory.
 	if b.limitsMemory(spec) {
 		setEnv(container, corev1.EnvVar{Name: protocol.EnvMemory, ValueFrom: &corev1.EnvVarSource{

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/protocol"
 )
 
 // merge lays a pool's own fields over a copy of its template. The executor's container comes first.
@@ -80,6 +81,22 @@ func setEnv(container *corev1.Container, variables ...corev1.EnvVar) {
 	for _, variable := range variables {
 		container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == variable.Name })
 		container.Env = append(container.Env, variable)
+	}
+}
+
+// markSecrets repeats under a prefix the variables that come from Secrets. That tells the executor
+// what to mask, though the operator can read neither the values nor the names within a Secret.
+func markSecrets(container *corev1.Container) {
+	for _, variable := range container.Env {
+		if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {
+			container.Env = append(container.Env, corev1.EnvVar{Name: protocol.EnvSecretPrefix + variable.Name, ValueFrom: variable.ValueFrom})
+		}
+	}
+	for i, source := range container.EnvFrom {
+		if source.SecretRef != nil {
+			source.Prefix = fmt.Sprintf("%s%d_", protocol.EnvSecretPrefix, i)
+			container.EnvFrom = append(container.EnvFrom, source)
+		}
 	}
 }
 

@@ -20,7 +20,8 @@ type config struct {
 	host, node, scratch    string
 	memory                 int64
 	// env is what commands inherit.
-	env []string
+	env     []string
+	secrets secrets
 	// stderr takes the executor's own messages and, with echoLogs, those of its tasks.
 	stderr   io.Writer
 	echoLogs bool
@@ -45,6 +46,7 @@ func configFromEnvironment() (*config, error) {
 		stderr:    os.Stderr,
 		echoLogs:  os.Getenv(protocol.EnvEchoLogs) != "",
 	}
+	c.env, c.secrets = takeSecrets(c.env)
 	id, err := strconv.ParseInt(os.Getenv(protocol.EnvExecutor), 10, 32)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", protocol.EnvExecutor, err)

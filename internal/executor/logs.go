@@ -35,26 +35,39 @@ type taskLog struct {
 	// tail follows skipped bytes that will never be sent.
 	tail    []byte
 	skipped int64
+	// unmasked is the end of the log, while it may be the start of a secret.
+	unmasked string
 }
 
 func (l *taskLog) Write(data []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	safe := data
+	if secrets := l.executor.secrets; len(secrets) > 0 {
+		var masked string
+		masked, l.unmasked = secrets.maskStream(l.unmasked + string(data))
+		safe = []byte(masked)
+	}
+	l.add(safe)
+	return len(data), nil
+}
+
+func (l *taskLog) add(data []byte) {
+	if len(data) == 0 {
+		return
+	}
 	if l.executor.echoLogs {
 		_, _ = l.executor.stderr.Write(data) // the copy that counts goes to the driver
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	if l.allowance == nil {
 		l.allowance = rate.NewLimiter(taskLogRate, taskLogBurst)
 	}
 	// Once there is a tail it is sent at heartbeats, so that a flood has few and large gaps.
 	if len(l.tail) == 0 && l.admit(len(data)) {
 		l.executor.postLog(l.task, data)
-		return len(data), nil
-	}
-	if l.tail = append(l.tail, data...); len(l.tail) > 2*logTailBytes {
+	} else if l.tail = append(l.tail, data...); len(l.tail) > 2*logTailBytes {
 		l.keepLast(logTailBytes)
 	}
-	return len(data), nil
 }
 
 func (l *taskLog) admit(n int) bool {
@@ -85,6 +98,7 @@ func (l *taskLog) catchUp() {
 func (l *taskLog) finish(succeeded bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.add([]byte(l.executor.secrets.mask(l.unmasked)))
 	if len(l.tail) == 0 {
 		return
 	}

@@ -69,6 +69,9 @@ func (e *executor) work(s *slot, a *attempt) {
 	for a != nil {
 		report := e.runner.Run(a.ctx, &a.Assignment, s.Slot, &a.log)
 		a.kill()
+		if report.Failure != nil {
+			report.Failure.Message = e.secrets.mask(report.Failure.Message)
+		}
 		a.log.finish(report.Outcome == protocol.Succeeded)
 		e.mu.Lock()
 		e.endLocked(a, &report)

@@ -20,6 +20,8 @@ const masked = "(masked)"
 var (
 	secretName  = regexp.MustCompile(`(?i)secret|passw|passphrase|token|credential|(access|api|private)[-_.]?key`)
 	urlPassword = regexp.MustCompile(`(://[^/:@\s]*:)[^/\s]+@`)
+	// secretPair finds password=... in a connection string or a URL's query.
+	secretPair = regexp.MustCompile(`((?:` + secretName.String() + `|\bpwd|\bsig|signature)\w*=)[^\s;&]+`)
 )
 
 // Environment describes a spec for the UI and the event log. A spec only refers to Secrets, but
@@ -69,5 +71,6 @@ func mask(name, value string) string {
 	if value != "" && secretName.MatchString(name) {
 		return masked
 	}
+	value = secretPair.ReplaceAllString(value, "${1}"+masked)
 	return urlPassword.ReplaceAllString(value, "${1}"+masked+"@")
 }

@@ -39,6 +39,9 @@ const (
 	EnvScratch = "DAGJOB_SCRATCH"
 	// EnvMemory is the executor's memory limit in bytes; unset, it has none.
 	EnvMemory = "DAGJOB_MEMORY"
+	// EnvSecretPrefix marks copies of the variables that come from Secrets, so that their values
+	// can be masked in logs and messages.
+	EnvSecretPrefix = "DAGJOB_SECRET_"
 	// EnvEchoLogs, when set, copies task logs to the executor's stderr, for `kubectl logs`.
 	EnvEchoLogs = "DAGJOB_ECHO_LOGS"
 )

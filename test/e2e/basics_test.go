@@ -106,6 +106,20 @@ finally:
 	e.kubectl("wait", "--for=condition=Failed", "dj/failing")
 }
 
+func TestPrintedSecretsAreMasked(t *testing.T) {
+	e := parallel(t)
+	e.kubectl("create", "secret", "generic", "one", "--from-literal=key=first-value")
+	e.kubectl("create", "secret", "generic", "all", "--from-literal=B=second-value")
+	e.submit("careless", `
+pools:
+- name: default
+  env: [{name: A, valueFrom: {secretKeyRef: {name: one, key: key}}}]
+  template: {spec: {containers: [{name: executor, envFrom: [{secretRef: {name: all}}]}]}}
+steps:
+- {name: careless, retries: 0, run: {script: 'echo "$A and $B have ${#A} and ${#B} bytes; $(env | grep -c SECRET) copies" >&2; exit 1'}}
+`).fails(fault.CommandFailed, "(masked) and (masked) have 11 and 12 bytes; 0 copies")
+}
+
 func TestOutOfMemoryIsNamed(t *testing.T) {
 	e := parallel(t)
 	e.submit("greedy", `

@@ -52,7 +52,6 @@ func (s countSink) Write(batch []byte) (int, error) {
 	report, count := &s.task.report, int64(record.Count(batch))
 	report.Output.Totals.Records += count
 	report.Metrics.OutputRecords += count
-	report.Metrics.OutputBytes += int64(len(batch))
 	return len(batch), nil
 }
 

@@ -1,0 +1,58 @@
+package executor
+
+import (
+	"slices"
+	"strings"
+
+	"dagjob.dev/dagjob/internal/protocol"
+)
+
+const (
+	maskedSecret = "(masked)"
+	// minSecretBytes spares values such as "true" or a port, which would garble every log.
+	minSecretBytes = 6
+)
+
+// secrets holds, longest first, the values that must not reach a log or a status. Those have more
+// readers than the Secrets do, and a stray `set -x` is enough to print one.
+type secrets []string
+
+// takeSecrets moves the protocol.EnvSecretPrefix variables out of env.
+func takeSecrets(env []string) (rest []string, found secrets) {
+	for _, pair := range env {
+		_, value, _ := strings.Cut(pair, "=")
+		switch value = strings.TrimSpace(value); {
+		case !strings.HasPrefix(pair, protocol.EnvSecretPrefix):
+			rest = append(rest, pair)
+		case len(value) >= minSecretBytes:
+			found = append(found, value)
+		}
+	}
+	slices.SortFunc(found, func(a, b string) int { return len(b) - len(a) })
+	return rest, found
+}
+
+func (s secrets) mask(text string) string {
+	for _, secret := range s {
+		text = strings.ReplaceAll(text, secret, maskedSecret)
+	}
+	return text
+}
+
+// maskStream masks what is certain of an unfinished text, and holds back an end that may be the
+// start of a secret.
+func (s secrets) maskStream(text string) (masked, held string) {
+	cut := len(text)
+	// A cut must not split a whole secret either, and moving it may land in another.
+	for moved := true; moved; {
+		moved = false
+		for _, secret := range s {
+			for start := max(cut-len(secret)+1, 0); start < cut; start++ {
+				if rest := text[start:]; strings.HasPrefix(rest, secret) || strings.HasPrefix(secret, rest) {
+					cut, moved = start, true
+				}
+			}
+		}
+	}
+	return s.mask(text[:cut]), text[cut:]
+}

@@ -81,21 +81,52 @@ func covered(spans []Span, now time.Time) (sum time.Duration) {
 
 // advise says what would shorten a stage.
 func (s *State) advise(stage *Stage, length time.Duration) (field, advice string) {
-	attempt, slots := stage.Latest(), 0
-	for i := range s.Executors {
-		if x := &s.Executors[i]; x.Pool == stage.Pool && !x.Span().Until(s.Now).Before(attempt.Until(s.Now)) {
-			slots += x.Slots
-		}
-	}
+	attempt, totals := stage.Latest(), stage.Totals()
+	slots, firstReady := s.poolAt(stage.Pool, attempt.Until(s.Now))
 	field = fmt.Sprintf("steps[%s]", busiestStep(s.Graph.ByName(), &stage.Stage))
-	switch slowest := attempt.Tasks.Slowest; {
-	case attempt.Partitions == 1 || slowest != nil && 2*slowest.Metrics.RunTime > length:
+	most := func(part time.Duration) bool { return part > length/2 }
+	switch {
+	case most(firstReady.Sub(stage.Span().Start)):
+		return fmt.Sprintf("pools[%s].min", stage.Pool), "Most of that was the wait for the pool's first executor, not the work."
+	case attempt.Partitions == 1 || most(stage.longestTask(s.Now)):
 		return field, "One task took most of that, so more executors would not help: split its work or make it faster."
+	case totals.Failed > 0 && !most(totals.Metrics.RunTime):
+		return field, "Most of that went on failed tasks and the waits between their attempts: mend what makes them fail."
 	case attempt.Partitions > slots:
 		return fmt.Sprintf("pools[%s].max", stage.Pool), "Its tasks took turns on the slots, so more executors would shorten it."
 	default:
 		return field, "Each of its tasks had a slot, so only more partitions or faster tasks would shorten it."
 	}
+}
+
+// poolAt counts a pool's slots at a moment. firstReady is when it first had any, or zero if unknown.
+func (s *State) poolAt(pool string, moment time.Time) (slots int, firstReady time.Time) {
+	for i := range s.Executors {
+		x := &s.Executors[i]
+		if x.Pool != pool || x.Time.After(moment) {
+			continue
+		}
+		if s.Forgotten.Executors == 0 && (firstReady.IsZero() || x.Time.Before(firstReady)) {
+			firstReady = x.Time
+		}
+		if !x.Span().Until(s.Now).Before(moment) {
+			slots += x.Slots
+		}
+	}
+	return slots, firstReady
+}
+
+// longestTask looks at every attempt's successes, and at the tasks that still run.
+func (s *Stage) longestTask(now time.Time) (longest time.Duration) {
+	for _, attempt := range s.Attempts {
+		if slowest := attempt.Tasks.Slowest; slowest != nil {
+			longest = max(longest, slowest.Duration(now))
+		}
+		for i := range attempt.Active {
+			longest = max(longest, attempt.Active[i].Duration(now))
+		}
+	}
+	return longest
 }
 
 func (s *State) lastToEnd(ids []int) (last *Stage) {

@@ -154,3 +154,26 @@ func TestTheCriticalPathCountsEachMomentOnceAndGoesPastFinally(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCriticalPathsAdviceNamesWhereTheTimeWent(t *testing.T) {
+	start := time.Unix(1000, 0)
+	work := func(d time.Duration) events.TaskMetrics { return events.TaskMetrics{RunTime: d} }
+	for want, test := range map[string]struct {
+		ready   time.Duration
+		attempt listener.Attempt
+	}{
+		"took turns":     {attempt: listener.Attempt{Totals: listener.Totals{Failed: 1, Metrics: work(19 * time.Second)}}},
+		"failed tasks":   {attempt: listener.Attempt{Totals: listener.Totals{Failed: 1, Metrics: work(time.Second)}}},
+		"first executor": {ready: 9 * time.Second},
+		"One task":       {attempt: listener.Attempt{Active: []listener.Task{{Start: start.UnixMicro()}}}},
+	} {
+		test.attempt.Start, test.attempt.Partitions = start, 10
+		state := listener.State{
+			Now: start.Add(10 * time.Second), Stages: []listener.Stage{{Attempts: []listener.Attempt{test.attempt}}},
+			Executors: []listener.Executor{{ExecutorAdded: events.ExecutorAdded{Time: start.Add(test.ready), Slots: 2}}},
+		}
+		if got := state.CriticalPath().Advice; !strings.Contains(got, want) {
+			t.Errorf("no %q in %q", want, got)
+		}
+	}
+}

@@ -191,4 +191,14 @@ func cutShort(snapshot *scheduler.Snapshot, cause error) {
 	if failure := new(fault.Error); errors.As(cause, &failure) {
 		snapshot.Phase, snapshot.Reason = scheduler.Failed, failure.Reason
 	}
+	for i := range snapshot.Stages {
+		stage := &snapshot.Stages[i]
+		switch stage.Running = 0; {
+		case stage.Phase != scheduler.Running && stage.Phase != scheduler.Pending:
+		case stage.Attempts > 0:
+			stage.Phase = scheduler.Cancelled
+		default:
+			stage.Phase = scheduler.Skipped
+		}
+	}
 }

@@ -43,5 +43,8 @@ func TestExecutorsThatNeverComeUpEndTheRun(t *testing.T) {
 		if status := host.job.Status; status.Phase != v1alpha1.PhaseFailed || !strings.Contains(status.Message, want) {
 			t.Errorf("%s: ended %s: %s", program, status.Phase, status.Message)
 		}
+		if stage := host.job.Status.Stages[0]; stage.Phase != v1alpha1.PhaseCancelled {
+			t.Errorf("%s: the stage was left %s", program, stage.Phase)
+		}
 	}
 }

@@ -82,6 +82,7 @@ func (c *cutter) cutStep(i int) {
 	case len(step.From) == 0:
 		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: NoStage}}
 	default:
+		c.unfuseEarlyInputs(i)
 		c.legs[i] = c.union(step.From, step.Pool)
 	}
 	if step.Kind == KindRun {
@@ -98,6 +99,22 @@ func (c *cutter) cutStep(i int) {
 		c.addJob(i)
 	case c.kept[i]:
 		c.cache(i)
+	}
+}
+
+// unfuseEarlyInputs keeps a command's `after` from holding back the commands that feed it.
+func (c *cutter) unfuseEarlyInputs(i int) {
+	step := &c.Steps[i]
+	if step.Kind != KindRun {
+		return
+	}
+	for _, from := range step.From {
+		input := &c.Steps[from]
+		waitsLonger := slices.ContainsFunc(step.After, func(other int) bool { return !slices.Contains(input.After, other) })
+		if waitsLonger && slices.ContainsFunc(c.legs[from], func(leg Leg) bool { return len(leg.Runs) > 0 }) {
+			c.kept[from] = true
+			c.cache(from)
+		}
 	}
 }
 
@@ -156,7 +173,7 @@ func (c *cutter) addJob(i int) {
 }
 
 func (c *cutter) addChore(role Role, step, input int) int {
-	stage := Stage{ID: len(c.Stages), Role: role, Step: step, Input: input, Retries: choreRetries}
+	stage := Stage{ID: len(c.Stages), Role: role, Step: step, Input: input}
 	if step >= 0 {
 		stage.Steps, stage.Pool = []int{step}, c.Steps[step].Pool
 		stage.After = c.awaited(stage.Steps)
@@ -167,9 +184,6 @@ func (c *cutter) addChore(role Role, step, input int) int {
 	c.Stages = append(c.Stages, stage)
 	return stage.ID
 }
-
-// choreRetries is apart from a step's retries, which users set with their own commands in mind.
-const choreRetries = 3
 
 // addStage completes a stage from its role, step, pool and legs.
 func (c *cutter) addStage(stage Stage) int {
@@ -194,24 +208,17 @@ func (c *cutter) addStage(stage Stage) int {
 	stage.After = c.awaited(starting)
 	stage.Steps = sortedSet(append(stage.Steps, stage.Step))
 	stage.Parents = sortedSet(stage.Parents)
-	c.setPolicy(&stage)
+	stage.Speculate = c.maySpeculate(stage.Steps)
 	c.Stages = append(c.Stages, stage)
 	return stage.ID
 }
 
-// setPolicy gives fused steps the most careful of their settings. Commands alone decide where
-// there are any, since it is they that may be unsafe to repeat.
-func (c *cutter) setPolicy(stage *Stage) {
-	stage.Retries, stage.Speculate = -1, true
-	for _, i := range stage.Steps {
+// maySpeculate needs the consent of every fused step, which a command gives only by asking.
+func (c *cutter) maySpeculate(steps []int) bool {
+	return !slices.ContainsFunc(steps, func(i int) bool {
 		step := &c.Steps[i]
-		if step.Speculate == nil && step.Kind == KindRun || step.Speculate != nil && !*step.Speculate {
-			stage.Speculate = false
-		}
-		if (step.Kind == KindRun || !stage.HasCommand) && (stage.Retries < 0 || step.Retries < stage.Retries) {
-			stage.Retries = step.Retries
-		}
-	}
+		return step.Speculate == nil && step.Kind == KindRun || step.Speculate != nil && !*step.Speculate
+	})
 }
 
 func (c *cutter) awaited(steps []int) []int {

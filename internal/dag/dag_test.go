@@ -46,7 +46,7 @@ func TestACommandsOwnRetriesGovernItsStage(t *testing.T) {
 		command := run("b", 0)
 		command.Retries = retries
 		plan := dag.Cut([]dag.Step{{Name: "a", Kind: dag.KindRange, Retries: 3}, command}, onePool, "")
-		if got := plan.Stages[0].Retries; got != retries {
+		if got := plan.Retries(&plan.Stages[0], 0, 1); got != retries {
 			t.Errorf("got %d retries, want %d", got, retries)
 		}
 	}

@@ -1,5 +1,7 @@
 package dag
 
+import "slices"
+
 // Plan is a DAGJob cut into stages. It never changes during a run.
 type Plan struct {
 	Steps []Step
@@ -111,7 +113,6 @@ type Stage struct {
 	// HasCommand is true when any leg runs a command.
 	HasCommand bool
 	Speculate  bool
-	Retries    int
 	// Fingerprint is equal in two plans when the stage computes the same thing from the same stages.
 	Fingerprint uint64
 }
@@ -147,6 +148,22 @@ func (l *Leg) Whole() []int {
 		whole = append(whole, run.Broadcast...)
 	}
 	return whole
+}
+
+// choreRetries is apart from a step's retries, which users set with their own commands in mind.
+const choreRetries = 3
+
+// Retries is how often a task of a stage's leg is tried again after one of its steps fails: as
+// often as that step asks, unless a retry would repeat a command that allows none.
+func (p *Plan) Retries(stage *Stage, leg, failed int) int {
+	switch {
+	case stage.Role.Chore():
+		return choreRetries
+	case slices.ContainsFunc(stage.Legs[leg].Runs, func(run LegRun) bool { return p.Steps[run.Step].Retries == 0 }):
+		return 0
+	default:
+		return p.Steps[failed].Retries
+	}
 }
 
 // StepNames names a stage's steps.

@@ -9,9 +9,9 @@ import (
 )
 
 // suits reports whether a retry should take an executor, or wait for one that it has not failed on.
-func (s *Scheduler) suits(st *stage, trouble *taskset.Trouble, e *executor) bool {
+func (s *Scheduler) suits(trouble *taskset.Trouble, e *executor) bool {
 	mine := distaste(trouble, e)
-	if mine == 0 || len(trouble.Failures) < st.Retries && s.now.Sub(trouble.ReadyAt) >= RetryPatience {
+	if mine == 0 || !trouble.LastChance && s.now.Sub(trouble.ReadyAt) >= RetryPatience {
 		return true
 	}
 	return !slices.ContainsFunc(s.executors, func(other *executor) bool {

@@ -35,6 +35,7 @@ type move struct {
 
 const (
 	singleUseDone = "it ran its one task"
+	unneeded      = "it was no longer needed"
 	// maxMoveBlocks bounds a message, and what an interrupted hand-over loses.
 	maxMoveBlocks = 4096
 )
@@ -49,6 +50,22 @@ func (s *Scheduler) sendAway(e *executor, reason string) {
 	}
 	e.leaving, s.reallocate = reason, true
 	s.recall(e)
+}
+
+// callBack keeps an executor that was let go for idleness, if its pool now has work and no other.
+// It may be waiting for a keeper that cannot start, and holding the room that its successor needs.
+func (s *Scheduler) callBack(p *pool) {
+	backlog := slices.ContainsFunc(p.running, func(st *stage) bool { return st.queue.Len() > 0 })
+	if !backlog || slices.ContainsFunc(s.executors, func(e *executor) bool { return e.Pool == p.index && e.usable() }) {
+		return
+	}
+	for _, e := range s.executors {
+		if e.Pool == p.index && e.leaving == unneeded && e.connected && !e.evicted && e.move == nil {
+			// Its idleness starts anew, or it would be let go again at once.
+			e.leaving, e.freeAt, e.idleSince, s.reoffer = "", 0, s.now, true
+			return
+		}
+	}
 }
 
 func (ev ExecutorLeaving) apply(s *Scheduler) {
@@ -178,11 +195,19 @@ func (s *Scheduler) chooseKeeper(from *executor) *executor {
 	case starting == nil:
 		s.addExecutor(Executor{ID: s.nextExecutor, Pool: from.Pool, Keeper: true})
 	case (starting.blocked.Hopeless || starting.blocked.Reason == fault.QuotaExceeded) && !from.evicted &&
-		s.now.Sub(starting.blocked.since) >= BlockedGrace && s.stop == nil:
+		s.now.Sub(starting.blocked.since) >= BlockedGrace && s.stop == nil && s.gridlocked():
 		s.abort(failure(fault.StoreNeeded, "executor %d of pool %q must make way, but no pod can start to keep its data (%s); "+
 			"set spec.store, or raise the quota", from.ID, s.pools[from.Pool].Name, starting.blocked.Message))
 	}
 	return best
+}
+
+// gridlocked reports whether some pool has tasks, and no executor up or on its way.
+func (s *Scheduler) gridlocked() bool {
+	return slices.ContainsFunc(s.pools, func(p *pool) bool {
+		d := &p.demand
+		return d.Tasks > 0 && d.Up == 0 && (d.Max <= 0 || p.stuck != nil) && s.now.Sub(p.servedAt) >= BlockedGrace
+	})
 }
 
 func (ev BlocksMoved) apply(s *Scheduler) {

@@ -43,6 +43,10 @@ func (in *inheritance) relocate(block protocol.Block, to protocol.Holder) bool {
 
 // inherit notes a block on an executor, or with nil in the store, for checking.
 func (s *Scheduler) inherit(out *protocol.Output, e *executor) {
+	if !plausible(out) {
+		s.forget(e, out.Task)
+		return
+	}
 	st := s.stages[out.Stage]
 	if st.inherited == nil {
 		st.inherited = newInheritance()

@@ -92,7 +92,7 @@ func (s *Scheduler) launchRetry(st *stage, e *executor) bool {
 		return false
 	}
 	trouble := st.queue.TakeRetry(func(trouble *taskset.Trouble) bool {
-		return (!trouble.Suspect || len(e.tasks) == 0) && s.suits(st, trouble, e)
+		return (!trouble.Suspect || len(e.tasks) == 0) && s.suits(trouble, e)
 	})
 	if trouble != nil {
 		s.launch(&task{stage: st, executor: e, alone: trouble.Suspect}, trouble.Partition)

@@ -20,6 +20,8 @@ type pool struct {
 	// stuck is the executor that has longest been kept from starting, or nil.
 	stuck        *executor
 	backlogSince time.Time
+	// servedAt is when it last had an executor up, or no need of one.
+	servedAt time.Time
 }
 
 func (s *Scheduler) slots(p *pool) int {
@@ -38,6 +40,7 @@ func (p *pool) starved() bool {
 // allocate fits the executors to the work.
 func (s *Scheduler) allocate() {
 	for _, p := range s.pools {
+		s.callBack(p)
 		s.measure(p)
 	}
 	squeeze := slices.ContainsFunc(s.pools, (*pool).starved)
@@ -98,6 +101,9 @@ func (s *Scheduler) measure(p *pool) {
 	if waiting == 0 || refused || p.backlogSince.IsZero() || p.demand.Up == 0 && d.Up > 0 {
 		p.backlogSince = s.now
 	}
+	if d.Up > 0 || p.demand.Up > 0 || p.demand.Tasks == 0 {
+		p.servedAt = s.now
+	}
 	d.Waited = s.now.Sub(p.backlogSince)
 	p.demand = d
 }
@@ -112,11 +118,22 @@ func (s *Scheduler) grow(p *pool) {
 	}
 }
 
+// failIfHopeless ends a wait for executors that nothing else would end.
 func (s *Scheduler) failIfHopeless(p *pool) {
-	if p.stuck == nil || !p.stuck.blocked.Hopeless || p.demand.Up > 0 || s.now.Sub(p.stuck.blocked.since) < BlockedGrace {
+	if p.stuck == nil || p.demand.Up > 0 {
 		return
 	}
-	why := failure(p.stuck.blocked.Reason, "pool %q had no executor for %.0f s: %s", p.Name, BlockedGrace.Seconds(), p.stuck.blocked.Message)
+	var grace time.Duration
+	switch {
+	case p.stuck.blocked.Hopeless && s.now.Sub(p.stuck.blocked.since) >= BlockedGrace:
+		grace = BlockedGrace
+	case s.stop != nil && s.now.Sub(p.servedAt) >= StartTimeout:
+		// Only finally steps are left, and the deadline or cancel that would bound them is spent.
+		grace = StartTimeout
+	default:
+		return
+	}
+	why := failure(p.stuck.blocked.Reason, "pool %q had no executor for %.0f s: %s", p.Name, grace.Seconds(), p.stuck.blocked.Message)
 	for len(p.running) > 0 {
 		s.abortStage(p.running[0], why)
 	}
@@ -138,7 +155,7 @@ func (s *Scheduler) reasonToGo(e *executor, squeeze, closing bool) string {
 	case d.Executors > s.settings.Pools[e.Pool].Max:
 		return "the pool's max was lowered"
 	case d.Executors > d.Need() && s.spare(e, squeeze):
-		return "it was no longer needed"
+		return unneeded
 	default:
 		return ""
 	}

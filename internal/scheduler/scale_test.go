@@ -1,8 +1,10 @@
 package scheduler
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -126,4 +128,18 @@ func benchmarkFleet(b *testing.B, executors int, steps ...dag.Step) {
 	b.ReportMetric(float64(handled)/b.Elapsed().Seconds(), "events/s")
 	b.ReportMetric(float64(slowest.Microseconds())/1000, "ms/slowest-event")
 	b.ReportMetric(float64(memory.Sys>>20), "MiB")
+}
+
+// BenchmarkThousandSteps runs a chain of shuffles with a count beside each.
+func BenchmarkThousandSteps(b *testing.B) {
+	steps := []dag.Step{runStep(1), {Name: "n", Kind: dag.KindCount, From: []int{0}}}
+	for len(steps) < dag.MaxSteps {
+		last := len(steps) - 2
+		steps = append(steps, dag.Step{Name: fmt.Sprint("d", last), Kind: dag.KindDistinct, From: []int{last}},
+			dag.Step{Name: fmt.Sprint("n", last), Kind: dag.KindCount, From: []int{last + 2}})
+	}
+	for b.Loop() {
+		f := newFleet(b, 1, 2, slices.Clone(steps)...)
+		f.run(func(*TaskEnd) { f.handle(Persisted{Revision: f.s.Snapshot().Revision}) }, func() {})
+	}
 }

@@ -239,7 +239,7 @@ func (sc *scenario) endTasks(verb string, l line) {
 			sc.fillSuccess(report, t, l)
 		case "fail":
 			report.Outcome = protocol.Failed
-			report.Failure = &protocol.Failure{Reason: fault.CommandFailed, Message: "exit code 1", Final: l.has("final")}
+			report.Failure = &protocol.Failure{Reason: fault.CommandFailed, Message: "exit code 1", Final: l.has("final"), Step: l.options["step"]}
 		default:
 			report.Outcome, report.Failure = protocol.FetchFailed, &protocol.Failure{Missing: missingInput(t, l.options["of"])}
 		}

@@ -105,6 +105,8 @@ func (s *Scheduler) progress(st *stage) StageProgress {
 		progress.Phase = st.ended
 	case st.needed && !s.ending.over, !s.recoverBy.IsZero():
 		progress.Phase = Pending
+	case st.attempts > 0 && !st.succeeded:
+		progress.Phase = Cancelled // It did run, but had no open attempt when its job ended.
 	default:
 		progress.Phase = Skipped
 	}

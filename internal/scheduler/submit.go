@@ -226,9 +226,19 @@ func (s *Scheduler) closeAttempt(st *stage, result events.Result, message string
 	}
 }
 
+// claim is the strongest hold that any job has on a stage of its lineage.
+type claim uint8
+
+const (
+	unclaimed claim = iota
+	claimedByEnded
+	claimedByOpen
+)
+
 // markNeeded finds the blocks worth keeping, and releases those outside every job's lineage.
+// It walks the stages once, however many jobs share them.
 func (s *Scheduler) markNeeded() {
-	inLineage := make([]bool, len(s.stages))
+	claims := make([]claim, len(s.stages))
 	for _, st := range s.stages {
 		st.needed = st == s.survey
 	}
@@ -237,27 +247,30 @@ func (s *Scheduler) markNeeded() {
 	}
 	for _, j := range s.jobs {
 		j.final.needed = !j.over() || s.keepsForRetry(j)
-		// Until a job's end is stored, a later scheduler would ask for its blocks.
-		if j.final.needed || j.endedAt > s.persisted {
-			for _, id := range j.Stages {
-				inLineage[id] = true
-				s.pools[s.stages[id].Pool].hasWork = s.pools[s.stages[id].Pool].hasWork || !j.over() && !s.stages[id].succeeded
-			}
+		if !j.over() {
+			claims[j.Final] = claimedByOpen
+		} else if j.final.needed || j.endedAt > s.persisted {
+			// Until a job's end is stored, a later scheduler would ask for its blocks.
+			claims[j.Final] = claimedByEnded
 		}
 		if j.preflight != nil {
-			j.preflight.needed = !j.over()
+			j.preflight.needed, claims[j.Preflight] = !j.over(), claims[j.Final]
 		}
 	}
 	for _, st := range slices.Backward(s.order) {
-		if st.needed && !st.complete() {
-			for _, other := range st.parents {
-				other.needed = true
-			}
-			for _, other := range st.after {
-				other.needed = other.needed || !other.succeeded && other.job == nil
+		held, unfinished := claims[st.ID], st.needed && !st.complete()
+		for _, other := range st.parents {
+			other.needed, claims[other.ID] = other.needed || unfinished, max(claims[other.ID], held)
+		}
+		for _, other := range st.after {
+			if other.job == nil {
+				other.needed, claims[other.ID] = other.needed || unfinished && !other.succeeded, max(claims[other.ID], held)
 			}
 		}
-		if !inLineage[st.ID] && !st.released && st.shape != nil && st != s.survey {
+		if held == claimedByOpen && !st.succeeded {
+			s.pools[st.Pool].hasWork = true
+		}
+		if held == unclaimed && !st.released && st.shape != nil && st != s.survey {
 			s.release(st)
 		}
 	}

@@ -215,7 +215,7 @@ func (ev TaskEnd) apply(s *Scheduler) {
 func checkReport(report *protocol.Report) (protocol.Outcome, *protocol.Failure) {
 	why := report.Failure
 	switch outcome := report.Outcome; {
-	case outcome == protocol.Succeeded, outcome == protocol.Killed, outcome == protocol.Returned:
+	case outcome == protocol.Succeeded && plausible(&report.Output), outcome == protocol.Killed, outcome == protocol.Returned:
 		return outcome, nil
 	case why != nil && (outcome == protocol.Failed || outcome == protocol.FetchFailed && why.Missing != nil):
 		why.Message = why.Message[:min(len(why.Message), protocol.MaxFailureBytes)]
@@ -224,6 +224,9 @@ func checkReport(report *protocol.Report) (protocol.Outcome, *protocol.Failure) 
 		return protocol.Failed, &protocol.Failure{Reason: fault.InternalError, Message: "the executor sent a malformed report"}
 	}
 }
+
+// plausible reports whether an output's figures are safe to size a stage by.
+func plausible(out *protocol.Output) bool { return out.Totals.Width >= 0 }
 
 func (s *Scheduler) taskSucceeded(t *task, report *protocol.Report) {
 	st, e := t.stage, t.executor
@@ -276,17 +279,32 @@ func (s *Scheduler) registerResult(st *stage, out *protocol.Output, e *executor)
 func (s *Scheduler) taskFailed(t *task, why *protocol.Failure) {
 	st := t.stage
 	st.failures++
-	failures := st.queue.Failed(t.Partition, t.place(), s.now)
+	leg, _ := st.layout.Locate(t.Partition)
+	retries := s.plan.Retries(st.Stage, leg, s.culprit(t, why))
+	failures := st.queue.Failed(t.Partition, t.place(), retries, s.now)
 	times := ""
 	if failures > 1 {
 		times = fmt.Sprintf(" %d times", failures)
 	}
 	st.lastFailure = fmt.Sprintf("%s failed%s: %s", s.describe(t, why), times, strings.ToValidUTF8(why.Message, "\uFFFD"))
-	if why.Final || failures > st.Retries {
+	if why.Final || failures > retries {
 		s.abortStage(st, failure(why.Reason, "%s", st.lastFailure))
 	} else {
 		s.requeue(t, true)
 	}
+}
+
+// culprit is the step that a failure names or, failing that, the last command that the task runs.
+func (s *Scheduler) culprit(t *task, why *protocol.Failure) int {
+	st := t.stage
+	if i := slices.IndexFunc(st.Steps, func(id int) bool { return s.plan.Steps[id].Name == why.Step }); i >= 0 {
+		return st.Steps[i]
+	}
+	if leg, _ := st.layout.Locate(t.Partition); !st.Role.Chore() && len(st.Legs[leg].Runs) > 0 {
+		runs := st.Legs[leg].Runs
+		return runs[len(runs)-1].Step
+	}
+	return st.Step
 }
 
 // describe names a task by the step at fault, and the partition as that step's command knows it.
@@ -295,12 +313,7 @@ func (s *Scheduler) describe(t *task, why *protocol.Failure) string {
 	if st.Role == dag.RoleSurvey {
 		return "reading spec.store"
 	}
-	step := st.Step
-	for _, id := range st.Steps {
-		if candidate := &s.plan.Steps[id]; candidate.Name == why.Step || why.Step == "" && candidate.Kind == dag.KindRun {
-			step = id
-		}
-	}
+	step := s.culprit(t, why)
 	if st.Role.Chore() {
 		return fmt.Sprintf("step %q", s.plan.Steps[step].Name)
 	}

@@ -41,6 +41,8 @@ type Set struct {
 type Trouble struct {
 	Partition int
 	Failures  []Place
+	// LastChance means that one more failure would use up its retries.
+	LastChance bool
 	// Suspect partitions run alone, so that the next death has one possible cause.
 	Suspect bool
 	// ReadyAt ends the back-off.
@@ -179,10 +181,11 @@ func (s *Set) Unlaunched(partition, attempt int) {
 }
 
 // Failed charges a partition, starts its back-off and returns how often it has failed.
-func (s *Set) Failed(partition int, at Place, now time.Time) int {
+func (s *Set) Failed(partition int, at Place, retries int, now time.Time) int {
 	trouble := s.trouble(partition)
 	trouble.ReadyAt = now.Add(min(FirstBackoff<<min(len(trouble.Failures), 16), MaxBackoff))
 	trouble.Failures = append(trouble.Failures, at)
+	trouble.LastChance = len(trouble.Failures) >= retries
 	return len(trouble.Failures)
 }
 

@@ -198,6 +198,7 @@ func (c *cutter) addStage(stage Stage) int {
 		for _, run := range leg.Runs {
 			stage.Steps = append(stage.Steps, run.Step)
 			stage.HasCommand = true
+			stage.HasPersistent = stage.HasPersistent || c.Steps[run.Step].Run.Persistent
 		}
 	}
 	// A shuffle's `after` holds back its reduce side only.

@@ -112,6 +112,8 @@ type Stage struct {
 	Checkpoint bool
 	// HasCommand is true when any leg runs a command.
 	HasCommand bool
+	// HasPersistent is true when one of those is persistent.
+	HasPersistent bool
 	Speculate  bool
 	// Fingerprint is equal in two plans when the stage computes the same thing from the same stages.
 	Fingerprint uint64

@@ -56,6 +56,9 @@ type stage struct {
 	// tasks holds, by partition, the tasks that are out and not doomed: one, or two in a race.
 	tasks  map[int][]*task
 	active int
+	// closing means that a slot's persistent commands end with this attempt's last task. Moving
+	// queued tasks there would start them again.
+	closing bool
 	// inputs is nil when it must be built again.
 	inputs *inputs
 

@@ -168,7 +168,7 @@ func (s *Scheduler) submitStage(st *stage, w *work) {
 func (s *Scheduler) submitMissingTasks(st *stage, w *work) {
 	st.attempt.missing, st.attempt.left = w.missing, int(w.missing.Count())
 	if st.state != running {
-		st.state, st.ended, st.released = running, "", false
+		st.state, st.ended, st.released, st.closing = running, "", false, false
 		st.attempt.tasks, st.attempt.totals = st.attempt.left, events.StageCompleted{}
 		s.announceJobOf(st)
 		s.post(events.StageSubmitted{Time: s.now, Stage: st.ID, Attempt: st.attempts, Partitions: st.width, Tasks: st.attempt.left})

@@ -79,7 +79,11 @@ func TestFailureReasons(t *testing.T) {
 		"no number":   {"steps: [{name: in, items: [twelve]}, {name: a, from: [in], aggregate: {compute: [{op: Sum, field: 1}]}}" + counted, "BadInput", "twelve"},
 		"no field":    {`steps: [{name: in, items: ['{"id":1}']}, {name: a, from: [in], distinct: {key: [idd]}}` + counted, "BadInput", "idd"},
 		"big results": {"steps: [{name: a, range: {end: 50000}, partitions: 2}, {name: all, from: [a], take: {limit: 50000}}]", "LimitExceeded", "32 KiB"},
-		"killer":      {"steps: [{name: a, retries: 1, run: {script: kill -KILL $PPID}}]", "ExecutorKilled", "partition 0"},
+		"late surplus": {
+			"steps: [{name: in, items: [x, z]}, {name: a, from: [in], run: {persistent: true, script: 'read l; echo loading; sleep 1; echo $l; cat'}}" + counted,
+			"ProtocolViolation", "more lines than it read",
+		},
+		"killer": {"steps: [{name: a, retries: 1, run: {script: kill -KILL $PPID}}]", "ExecutorKilled", "partition 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSandbox(t)

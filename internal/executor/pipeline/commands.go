@@ -52,7 +52,7 @@ func (t *task) command(run dag.LegRun, command *process.Command) error {
 		return err
 	}
 	partition, width := t.Inputs.Layout.RunPartition(t.stage, run.Step, t.Partition)
-	*command = process.Command{Step: step.Name, Program: program, StartEmpty: len(step.From) == 0, Sole: width == 1}
+	*command = process.Command{Step: step.Name, Program: program, StartEmpty: len(step.From) == 0, Last: t.Last || width == 1}
 	command.Env = append([]string{envPartitions + "=" + strconv.Itoa(width), envSlot + "=" + strconv.Itoa(t.slot.Index)}, t.Inputs.Env...)
 	inputs := ""
 	if len(run.Broadcast) > 0 {

@@ -42,8 +42,8 @@ type Command struct {
 	// Worker is set for a persistent command. Batch is then 0, or the most records in a line.
 	Worker *WorkerKey
 	Batch  int
-	// Sole means that the step has no other partition, so a persistent command need not live on.
-	Sole bool
+	// Last means that no other task is to follow, so a persistent command need not live on.
+	Last bool
 }
 
 // Error is a failure of one step.

@@ -91,7 +91,7 @@ func (d *dialogue) resume() (bool, error) {
 // park hands the process back to the slot, if it is fit for another task.
 func (d *dialogue) park() bool {
 	l := d.link
-	if l.child.exited || l.hasQuit() || l.Sole {
+	if l.child.exited || l.hasQuit() || l.Last {
 		return false
 	}
 	if outputs := l.workspace.outputs(); l.outputsTaken && (RemoveAll(outputs) != nil || l.workspace.makeFolder(outputs) != nil) {
@@ -209,7 +209,7 @@ func (d *dialogue) linger() error {
 		wait = max(wait, firstLinger)
 	}
 	// No later task would notice a surplus, but the end of stdout settles it.
-	if d.link.Sole {
+	if d.link.Last {
 		d.link.child.stdin.close()
 		wait = stopTime
 	}

@@ -17,8 +17,8 @@ type LogStart struct {
 	Version int `json:"version"`
 }
 
-// EventsDropped stands where a listener fell behind and missed task-level events.
-type EventsDropped struct {
+// Dropped stands where a listener fell behind and missed task-level events.
+type Dropped struct {
 	Count int `json:"count"`
 }
 
@@ -26,7 +26,7 @@ type EventsDropped struct {
 func (LogStart) Kind() string { return "LogStart" }
 
 // Kind implements Event.
-func (EventsDropped) Kind() string { return "EventsDropped" }
+func (Dropped) Kind() string { return "Dropped" }
 
 // AppendLine appends e as one line of JSON whose first member, "event", names its kind.
 func AppendLine(dst []byte, e Event) ([]byte, error) {
@@ -64,7 +64,7 @@ func ParseLine(line []byte) (Event, error) {
 
 var parsers = map[string]func([]byte) (Event, error){
 	LogStart{}.Kind():              parseAs[LogStart],
-	EventsDropped{}.Kind():         parseAs[EventsDropped],
+	Dropped{}.Kind():               parseAs[Dropped],
 	ApplicationStart{}.Kind():      parseAs[ApplicationStart],
 	ApplicationEnd{}.Kind():        parseAs[ApplicationEnd],
 	EnvironmentUpdate{}.Kind():     parseAs[EnvironmentUpdate],

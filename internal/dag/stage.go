@@ -114,7 +114,7 @@ type Stage struct {
 	HasCommand bool
 	// HasPersistent is true when one of those is persistent.
 	HasPersistent bool
-	Speculate  bool
+	Speculate     bool
 	// Fingerprint is equal in two plans when the stage computes the same thing from the same stages.
 	Fingerprint uint64
 }

@@ -66,7 +66,7 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 // parquetEncoder is a record stream that writes Parquet. Every column is optional.
 type parquetEncoder struct {
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	source  *rowSource
 	columns []dag.Column
 	types   []columnType
@@ -100,7 +100,7 @@ func newParquetEncoder(dst io.Writer, format dag.Format, source *rowSource, page
 		group.fields = append(group.fields, parquet.Group{column.Name: node}.Fields()[0])
 	}
 	// Version 1 pages are those that every reader knows.
-	e.file = parquet.NewWriter(dst, parquet.NewSchema("schema", group), parquet.Compression(parquetCodec(format.Compression)), parquet.ColumnPageBuffers(pages),
+	e.file = parquet.NewGenericWriter[any](dst, parquet.NewSchema("schema", group), parquet.Compression(parquetCodec(format.Compression)), parquet.ColumnPageBuffers(pages),
 		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(maxDictionaryBytes), parquet.WriteBufferSize(0), parquet.CreatedBy("dagjob", "1", "0"))
 	return e
 }

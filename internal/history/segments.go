@@ -64,7 +64,7 @@ func (s *Segments) OnEvent(e events.Event) {
 	if s.pending.Len() >= maxPendingBytes {
 		lost := s.events
 		s.reset()
-		s.add(events.EventsDropped{Count: lost})
+		s.add(events.Dropped{Count: lost})
 	}
 }
 

@@ -23,7 +23,7 @@ const (
 )
 
 // Listener receives events in order, from one goroutine at a time. Where it fell so far behind
-// that it missed task-level events, it receives an events.EventsDropped.
+// that it missed task-level events, it receives an events.Dropped.
 type Listener interface {
 	OnEvent(events.Event)
 }

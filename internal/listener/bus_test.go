@@ -19,7 +19,7 @@ type tally map[string]int
 func (t tally) OnEvent(e events.Event) {
 	if end, ok := e.(events.TaskEnd); ok && end.Result == events.Failed {
 		t["failed"]++
-	} else if dropped, ok := e.(events.EventsDropped); ok {
+	} else if dropped, ok := e.(events.Dropped); ok {
 		t["dropped"] += dropped.Count
 	} else {
 		t[e.Kind()]++

@@ -143,7 +143,7 @@ func (d *diagnosis) OnEvent(e events.Event) {
 		}
 	case events.ExecutorMetricsUpdate:
 		d.now = e.Time
-	case events.EventsDropped:
+	case events.Dropped:
 		for _, o := range d.open {
 			clear(o.running)
 		}

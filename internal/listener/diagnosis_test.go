@@ -7,7 +7,7 @@ import (
 
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/listener"
-	. "dagjob.dev/dagjob/internal/listener/listenertest" //nolint:revive // The scripts read as scenarios.
+	. "dagjob.dev/dagjob/internal/listener/listenertest"
 )
 
 // oneOdd runs a stage of even tasks, but for partition 5.
@@ -116,10 +116,10 @@ func TestAStragglerIsNamedWhileItRuns(t *testing.T) {
 
 func TestTheCriticalPathFollowsTheParentThatEndedLast(t *testing.T) {
 	start := time.Unix(1000, 0)
-	stage := func(id int, from, to time.Duration, chore bool, parents ...int) listener.Stage {
+	stage := func(id int, from, to int64, chore bool, parents ...int) listener.Stage {
 		return listener.Stage{
 			Stage:    events.Stage{ID: id, Steps: []string{"step"}, Parents: parents, Chore: chore, Pool: "big"},
-			Attempts: []listener.Attempt{{Partitions: 10, Span: listener.Span{Start: start.Add(from * time.Second), End: start.Add(to * time.Second)}}},
+			Attempts: []listener.Attempt{{Partitions: 10, Span: listener.Span{Start: time.Unix(start.Unix()+from, 0), End: time.Unix(start.Unix()+to, 0)}}},
 		}
 	}
 	state := listener.State{Stages: []listener.Stage{

@@ -45,7 +45,7 @@ func (p *jobProgress) OnEvent(e events.Event) {
 		p.completeStage(&e)
 	case events.ExecutorRemoved:
 		maps.DeleteFunc(p.running, func(_ int64, t events.Task) bool { return t.Executor == e.Executor })
-	case events.EventsDropped:
+	case events.Dropped:
 		// Any of their ends may be among the missing.
 		clear(p.running)
 		p.application.Dropped += e.Count

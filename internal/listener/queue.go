@@ -69,7 +69,7 @@ func (q *queue) push(batch []events.Event, weight int) {
 // tellDropped queues the news of the events dropped so far.
 func (q *queue) tellDropped() {
 	if q.dropped > 0 {
-		q.batches, q.dropped = append(q.batches, []events.Event{events.EventsDropped{Count: q.dropped}}), 0
+		q.batches, q.dropped = append(q.batches, []events.Event{events.Dropped{Count: q.dropped}}), 0
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/listener"
-	. "dagjob.dev/dagjob/internal/listener/listenertest" //nolint:revive // The scripts read as scenarios.
+	. "dagjob.dev/dagjob/internal/listener/listenertest"
 )
 
 func equal[T any](t *testing.T, what string, got, want T) {

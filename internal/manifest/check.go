@@ -138,10 +138,10 @@ func oldBool(node *yaml.Node) (truth, isBool bool) {
 }
 
 func describe(node *yaml.Node) string {
-	switch {
-	case node.Kind == yaml.MappingNode:
+	switch node.Kind {
+	case yaml.MappingNode:
 		return "a mapping"
-	case node.Kind == yaml.SequenceNode:
+	case yaml.SequenceNode:
 		return "a list"
 	}
 	kinds := map[string]string{tagString: "a string", tagBool: "a boolean", tagNull: "null", "!!int": "a number", "!!float": "a number"}

@@ -29,11 +29,11 @@ func TestSaveOverInput(t *testing.T) {
 		{"/data/**", "/data/a/out", true},
 		{"/data/**/*.csv", "/data/out", true},
 		{"/data/_out/*", "/data/_out", true},
-		{"./out", "/work/out", true},
+		{"./out", "/home/me/out", true},
 		{"s3://a/data/", "s3://a/data/out", true},
 	} {
 		text := fmt.Sprintf("steps: [{name: in, read: {path: %q}}, {name: s, from: [in], save: {path: %q}}]", c.read, c.save)
-		_, err := plan.BuildIn(spec(t, text), "/work")
+		_, err := plan.BuildIn(spec(t, text), "/home/me")
 		expect(t, text, err, map[bool]string{true: stillNeeded}[c.refused])
 	}
 }

@@ -107,7 +107,7 @@ func TestRefusals(t *testing.T) {
 		{between("from: [in], run: {script: a, env: [{name: DAGJOB_STEP}]}"), "reserved"},
 		{between("run: {script: a, persistent: true}"), "only answers input lines"},
 		{between("from: [in], retries: -1, " + cat), "at least 0"},
-		{between("from: [in], pool: defualt, " + cat), `did you mean "default"?`},
+		{between("from: [in], pool: defaolt, " + cat), `did you mean "default"?`},
 		{between("from: [in], checkpoint: true, " + cat), "needs spec.store"},
 		{"store: {path: /s}, steps: [{name: a, checkpoint: true, " + cat + "}]", "is not for actions"},
 		{source("read: {path: $(DIRS)/a}"), `there is no param "DIRS"; did you mean "DIR"?`},

@@ -156,7 +156,7 @@ func TestTheAPIServerRefusesMistakes(t *testing.T) {
 	e.submit("fixed", "suspend: true"+countSpec)
 	long := strings.Repeat("n", v1alpha1.MaxNameLength+1)
 	for complaint, manifest := range map[string]string{
-		"scirpt":            strings.Replace(e.build("typo", countSpec).manifest(), `"script"`, `"scirpt"`, 1),
+		"skript":            strings.Replace(e.build("typo", countSpec).manifest(), `"script"`, `"skript"`, 1),
 		"63":                e.build(long, countSpec).manifest(),
 		"cannot be changed": e.build("fixed", strings.Replace(countSpec, "100", "101", 1)).manifest(),
 	} {

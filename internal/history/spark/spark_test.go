@@ -17,7 +17,7 @@ func TestEventsArePairedAcrossARestartAndADrop(t *testing.T) {
 	s.TakeOver(2)
 	s.Submit(listenertest.MapStage, 1, 1)
 	task := s.Launch(listenertest.MapStage, 0)
-	s.Events[len(s.Events)-1] = events.EventsDropped{Count: 1}
+	s.Events[len(s.Events)-1] = events.Dropped{Count: 1}
 	s.End(task, events.Failed, listenertest.Even(0))
 	s.Complete(listenertest.MapStage, events.Failed)
 	s.Add(events.JobEnd{Time: s.Now, Result: events.Failed})

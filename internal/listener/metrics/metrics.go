@@ -100,7 +100,7 @@ func (l *Listener) OnEvent(e events.Event) {
 		l.endTask(e.Task.ID)
 		l.tasks.WithLabelValues(string(e.Result)).Inc()
 		l.taskSeconds.Observe(e.Metrics.RunTime.Seconds())
-	case events.EventsDropped:
+	case events.Dropped:
 		l.dropped.Add(float64(e.Count))
 		l.endTasks()
 	case events.StageCompleted:

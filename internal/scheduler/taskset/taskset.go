@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A failed partition waits FirstBackoff, then twice as long each time, up to MaxBackoff.
+	// FirstBackoff is the wait before a first retry. It doubles with each failure.
 	FirstBackoff = 500 * time.Millisecond
 	// MaxBackoff caps the wait before a retry.
 	MaxBackoff = 30 * time.Second

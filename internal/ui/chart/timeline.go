@@ -132,12 +132,12 @@ func pack(track Track, grain int64) (lanes [][]Bar) {
 // tickStep is the shortest round step that covers length in mostTicks.
 func tickStep(length time.Duration) time.Duration {
 	var steps []time.Duration
-	for unit, counts := range map[time.Duration][]time.Duration{
+	for unit, counts := range map[time.Duration][]int{
 		time.Millisecond: {1, 2, 5, 10, 20, 50, 100, 200, 500}, time.Second: {1, 2, 5, 10, 15, 30},
 		time.Minute: {1, 2, 5, 10, 15, 30}, time.Hour: {1, 2, 6, 12, 24, 96, 720},
 	} {
 		for _, count := range counts {
-			steps = append(steps, count*unit)
+			steps = append(steps, time.Duration(count)*unit)
 		}
 	}
 	slices.Sort(steps)

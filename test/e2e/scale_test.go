@@ -48,11 +48,18 @@ func TestScaleMillionTasks(t *testing.T) {
 	)
 	e := atScale(t)
 	leader := e.leader()
+	// The clock starts when both executors are up, or their start would hide a fall in the rate.
 	start := func(tasks int) (*job, time.Time) {
-		return e.submit(fmt.Sprint("tasks-", tasks), fmt.Sprintf(`
+		held := len(e.logged("held", "ready"))
+		e.hold("ready", 0)
+		j := e.submit(fmt.Sprint("tasks-", tasks), fmt.Sprintf(`
 steps:
-- {name: numbers, range: {end: %[1]d}, partitions: %[1]d}
-- {name: total, from: [numbers], count: {}}`, tasks), onTwoNodes), time.Now()
+- {name: ready, partitions: 2, run: {script: $DATA/step}}
+- {name: numbers, after: [ready], range: {end: %[1]d}, partitions: %[1]d}
+- {name: total, from: [numbers], count: {}}`, tasks), onTwoNodes)
+		j.awaitHeld("ready", held+2)
+		e.release("ready")
+		return j, time.Now()
 	}
 	small, began := start(few)
 	small.counts(few)

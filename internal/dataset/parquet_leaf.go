@@ -104,12 +104,14 @@ func (l *leaf) definition() byte {
 	return l.definitions[l.at]
 }
 
-// appendNext appends the next entry, which must be ready.
-func (l *leaf) appendNext(dst []byte) []byte {
+var jsonNull = []byte("null")
+
+// next gives the next entry, which must be ready. It is valid until the next call.
+func (l *leaf) next() []byte {
 	null := l.definition() < l.defined
 	l.at++
 	if null {
-		return append(dst, "null"...)
+		return jsonNull
 	}
 	from, i := &l.run, l.taken
 	l.taken++
@@ -123,5 +125,5 @@ func (l *leaf) appendNext(dst []byte) []byte {
 		}
 		i -= l.runStart
 	}
-	return append(dst, from.data[from.bounds[i]:from.bounds[i+1]]...)
+	return from.data[from.bounds[i]:from.bounds[i+1]]
 }

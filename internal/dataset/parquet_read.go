@@ -83,6 +83,9 @@ func alignParquet(in *input, cuts []int64) error {
 type parquetReader struct {
 	columns []dag.Column
 	out     *record.Batcher
+	counted *counter
+	// projection may be nil.
+	projection record.Projection
 }
 
 func (r *parquetReader) read(in *input, p piece) error {
@@ -108,27 +111,37 @@ func (r *parquetReader) read(in *input, p piece) error {
 func (r *parquetReader) readGroup(in *input, file *parquet.File, index int, row *shape) error {
 	place := fmt.Sprintf("%s, row group %d,", in.path, index+1)
 	return guard(place, func() error {
-		group := file.RowGroups()[index]
-		for _, leaf := range row.leaves {
-			leaf.open(pagesOf(in, file, index, leaf.index, len(row.leaves)))
+		leaves, pass := row.leaves, func(rows int64) error { return r.writeRows(place, row, rows) }
+		if p := newProjector(row, r.projection); p != nil {
+			leaves, pass = p.leaves, func(rows int64) error { return p.pass(place, rows, r.counted) }
+		}
+		for _, leaf := range leaves {
+			leaf.open(pagesOf(in, file, index, leaf.index, len(leaves)))
 			defer leaf.close()
 		}
-		for range group.NumRows() {
-			buffer, err := row.appendObject(r.out.Begin())
-			if err != nil {
-				return damagedParquet(place, err)
-			}
-			if err := r.out.End(buffer); err != nil {
-				return err
-			}
+		if err := pass(file.RowGroups()[index].NumRows()); err != nil {
+			return err
 		}
-		for _, leaf := range row.leaves {
+		for _, leaf := range leaves {
 			if leaf.ready() == nil {
 				return damagedParquet(place, errors.New("a column has more values than there are rows"))
 			}
 		}
 		return nil
 	})
+}
+
+func (r *parquetReader) writeRows(place string, row *shape, rows int64) error {
+	for range rows {
+		buffer, err := row.appendObject(r.out.Begin())
+		if err != nil {
+			return damagedParquet(place, err)
+		}
+		if err := r.out.End(buffer); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func pagesOf(in *input, file *parquet.File, group, column, columns int) parquet.Pages {

@@ -27,6 +27,7 @@ const (
 // the definition and repetition levels of its leaves.
 type shape struct {
 	kind shapeKind
+	name string
 	// key is what precedes the value in its object: a brace or comma, the name and a colon.
 	key []byte
 	// A definition level under defined means null, and one under filled an empty array or map.
@@ -106,7 +107,7 @@ func (s *shape) addMember(name string, child *shape) {
 	if len(s.children) == 0 {
 		separator = '{'
 	}
-	child.key = append([]byte{separator}, jsonKey(name)...)
+	child.name, child.key = name, append([]byte{separator}, jsonKey(name)...)
 	s.add(child)
 }
 
@@ -174,7 +175,7 @@ func (s *shape) appendObject(dst []byte) (_ []byte, err error) {
 	for _, child := range s.children {
 		dst = append(dst, child.key...)
 		if first := child.leaves[0]; child.kind == scalarShape && first.at < first.count {
-			dst = first.appendNext(dst)
+			dst = append(dst, first.next()...)
 		} else if dst, err = child.appendValue(dst); err != nil {
 			return nil, err
 		}
@@ -189,7 +190,7 @@ func (s *shape) appendValue(dst []byte) ([]byte, error) {
 	}
 	switch level := first.definition(); {
 	case s.kind == scalarShape:
-		return first.appendNext(dst), nil
+		return append(dst, first.next()...), nil
 	case level < s.defined:
 		return append(dst, "null"...), s.skip()
 	case s.kind == objectShape:

@@ -13,6 +13,7 @@ import (
 
 // Read writes one partition of a read or list step to a record stream. splits holds what List wrote.
 // An error from out is returned, wrapped with the file and line where it is about a line of broken JSON.
+// If out is a record.Projection too, Parquet rows go to that where they can.
 func Read(ctx context.Context, step *dag.Step, splits block.Reader, partition int, out io.Writer, m *events.TaskMetrics) error {
 	var pieces []piece
 	err := splits.Read(ctx, []block.Span{{Lo: partition, Hi: partition + 1}}, func(segment block.Segment) (err error) {
@@ -52,7 +53,8 @@ func newPieceReader(format dag.Format, out *counter) func(*input, piece) error {
 	case dag.CSV:
 		return (&csvReader{format: format, out: record.NewBatcher(out)}).read
 	case dag.Parquet:
-		return (&parquetReader{columns: format.Columns, out: record.NewBatcher(out)}).read
+		projection, _ := out.dst.(record.Projection)
+		return (&parquetReader{columns: format.Columns, out: record.NewBatcher(out), counted: out, projection: projection}).read
 	default:
 		return (&textReader{out: out}).read
 	}

@@ -88,7 +88,7 @@ func (e *Extractor) object(data []byte, i int, node *pathNode, depth int32) int 
 	}
 	for position := 0; i < len(data) && data[i] == '"'; position++ {
 		var member *pathNode
-		if position < len(node.labels) && i+labelBytes < len(data) && node.labels[position].matches(data[i:i+labelBytes]) && data[i+node.labels[position].length] > ' ' {
+		if position < len(node.labels) && node.labels[position].begins(data[i:]) {
 			i, member = i+node.labels[position].length, node.labels[position].member
 		} else if i, member = e.label(data, i, node, position); i < 0 {
 			return broken

@@ -19,7 +19,12 @@ type label struct {
 	member *pathNode
 }
 
-// matches needs labelBytes of data.
+// begins reports whether data starts with the label, and then at once with a value. Near the end
+// of a record it looks on into the batch, at bytes that the mask hides.
+func (l *label) begins(data []byte) bool {
+	return l.length < len(data) && cap(data) >= labelBytes && data[l.length] > ' ' && l.matches(data[:labelBytes])
+}
+
 func (l *label) matches(data []byte) bool {
 	return (binary.LittleEndian.Uint64(data)^l.text[0])&l.mask[0]|(binary.LittleEndian.Uint64(data[8:])^l.text[1])&l.mask[1] == 0
 }
@@ -33,9 +38,10 @@ func (n *pathNode) remember(position int, data []byte, length int, member *pathN
 		// No member begins with a zero, so this matches none.
 		n.labels = append(n.labels, label{mask: [2]uint64{0xff}, length: 1})
 	}
-	if length > labelBytes || len(data) < labelBytes {
+	if length > labelBytes || cap(data) < labelBytes {
 		return
 	}
+	data = data[:labelBytes]
 	n.labels[position] = label{
 		text:   [2]uint64{binary.LittleEndian.Uint64(data), binary.LittleEndian.Uint64(data[8:])},
 		mask:   [2]uint64{1<<(8*length) - 1, 1<<(8*max(length-8, 0)) - 1},

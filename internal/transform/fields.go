@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -107,6 +108,10 @@ func (m *fieldMapper) add(rec []byte) error {
 		}
 		return err
 	}
+	return m.addValues(rec, values)
+}
+
+func (m *fieldMapper) addValues(rec []byte, values []record.Value) error {
 	m.records++
 	if m.seen != m.named {
 		for i := range values {
@@ -125,3 +130,19 @@ func (m *fieldMapper) Finish() (dag.Totals, error) {
 }
 
 func (m *fieldMapper) Close() { m.sink.close() }
+
+// projectingMapper is a fieldMapper whose sink wants a record only to show it in an error.
+type projectingMapper struct {
+	*fieldMapper
+	fields []dag.Field
+}
+
+func (m *projectingMapper) Fields() []dag.Field { return m.fields }
+
+func (m *projectingMapper) WriteFields(texts [][]byte) error {
+	err := m.addValues(nil, m.extractor.Interpret(texts))
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(m.add(record.Assemble(m.fields, texts)), err)
+}

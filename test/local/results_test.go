@@ -120,3 +120,30 @@ steps:
 	s.equal("records", r.result("shown").Records, []string{"first", "second"})
 	s.equal("the store", s.files("store"), map[string]string{})
 }
+
+// Straight from Parquet, an aggregate takes columns and not records.
+func TestAggregateOfParquetColumns(t *testing.T) {
+	s := newSandbox(t)
+	s.write("in.json", `{"k":"a\"é\n","n":1.5,"t":"x","unused":1}
+{"k":null,"n":2,"t":"7"}
+{"k":"a\"é\n","t":"b"}
+{"k":"","n":-0.25}
+{"n":4,"t":"x"}`)
+	const steps = `
+steps:
+- {name: text, partitions: 2, read: {path: in.json}}
+- name: saved
+  from: [text]
+  save: {path: table, overwrite: true, format: Parquet, columns: [{name: k, type: String}, {name: "n", type: Double}, {name: t, type: String}, {name: unused, type: Int64}]}
+- {name: table, after: [saved], read: {path: table, format: Parquet}}
+- {name: all, from: [sums], take: {}}
+- {name: sums, from: [table], aggregate: {key: [k], compute: `
+	r := s.local(s.manifest(steps + `[{op: Count}, {op: Count, field: "n"}, {op: Sum, field: "n"}, {op: Min, field: t, numeric: false}]}}`))
+	s.sameLines("sums", r.result("all").Records, []string{
+		`{"k":"a\"é\n","count":2,"count_n":1,"sum_n":1.5,"min_t":"b"}`,
+		`{"k":"","count":1,"count_n":1,"sum_n":-0.25,"min_t":null}`,
+		`{"k":null,"count":2,"count_n":2,"sum_n":6,"min_t":"7"}`,
+	})
+	s.contains(s.failing(s.manifest(steps+`[{op: Sum, field: t}]}}`)).status().Message, `step "sums"`, `"t":"x"`)
+	s.contains(s.failing(s.manifest(steps+`[{op: Sum, field: typo}]}}`)).status().Message, `field "typo"`)
+}

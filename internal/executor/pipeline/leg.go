@@ -8,6 +8,7 @@ import (
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/record"
 )
 
 // share is the part of a leg that a task runs.
@@ -65,6 +66,9 @@ func (t *task) stream(leg share) (err error) {
 	defer end.close()
 	into := &valve{ctx: t.ctx, to: end, step: t.step()}
 	if len(commands) == 0 {
+		if mapping, ok := end.(*mapSink); ok && leg.Cached == dag.NoStage && t.plan.Steps[leg.Step].Format.Type == dag.Parquet {
+			into.projection = mapping.project()
+		}
 		if err := t.feed(leg, into); err != nil {
 			return err
 		}
@@ -98,7 +102,11 @@ func (t *task) stream(leg share) (err error) {
 
 // feed runs the source.
 func (t *task) feed(leg share, into *valve) error {
-	err := t.produce(leg, into)
+	var out io.Writer = into
+	if into.projection != nil {
+		out = projectingValve{into}
+	}
+	err := t.produce(leg, out)
 	switch {
 	case errors.Is(into.err, process.ErrEnough):
 		return nil
@@ -117,6 +125,8 @@ type valve struct {
 	// step takes the blame for a failed write.
 	step *dag.Step
 	err  error
+	// projection is another way into the same reader, or nil.
+	projection record.Projection
 }
 
 func (v *valve) Write(batch []byte) (int, error) {
@@ -131,4 +141,17 @@ func (v *valve) Write(batch []byte) (int, error) {
 		return 0, v.err
 	}
 	return len(batch), nil
+}
+
+// projectingValve offers the source a valve's projection.
+type projectingValve struct{ *valve }
+
+func (v projectingValve) Fields() []dag.Field { return v.projection.Fields() }
+
+func (v projectingValve) WriteFields(texts [][]byte) error {
+	if err := v.projection.WriteFields(texts); err != nil {
+		v.err = blame(v.step, err)
+		return v.err
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"encoding/binary"
 	"io"
 
 	"github.com/zeebo/xxh3"
@@ -92,6 +93,16 @@ type mapSink struct {
 func (s *mapSink) Write(batch []byte) (int, error) {
 	_, _ = s.digest.Write(batch) // hashing cannot fail
 	return s.mapper.Write(batch)
+}
+
+// project gives the mapper as a record.Projection, or nil. Rows that go that way pass the digest
+// by, so it takes in that of the file list instead, which pins every file.
+func (s *mapSink) project() record.Projection {
+	projection, ok := s.mapper.(record.Projection)
+	if ok {
+		_, _ = s.digest.Write(binary.LittleEndian.AppendUint64(nil, s.task.Input))
+	}
+	return projection
 }
 
 func (s *mapSink) finish(string) (err error) {

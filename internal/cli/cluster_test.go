@@ -166,6 +166,17 @@ func TestLogs(t *testing.T) {
 	c.says(2, `did you mean "parse"?`, "logs", "sample", "--step", "prase")
 }
 
+func TestFollowedLogsSayWhyTheyEnd(t *testing.T) {
+	c := newCluster(t, withToken)
+	c.dagjob(0, "submit", "-")
+	c.operator = func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"taskId":1,"text":"one\n"}`) }
+	c.says(1, "the logs broke off", "logs", "sample", "-f")
+	c.future = []*v1alpha1.DAGJobStatus{nil}
+	c.says(1, "DAGJob sample was deleted", "logs", "sample", "-f")
+	c.future = []*v1alpha1.DAGJobStatus{{Phase: v1alpha1.PhaseSucceeded}}
+	c.says(0, "one", "logs", "sample", "-f")
+}
+
 func TestKillOneJobWithoutATokenOfOnesOwn(t *testing.T) {
 	c := newCluster(t, "")
 	c.dagjob(0, "submit", "-")

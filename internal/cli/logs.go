@@ -86,10 +86,11 @@ func (a *app) logs(ctx context.Context, c *connection, job *v1alpha1.DAGJob, que
 	// An operator that stops also ends the stream, which must not pass for the end of the logs.
 	ctx, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
-	if _, err := c.Follow(ctx, job, func(job *v1alpha1.DAGJob) bool { return job.Status.Phase.Terminal() }, func(error) {}); err != nil {
+	_, err = c.Follow(ctx, job, func(job *v1alpha1.DAGJob) bool { return job.Status.Phase.Terminal() }, func(error) {})
+	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("the logs broke off before DAGJob %s ended; run the command again", job.Name)
 	}
-	return nil
+	return err
 }
 
 func (a *app) printLogs(stream io.Reader, job *v1alpha1.DAGJob, f *logsFlags) (pieces int, err error) {

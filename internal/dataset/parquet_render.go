@@ -16,6 +16,7 @@ import (
 	"github.com/x448/float16"
 
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/transform/decimal"
 )
 
 const (
@@ -33,7 +34,7 @@ type renderer func(out *texts, values encoding.Values, lo, hi int)
 // newRenderer gives nil for a type that has no JSON form here.
 func newRenderer(column *parquet.Column, element *format.SchemaElement) renderer {
 	logical := logicalType(column)
-	if decimal, ok := logical.(*format.DecimalType); ok && (decimal.Scale < 0 || decimal.Scale > maxDecimalScale) {
+	if t, ok := logical.(*format.DecimalType); ok && (t.Scale < 0 || t.Scale > maxDecimalScale) {
 		return nil
 	}
 	switch element.Type.V {
@@ -168,7 +169,7 @@ func appendUUID(dst, v []byte) []byte {
 }
 
 func appendDecimal(dst []byte, unscaled int64, scale int) []byte {
-	return placePoint(strconv.AppendInt(dst, unscaled, 10), len(dst), scale)
+	return decimal.PlacePoint(strconv.AppendInt(dst, unscaled, 10), len(dst), scale)
 }
 
 // appendWideDecimal takes a big-endian two's complement integer.
@@ -184,35 +185,11 @@ func appendWideDecimal(dst, v []byte, scale int) []byte {
 			if negative {
 				large.Sub(large, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v))))
 			}
-			return placePoint(large.Append(dst, 10), len(dst), scale)
+			return decimal.PlacePoint(large.Append(dst, 10), len(dst), scale)
 		}
 		small = small<<8 | int64(b)
 	}
 	return appendDecimal(dst, small, scale)
-}
-
-// placePoint divides the integer written at dst[start:] by ten to the power of scale.
-func placePoint(dst []byte, start, scale int) []byte {
-	if scale == 0 {
-		return dst
-	}
-	if dst[start] == '-' {
-		start++
-	}
-	if zeros := scale + 1 - (len(dst) - start); zeros > 0 {
-		dst = append(dst, make([]byte, zeros)...)
-		copy(dst[start+zeros:], dst[start:])
-		for i := range zeros {
-			dst[start+i] = '0'
-		}
-	}
-	dst = append(dst, 0)
-	point := len(dst) - 1 - scale
-	for i := len(dst) - 1; i > point; i-- {
-		dst[i] = dst[i-1]
-	}
-	dst[point] = '.'
-	return dst
 }
 
 // appendDouble has a short way for whole hundredths, as prices are. Under 15 digits, a decimal

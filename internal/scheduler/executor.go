@@ -97,7 +97,8 @@ func (ev ExecutorAdded) apply(s *Scheduler) {
 	e.connected, e.deadline, e.blocked = true, time.Time{}, blockage{}
 	e.node, e.address, e.inputs = inventory.Node, inventory.Address, map[int]*inputs{}
 	if !e.added {
-		e.added, e.idleSince = true, s.now
+		e.added, e.idleSince, s.begun = true, s.now, true
+		s.revise()
 		s.post(events.ExecutorAdded{
 			Time: s.now, Executor: int(e.ID), Requested: e.requested, Pool: s.pools[e.Pool].Name,
 			Node: e.node, Address: e.address, Slots: e.slots, MemoryLimit: inventory.Memory,

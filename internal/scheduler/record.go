@@ -11,7 +11,7 @@ import (
 
 // record writes down what a later scheduler needs.
 func (s *Scheduler) record() *ledger.Ledger {
-	l := &ledger.Ledger{NextExecutor: s.nextExecutor, Stop: s.stop}
+	l := &ledger.Ledger{NextExecutor: s.nextExecutor, Stop: s.stop, Begun: s.begun}
 	messages := 0
 	for _, j := range s.ended {
 		outcome := j.outcome
@@ -61,7 +61,7 @@ func (s *Scheduler) restore(config Config) error {
 		return err
 	}
 	if !config.Inherited {
-		s.stop, s.nextExecutor = l.Stop, max(l.NextExecutor, 1)
+		s.stop, s.begun, s.nextExecutor = l.Stop, l.Begun, max(l.NextExecutor, 1)
 	}
 	entries := map[uint64]*ledger.Stage{}
 	for i := range l.Stages {

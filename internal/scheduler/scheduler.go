@@ -53,6 +53,8 @@ type Scheduler struct {
 	// stop is set once the whole DAGJob has been stopped.
 	stop   *ledger.Failure
 	ending ending
+	// begun is set once any executor has been up.
+	begun bool
 	// survey is the stage that must find the store's blocks before any other starts, or nil.
 	survey *stage
 	// changed is the stage whose output last came out different.

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
@@ -46,8 +45,7 @@ func (s *Scheduler) phase() Phase {
 		return phase
 	case s.suspended() && len(s.executors) == 0:
 		return Suspended
-	case slices.ContainsFunc(s.executors, func(e *executor) bool { return e.added }),
-		slices.ContainsFunc(s.stages, func(st *stage) bool { return st.succeeded || st.shape != nil && st.done.Any() || st.failures > 0 }):
+	case s.begun:
 		return Running
 	default:
 		return Pending

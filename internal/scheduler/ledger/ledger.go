@@ -26,6 +26,8 @@ type Ledger struct {
 	Stages []Stage  `cbor:"3,keyasint,omitempty"`
 	// Jobs lists the ended jobs, in the order that they ended.
 	Jobs []Job `cbor:"4,keyasint,omitempty"`
+	// Begun is set once any executor has been up.
+	Begun bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Failure is why something did not succeed.

@@ -25,6 +25,11 @@ func (c *Calculator) AppendText(dst []byte, n Number) []byte {
 		value, scale = n.small()
 		dst = strconv.AppendInt(dst, value, 10)
 	}
+	return PlacePoint(dst, start, scale)
+}
+
+// PlacePoint divides the integer written at dst[start:] by ten to the power of scale.
+func PlacePoint(dst []byte, start, scale int) []byte {
 	if scale == 0 {
 		return dst
 	}

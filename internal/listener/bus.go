@@ -201,13 +201,21 @@ func (b *Bus) call(w *worker, batch []events.Event) (passed int) {
 				"listener", w.name, "event", batch[passed-1].Kind(), "stack", string(debug.Stack()))
 		}
 	}()
+	// A marker is a batch of its own.
+	if visit, ok := batch[0].(marker); ok {
+		passed++
+		visit(w.listener)
+		return passed
+	}
+	listener := w.listener
+	if guarded, ok := listener.(*part); ok {
+		guarded.mu.Lock()
+		defer guarded.mu.Unlock()
+		listener = guarded.folder
+	}
 	for _, e := range batch {
 		passed++
-		if visit, ok := e.(marker); ok {
-			visit(w.listener)
-		} else {
-			w.listener.OnEvent(e)
-		}
+		listener.OnEvent(e)
 	}
 	return passed
 }

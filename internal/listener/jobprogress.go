@@ -224,7 +224,7 @@ func (p *jobProgress) endTask(e *events.TaskEnd) {
 		latest.helped++
 	}
 	before := attempt.Tasks.weight()
-	attempt.Tasks.add(endedTask(e))
+	attempt.Tasks.add(endedTask(e), attempt.Wanted)
 	p.rows.add(attempt.Tasks.weight() - before)
 	if p.rows.exceeded() {
 		p.rows.add(Thin(p.stages, p.rows.target()) - p.rows.used)

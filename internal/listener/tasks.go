@@ -17,6 +17,8 @@ const (
 	maxMessageBytes = 4 << 10
 	// failureWeight is how many rows a failed one counts for, with its message.
 	failureWeight = 8
+	// manyRows is when a sample makes room for its whole attempt. The Budget lets few get that far.
+	manyRows = allTasks / 32
 )
 
 // Task is the row of one task.
@@ -123,7 +125,8 @@ func sampled(id int64, level uint8) bool {
 	return level == 0 || level < maxLevel && (uint64(id)*goldenRatio)>>(maxLevel-level) == 0
 }
 
-func (ts *Tasks) add(t Task) {
+// add takes a row of an attempt that expects so many in all.
+func (ts *Tasks) add(t Task, expected int) {
 	if t.Status() == Failed {
 		if len(ts.Failures) >= maxFailedTasks {
 			ts.Failures = ends(ts.Failures, maxFailedTasks*3/4)
@@ -136,6 +139,10 @@ func (ts *Tasks) add(t Task) {
 		ts.Slowest = &slowest
 	}
 	if sampled(t.ID, ts.Level) {
+		if rows := len(ts.Sample); rows == cap(ts.Sample) && rows >= manyRows {
+			// Copying at append's own slow growth was most of what listening cost.
+			ts.Sample = slices.Grow(ts.Sample, max(min(expected>>ts.Level, runTasks)-rows, 0)+1)
+		}
 		ts.Sample = append(ts.Sample, t)
 	}
 }

@@ -252,7 +252,8 @@ func (s *Scheduler) taskSucceeded(t *task, report *protocol.Report) {
 		st.attempt.missing.Clear(p)
 		st.attempt.left--
 	}
-	s.resubmit = s.resubmit || st.state != running || st.attempt.left == 0
+	// Outside an attempt nothing is queued, so only the last task's end can change what is to do.
+	s.resubmit = s.resubmit || st.state != running && st.active == 0 || st.state == running && st.attempt.left == 0
 }
 
 // holderOf says where a new block lies. The store speaks for its own, so the executor need not.

@@ -78,6 +78,9 @@ type Listener struct {
 	running   map[int64]int
 	blocks    map[int]int64
 	jobs      map[int]bool
+	// ended is the counter of the last result, which the next task nearly always shares.
+	result events.Result
+	ended  prometheus.Counter
 }
 
 // Listener returns the listener for a new run, which must be closed.
@@ -98,7 +101,10 @@ func (l *Listener) OnEvent(e events.Event) {
 		}
 	case events.TaskEnd:
 		l.endTask(e.Task.ID)
-		l.tasks.WithLabelValues(string(e.Result)).Inc()
+		if l.ended == nil || l.result != e.Result {
+			l.result, l.ended = e.Result, l.tasks.WithLabelValues(string(e.Result))
+		}
+		l.ended.Inc()
 		l.taskSeconds.Observe(e.Metrics.RunTime.Seconds())
 	case events.Dropped:
 		l.dropped.Add(float64(e.Count))

@@ -151,7 +151,7 @@ func (p *pass) observeStart(ctx context.Context, run *run, m *member, pod *corev
 		found = p.inquire(ctx, run, m.Pool, pod)
 	}
 	if found.reason == "" && m.adopted && m.running.IsZero() {
-		// It holds nothing, so recovery need not wait for it.
+		// So that recovery does not take it for lost.
 		found = obstacle{reason: fault.StartingExecutors, message: "pod " + pod.Name + " is starting"}
 	}
 	run.block(m, found)

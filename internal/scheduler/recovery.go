@@ -19,7 +19,9 @@ func (s *Scheduler) recovered() bool {
 	absent := func(e *executor) bool {
 		return e.awaited && !e.added && (e.blocked.Reason == "" || e.blocked.Reason == fault.OperatorUnreachable)
 	}
-	if s.now.Before(s.recoverBy) && slices.ContainsFunc(s.executors, absent) {
+	// A pod's status lags, so one that seems to be starting may have been at work for seconds.
+	mayHoldWork := func(e *executor) bool { return absent(e) || e.awaited && !e.added && !e.stuck() }
+	if s.now.Before(s.recoverBy) && slices.ContainsFunc(s.executors, mayHoldWork) {
 		return false
 	}
 	s.recoverBy = time.Time{}

@@ -50,7 +50,9 @@ type Bus struct {
 type worker struct {
 	name     string
 	listener Listener
-	queue    queue
+	// guard is held while the listener is called: once for a batch, as that is cheaper than for each event.
+	guard sync.Locker
+	queue queue
 	// busy is set while a goroutine delivers the queue.
 	busy     bool
 	panicked bool
@@ -67,11 +69,14 @@ func NewBus(log logr.Logger) *Bus {
 }
 
 // Add makes l receive every event posted from now on.
-func (b *Bus) Add(name string, l Listener) {
+func (b *Bus) Add(name string, l Listener) { b.addGuarded(name, l, new(sync.Mutex)) }
+
+// addGuarded is Add for a listener whose state others read while they hold guard.
+func (b *Bus) addGuarded(name string, l Listener, guard sync.Locker) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.dispatch()
-	b.workers = append(b.workers, &worker{name: name, listener: l})
+	b.workers = append(b.workers, &worker{name: name, listener: l, guard: guard})
 }
 
 // Post queues the events for every listener. It never waits for one. After Stop it does nothing.
@@ -201,21 +206,17 @@ func (b *Bus) call(w *worker, batch []events.Event) (passed int) {
 				"listener", w.name, "event", batch[passed-1].Kind(), "stack", string(debug.Stack()))
 		}
 	}()
+	w.guard.Lock()
+	defer w.guard.Unlock()
 	// A marker is a batch of its own.
 	if visit, ok := batch[0].(marker); ok {
 		passed++
 		visit(w.listener)
 		return passed
 	}
-	listener := w.listener
-	if guarded, ok := listener.(*part); ok {
-		guarded.mu.Lock()
-		defer guarded.mu.Unlock()
-		listener = guarded.folder
-	}
 	for _, e := range batch {
 		passed++
-		listener.OnEvent(e)
+		w.listener.OnEvent(e)
 	}
 	return passed
 }

@@ -65,12 +65,6 @@ type part struct {
 	folder folder
 }
 
-func (p *part) OnEvent(e events.Event) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.folder.OnEvent(e)
-}
-
 func (p *part) fill(s *State) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -93,7 +87,7 @@ func NewRun(o RunOptions) *Run {
 		}
 		p := &part{folder: f}
 		r.parts = append(r.parts, p)
-		r.Add(name, p)
+		r.addGuarded(name, f, &p.mu)
 	}
 	add("JobProgress", r.progress)
 	add("OperationGraph", &operationGraph{})
@@ -201,7 +195,7 @@ func (r *Run) Checkpoint() *State {
 // Follow returns a Checkpoint, and the stream of exactly those events that come after it.
 func (r *Run) Follow(ctx context.Context) (*State, *Stream, error) {
 	s := &State{}
-	stream, err := r.subscribe(ctx, len(r.parts), func(l Listener) { l.(*part).fill(s) })
+	stream, err := r.subscribe(ctx, len(r.parts), func(l Listener) { l.(folder).fill(s) })
 	if err != nil {
 		return nil, nil, err
 	}

@@ -40,12 +40,14 @@ type measure struct {
 	running bool
 }
 
-// observation gathers one open attempt's measures, in bounded space.
+// observation gathers a stage's measures, in bounded space. It lasts until an attempt succeeds,
+// since tasks outlive those that do not.
 type observation struct {
 	stage      events.Stage
-	attempt    int
 	partitions int
-	span       Span
+	// attempt and span are those of the latest attempt.
+	attempt int
+	span    Span
 	// slots is the most that the stage's pool had meanwhile.
 	slots   int
 	totals  Totals
@@ -87,9 +89,9 @@ func (o *observation) add(e *events.TaskEnd) {
 	}
 }
 
-// soFar is the observation as if the attempt ended now.
+// soFar is the observation as if the attempt and its tasks ended now.
 func (o observation) soFar(now time.Time) *observation {
-	o.span.End = now
+	o.span.End = o.span.Until(now)
 	for _, id := range slices.Sorted(maps.Keys(o.running)) {
 		if t := o.running[id]; now.Sub(t.Started) > o.slowest.time {
 			o.slowest = measure{partition: t.Partition, executor: t.Executor, time: now.Sub(t.Started), running: true}
@@ -115,7 +117,7 @@ func (o *observation) typical() measure {
 	}
 }
 
-// diagnosis watches each open attempt and judges it when it closes.
+// diagnosis watches each unfinished stage and judges it when an attempt closes.
 type diagnosis struct {
 	stages   []events.Stage
 	kinds    map[string]events.Step
@@ -133,11 +135,11 @@ func newDiagnosis() *diagnosis {
 func (d *diagnosis) OnEvent(e events.Event) {
 	switch e := e.(type) {
 	case events.TaskStart:
-		if o := d.open[e.Task.Stage]; o != nil && o.attempt == e.Task.StageAttempt {
+		if o := d.open[e.Task.Stage]; o != nil {
 			o.running[e.Task.ID] = e.Task
 		}
 	case events.TaskEnd:
-		if o := d.open[e.Task.Stage]; o != nil && o.attempt == e.Task.StageAttempt {
+		if o := d.open[e.Task.Stage]; o != nil {
 			d.now = e.Time
 			o.add(&e)
 		}
@@ -152,27 +154,46 @@ func (d *diagnosis) OnEvent(e events.Event) {
 		d.pods.start = e.Time
 		clear(d.open)
 	case events.StageSubmitted:
-		if stage := at(d.stages, e.Stage); stage != nil {
-			d.open[e.Stage] = &observation{
-				stage: *stage, attempt: e.Attempt, partitions: e.Partitions,
-				span: Span{Start: e.Time}, slots: d.pods.slots[stage.Pool], running: map[int64]events.Task{},
-			}
-		}
+		d.submit(&e)
 	case events.StageCompleted:
-		if o := d.open[e.Stage]; o != nil && o.attempt == e.Attempt {
-			delete(d.open, e.Stage)
-			o.span.End, o.totals.Metrics = e.Time, e.Metrics
-			d.findings = merge(d.findings, d.judge(o))
-		}
+		d.complete(&e)
 	case events.ExecutorAdded:
 		d.now = e.Time
 		d.pods.add(&e, d.open)
 	case events.ExecutorRemoved:
 		d.pods.remove(&e)
 	case events.ApplicationEnd:
-		d.findings = merge(d.findings, d.pods.judge(e.Time))
+		d.findings = d.soFar(e.Time)
 		d.pods = newPodWaits()
 		clear(d.open)
+	}
+}
+
+func (d *diagnosis) submit(e *events.StageSubmitted) {
+	stage := at(d.stages, e.Stage)
+	if stage == nil {
+		return
+	}
+	o := d.open[e.Stage]
+	if o == nil {
+		o = &observation{stage: *stage, running: map[int64]events.Task{}}
+		d.open[e.Stage] = o
+	}
+	o.attempt, o.partitions, o.span, o.slots = e.Attempt, e.Partitions, Span{Start: e.Time}, d.pods.slots[stage.Pool]
+}
+
+func (d *diagnosis) complete(e *events.StageCompleted) {
+	o := d.open[e.Stage]
+	if o == nil || o.attempt != e.Attempt {
+		return
+	}
+	o.span.End, o.totals.Metrics = e.Time, e.Metrics
+	d.findings = merge(d.findings, d.judge(o))
+	if e.Result == events.Succeeded {
+		delete(d.open, e.Stage)
+	} else {
+		// The tasks that still run may be about to be killed, and then leave no measure.
+		o.slowest = o.soFar(e.Time).slowest
 	}
 }
 
@@ -188,14 +209,17 @@ func merge(known, found []Finding) []Finding {
 	return known
 }
 
-// fill also judges the open attempts that are half done, by which time their medians mean something.
-func (d *diagnosis) fill(s *State) {
-	s.Findings = merge(d.findings, d.pods.judge(d.now))
+// soFar also judges the unfinished stages that are half done, by which time their medians mean something.
+func (d *diagnosis) soFar(now time.Time) []Finding {
+	found := merge(d.findings, d.pods.judge(now))
 	for _, id := range slices.Sorted(maps.Keys(d.open)) {
 		if o := d.open[id]; 2*o.totals.Succeeded >= o.partitions {
-			s.Findings = merge(s.Findings, d.judge(o.soFar(d.now)))
+			found = merge(found, d.judge(o.soFar(now)))
 		}
 	}
+	return found
 }
+
+func (d *diagnosis) fill(s *State) { s.Findings = d.soFar(d.now) }
 
 func (d *diagnosis) restore(s *State) { d.findings = s.Findings }

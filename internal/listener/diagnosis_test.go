@@ -114,6 +114,37 @@ func TestAStragglerIsNamedWhileItRuns(t *testing.T) {
 	}
 }
 
+func TestAStragglerIsNamedThoughItOutlivesItsAttempt(t *testing.T) {
+	for want, goOn := range map[string]func(*Script, events.Task){
+		"Partition 0 took 30.0 s": func(s *Script, slow events.Task) {
+			s.Complete(ReduceStage, events.Failed)
+			s.Submit(ReduceStage, 1, 5)
+			s.End(s.Launch(ReduceStage, 4), events.Succeeded, Even(4))
+			s.End(slow, events.Succeeded, events.TaskMetrics{RunTime: 30 * time.Second, ShuffleReadRecords: 1000})
+			s.Complete(ReduceStage, events.Succeeded)
+			s.Finish(events.Succeeded)
+		},
+		"Partition 0 has run for 20.0 s": func(s *Script, slow events.Task) {
+			s.Pass(17 * time.Second)
+			s.Complete(ReduceStage, events.Killed)
+			s.End(slow, events.Killed, events.TaskMetrics{})
+			s.Pass(time.Hour)
+			s.Finish(events.Killed)
+		},
+	} {
+		s := Start()
+		s.Submit(ReduceStage, 0, 5)
+		slow := s.Launch(ReduceStage, 0)
+		for p := 1; p < 4; p++ {
+			s.End(s.Launch(ReduceStage, p), events.Succeeded, Even(p))
+		}
+		goOn(s, slow)
+		if found := replay(t, s).State().Findings; len(found) != 1 || !strings.Contains(found[0].Evidence, want) {
+			t.Errorf("no %q in %+v", want, found)
+		}
+	}
+}
+
 func TestTheCriticalPathFollowsTheParentThatEndedLast(t *testing.T) {
 	start := time.Unix(1000, 0)
 	stage := func(id int, from, to int64, chore bool, parents ...int) listener.Stage {

@@ -44,7 +44,7 @@ func (p *podWaits) add(e *events.ExecutorAdded, open map[int]*observation) {
 	p.slots[e.Pool] += e.Slots
 	var waited time.Duration
 	for _, o := range open {
-		if o.stage.Pool == e.Pool {
+		if o.stage.Pool == e.Pool && o.span.End.IsZero() {
 			o.slots = max(o.slots, p.slots[e.Pool])
 			waited = max(waited, e.Time.Sub(o.span.Start))
 		}

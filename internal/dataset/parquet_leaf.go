@@ -6,6 +6,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding"
+
+	"dagjob.dev/dagjob/internal/record"
 )
 
 // renderValues is how many values of a page become text at a time: few enough to stay in the cache.
@@ -13,7 +15,7 @@ const renderValues = 256
 
 var errColumnEnded = errors.New("a column ends before the last row")
 
-// texts holds values as JSON. Value i is data[bounds[i]:bounds[i+1]].
+// texts holds values as JSON.
 type texts struct {
 	data   []byte
 	bounds []int
@@ -24,12 +26,16 @@ func (t *texts) reset() { t.data, t.bounds = t.data[:0], append(t.bounds[:0], 0)
 // add takes data with one more value appended.
 func (t *texts) add(data []byte) { t.data, t.bounds = data, append(t.bounds, len(data)) }
 
+func (t *texts) at(i int) []byte { return t.data[t.bounds[i]:t.bounds[i+1]] }
+
 // leaf walks the entries of one column in a row group. It makes text of values in runs, and of a
 // dictionary only once.
 type leaf struct {
 	index   int
 	defined byte
 	render  renderer
+	// scale is the number of decimals in a stored integer, or notInteger.
+	scale int
 
 	pages parquet.Pages
 	page  parquet.Page
@@ -113,17 +119,25 @@ func (l *leaf) next() []byte {
 	if null {
 		return jsonNull
 	}
-	from, i := &l.run, l.taken
 	l.taken++
 	if l.indexes != nil {
-		from, i = &l.dictionary, int(l.indexes[i])
-	} else {
-		if i == l.runEnd {
-			l.runStart, l.runEnd = i, min(i+renderValues, l.stored)
-			l.run.reset()
-			l.render(&l.run, l.values, l.runStart, l.runEnd)
-		}
-		i -= l.runStart
+		return l.dictionary.at(int(l.indexes[l.taken-1]))
 	}
-	return from.data[from.bounds[i]:from.bounds[i+1]]
+	return l.text(int32(l.taken - 1))
+}
+
+// text is record.Column's Text, for the current page.
+func (l *leaf) text(pick int32) []byte {
+	i := int(pick)
+	switch {
+	case pick == record.NullPick:
+		return jsonNull
+	case l.indexes != nil:
+		return l.dictionary.at(i)
+	case i < l.runStart || i >= l.runEnd:
+		l.runStart, l.runEnd = i, min(i+renderValues, l.stored)
+		l.run.reset()
+		l.render(&l.run, l.values, l.runStart, l.runEnd)
+	}
+	return l.run.at(i - l.runStart)
 }

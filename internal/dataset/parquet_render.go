@@ -60,6 +60,26 @@ func newRenderer(column *parquet.Column, element *format.SchemaElement) renderer
 	}
 }
 
+// notInteger is the scale of a column whose JSON is not the stored integer with a point put in.
+const notInteger = -1
+
+func integerScale(column *parquet.Column, element *format.SchemaElement) int {
+	if element.Type.V != format.Int32 && element.Type.V != format.Int64 {
+		return notInteger
+	}
+	switch t := logicalType(column).(type) {
+	case nil:
+		return 0
+	case *format.DecimalType:
+		return int(t.Scale)
+	case *format.IntType:
+		if t.IsSigned {
+			return 0
+		}
+	}
+	return notInteger
+}
+
 func each[T any](typed func(*encoding.Values) []T, one func([]byte, T) []byte) renderer {
 	// Kept outside the call, where its address would make it an allocation.
 	var current encoding.Values

@@ -126,12 +126,13 @@ func (b *shapeBuilder) field(column *parquet.Column) *shape {
 // value is the shape of one occurrence of a column.
 func (b *shapeBuilder) value(column *parquet.Column) *shape {
 	if column.Leaf() {
-		render := newRenderer(column, &b.elements[column.Index()])
+		element := &b.elements[column.Index()]
+		render := newRenderer(column, element)
 		if render == nil {
 			b.refuse(column, "of type "+column.Type().String())
 		}
 		defined := byte(column.MaxDefinitionLevel())
-		return &shape{defined: defined, leaves: []*leaf{{index: column.Index(), defined: defined, render: render}}}
+		return &shape{defined: defined, leaves: []*leaf{{index: column.Index(), defined: defined, render: render, scale: integerScale(column, element)}}}
 	}
 	children := column.Columns()
 	wraps := len(children) == 1 && children[0].Repeated()

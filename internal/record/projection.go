@@ -11,11 +11,30 @@ import (
 type Projection interface {
 	// Fields lists what is used. Of a zero Field, the whole record, only its presence counts.
 	Fields() []dag.Field
-	// WriteFields stands for a record whose members have these compact JSON texts, one for each field.
-	WriteFields(texts [][]byte) error
+	// WriteColumns stands for that many records. It takes a Column for each field, which is zero
+	// for the whole record and is valid only during the call.
+	WriteColumns(columns []Column, rows int) error
+	// Settle must follow the last WriteColumns with the same dictionaries.
+	Settle() error
 }
 
-// Interpret returns the values of a Projection's texts, in a slice that the next call reuses.
+// NullPick is the pick of a row that has null.
+const NullPick = -1
+
+// Column is one member of a run of records, as a list of values and each row's pick from it.
+type Column struct {
+	Picks []int32
+	// Text gives a pick, NullPick too, as compact JSON. It is valid until a call with another pick.
+	Text func(pick int32) []byte
+	// Dictionary is the length of the list if every run until Settle that has one has the same, else 0.
+	Dictionary int
+	// Integers, unless nil, is the list too: as numbers, times ten to the power of Scale.
+	Integers []int64
+	Scale    int
+}
+
+// Interpret returns the values of the first fields from their JSON texts, in a slice that the next
+// call reuses. The text of the whole record is nil.
 func (e *Extractor) Interpret(texts [][]byte) []Value {
 	e.scratch = e.scratch[:0]
 	for i, text := range texts {
@@ -24,10 +43,10 @@ func (e *Extractor) Interpret(texts [][]byte) []Value {
 			e.interpret(v, text[0] == '"' && bytes.IndexByte(text, '\\') >= 0)
 		}
 	}
-	return e.values
+	return e.values[:len(texts)]
 }
 
-// Assemble writes out the record that a Projection's texts stand for.
+// Assemble writes out the record that has these JSON texts as its fields.
 func Assemble(fields []dag.Field, texts [][]byte) []byte {
 	var members [][]byte
 	for i, field := range fields {

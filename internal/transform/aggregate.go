@@ -90,13 +90,23 @@ func newAggregator(step *dag.Step) *aggregator {
 	return a
 }
 
+func (a *aggregator) appendKinds(state []byte, key []record.Value) []byte {
+	for i := range a.kinds {
+		state = append(state, byte(key[i].Kind))
+	}
+	return state
+}
+
+// empty gives the state of no records, which is all zeros. It is valid until the next start.
+func (a *aggregator) empty() []byte {
+	// Nulls are never refused.
+	state, _ := a.start(nil, make([]record.Value, len(a.step.Key)+len(a.step.Compute)))
+	return state
+}
+
 // start gives the state of one record. It is valid until the next call.
 func (a *aggregator) start(rec []byte, values []record.Value) (state []byte, err error) {
-	state = a.started[:0]
-	for i := range a.kinds {
-		state = append(state, byte(values[i].Kind))
-	}
-	values = values[len(a.step.Key):]
+	state, values = a.appendKinds(a.started[:0], values), values[len(a.step.Key):]
 	for _, c := range a.cells {
 		switch v := &values[c.compute]; {
 		case c.kind == cellCount && v.IsNull():
@@ -241,12 +251,8 @@ func (r *reducer) aggregate(ctx context.Context) error {
 	sorter := r.newSorter(r.Memory, a.combine)
 	defer sorter.Close()
 	if len(r.Step.Key) == 0 {
-		// The state of nothing but nulls makes the one record even of an empty input.
-		nothing, err := a.start(nil, make([]record.Value, len(r.Step.Compute)))
-		if err == nil {
-			err = sorter.Add(nil, nothing)
-		}
-		if err != nil {
+		// This makes the one record even of an empty input.
+		if err := sorter.Add(nil, a.empty()); err != nil {
 			return err
 		}
 	}

@@ -42,6 +42,10 @@ func (s *combiningSink) add(rec []byte, values []record.Value) (err error) {
 	if err != nil {
 		return err
 	}
+	return s.merge(key, value)
+}
+
+func (s *combiningSink) merge(key, value []byte) error {
 	hash := keyed.Hash(key)
 	merged, err := s.scatter.Merge(keyed.Bucket(hash, s.buckets), hash, key, value)
 	if !merged {

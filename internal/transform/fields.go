@@ -1,7 +1,6 @@
 package transform
 
 import (
-	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -34,6 +33,10 @@ func namedFields(step *dag.Step, side int) []dag.Field {
 // ReadsJSON reports whether a shuffle names its fields by path, and so refuses all but JSON objects.
 func ReadsJSON(step *dag.Step) bool {
 	return slices.ContainsFunc(namedFields(step, 0), func(f dag.Field) bool { return f.Path != "" })
+}
+
+func readsColumns(step *dag.Step) bool {
+	return slices.ContainsFunc(namedFields(step, 0), func(f dag.Field) bool { return f.Column > 0 })
 }
 
 // checkFields refuses a field that no record had, which is nearly always a mistake in the manifest.
@@ -130,19 +133,3 @@ func (m *fieldMapper) Finish() (dag.Totals, error) {
 }
 
 func (m *fieldMapper) Close() { m.sink.close() }
-
-// projectingMapper is a fieldMapper whose sink wants a record only to show it in an error.
-type projectingMapper struct {
-	*fieldMapper
-	fields []dag.Field
-}
-
-func (m *projectingMapper) Fields() []dag.Field { return m.fields }
-
-func (m *projectingMapper) WriteFields(texts [][]byte) error {
-	err := m.addValues(nil, m.extractor.Interpret(texts))
-	if err == nil {
-		return nil
-	}
-	return cmp.Or(m.add(record.Assemble(m.fields, texts)), err)
-}

@@ -44,7 +44,8 @@ type Side struct {
 	Summary dag.Summary
 }
 
-// Mapper is a record stream into one map task's block. That of a JSON aggregate is a record.Projection too.
+// Mapper is a record stream into one map task's block. That of an aggregate is a
+// record.Projection too, unless it names fields by number.
 type Mapper interface {
 	io.Writer
 	// Finish writes what is still held.
@@ -67,8 +68,8 @@ func NewMapper(t Task, side int, out block.Writer) Mapper {
 		return newFieldMapper(&t, side, newJoinSink(&t, side, out))
 	case countsFirstColumn(step):
 		return newTallyMapper(&t, out)
-	case step.Kind == dag.KindAggregate && ReadsJSON(step):
-		return &projectingMapper{newFieldMapper(&t, side, newCombiningSink(&t, t.Memory, out)), namedFields(step, side)}
+	case step.Kind == dag.KindAggregate && !readsColumns(step):
+		return newColumnMapper(&t, newCombiningSink(&t, t.Memory, out))
 	default:
 		return newFieldMapper(&t, side, newCombiningSink(&t, t.Memory, out))
 	}

@@ -136,6 +136,8 @@ steps:
   from: [text]
   save: {path: table, overwrite: true, format: Parquet, columns: [{name: k, type: String}, {name: "n", type: Double}, {name: t, type: String}, {name: unused, type: Int64}]}
 - {name: table, after: [saved], read: {path: table, format: Parquet}}
+- {name: again, after: [saved], read: {path: table, format: Parquet}}
+- {name: rows, from: [again], count: {}}
 - {name: all, from: [sums], take: {}}
 - {name: sums, from: [table], aggregate: {key: [k], compute: `
 	r := s.local(s.manifest(steps + `[{op: Count}, {op: Count, field: "n"}, {op: Sum, field: "n"}, {op: Min, field: t, numeric: false}]}}`))
@@ -144,6 +146,7 @@ steps:
 		`{"k":"","count":1,"count_n":1,"sum_n":-0.25,"min_t":null}`,
 		`{"k":null,"count":2,"count_n":2,"sum_n":6,"min_t":"7"}`,
 	})
+	s.equal("rows", r.result("rows").Count, int64(5))
 	s.contains(s.failing(s.manifest(steps+`[{op: Sum, field: t}]}}`)).status().Message, `step "sums"`, `"t":"x"`)
 	s.contains(s.failing(s.manifest(steps+`[{op: Sum, field: typo}]}}`)).status().Message, `field "typo"`)
 }

@@ -66,8 +66,8 @@ func (t *task) stream(leg share) (err error) {
 	defer end.close()
 	into := &valve{ctx: t.ctx, to: end, step: t.step()}
 	if len(commands) == 0 {
-		if mapping, ok := end.(*mapSink); ok && leg.Cached == dag.NoStage && t.plan.Steps[leg.Step].Format.Type == dag.Parquet {
-			into.projection = mapping.project()
+		if projecting, ok := end.(projectingSink); ok && leg.Cached == dag.NoStage && t.plan.Steps[leg.Step].Format.Type == dag.Parquet {
+			into.projection = projecting.project()
 		}
 		if err := t.feed(leg, into); err != nil {
 			return err
@@ -148,10 +148,12 @@ type projectingValve struct{ *valve }
 
 func (v projectingValve) Fields() []dag.Field { return v.projection.Fields() }
 
-func (v projectingValve) WriteFields(texts [][]byte) error {
-	if err := v.projection.WriteFields(texts); err != nil {
-		v.err = blame(v.step, err)
-		return v.err
-	}
-	return nil
+func (v projectingValve) WriteColumns(columns []record.Column, rows int) error {
+	v.err = blame(v.step, v.projection.WriteColumns(columns, rows))
+	return v.err
+}
+
+func (v projectingValve) Settle() error {
+	v.err = blame(v.step, v.projection.Settle())
+	return v.err
 }

@@ -29,6 +29,12 @@ type sink interface {
 	close()
 }
 
+// projectingSink is a sink that may need only some fields of its records.
+type projectingSink interface {
+	// project gives another way in, or nil.
+	project() record.Projection
+}
+
 func (t *task) openSink() (sink, error) {
 	switch t.stage.Role {
 	case dag.RoleMap:
@@ -50,12 +56,19 @@ func (t *task) openSink() (sink, error) {
 type countSink struct{ task *task }
 
 func (s countSink) Write(batch []byte) (int, error) {
-	report, count := &s.task.report, int64(record.Count(batch))
-	report.Output.Totals.Records += count
-	report.Metrics.OutputRecords += count
-	return len(batch), nil
+	return len(batch), s.WriteColumns(nil, record.Count(batch))
 }
 
+func (s countSink) WriteColumns(_ []record.Column, rows int) error {
+	s.task.report.Output.Totals.Records += int64(rows)
+	s.task.report.Metrics.OutputRecords += int64(rows)
+	return nil
+}
+
+func (s countSink) project() record.Projection { return s }
+
+func (countSink) Fields() []dag.Field { return nil }
+func (countSink) Settle() error       { return nil }
 func (countSink) finish(string) error { return nil }
 func (countSink) close()              {}
 
@@ -95,8 +108,8 @@ func (s *mapSink) Write(batch []byte) (int, error) {
 	return s.mapper.Write(batch)
 }
 
-// project gives the mapper as a record.Projection, or nil. Rows that go that way pass the digest
-// by, so it takes in that of the file list instead, which pins every file.
+// project lets rows pass the digest by, so that takes in the digest of the file list instead, which
+// pins every file.
 func (s *mapSink) project() record.Projection {
 	projection, ok := s.mapper.(record.Projection)
 	if ok {

@@ -21,20 +21,21 @@ type Number []byte
 // SmallBytes is the size of a Number that fits an int64, and of the head of one that does not.
 const SmallBytes = 9
 
+// SmallDigits always fit in an int64.
+const SmallDigits = 18
+
 const (
 	tagNull = 0
 	tagBig  = 255
-	// smallDigits always fit in an int64.
-	smallDigits = 18
 	// magnitudeStep rounds lengths up, so that a growing sum seldom has to move.
 	magnitudeStep = 16
 	// cachedPowers covers the scales of ordinary floating-point output.
 	cachedPowers = 64
 )
 
-var smallPowers = func() (powers [smallDigits + 1]int64) {
+var smallPowers = func() (powers [SmallDigits + 1]int64) {
 	powers[0] = 1
-	for i := range smallDigits {
+	for i := range SmallDigits {
 		powers[i+1] = 10 * powers[i]
 	}
 	return powers
@@ -58,7 +59,8 @@ func (n Number) small() (value int64, scale int) {
 	return int64(binary.LittleEndian.Uint64(n[1:])), int(n[0]) - 1
 }
 
-func appendSmall(dst []byte, value int64, scale int) []byte {
+// AppendSmall appends value over ten to the power of scale, which is at most SmallDigits.
+func AppendSmall(dst []byte, value int64, scale int) []byte {
 	return binary.LittleEndian.AppendUint64(append(dst, byte(1+scale)), uint64(value))
 }
 
@@ -72,24 +74,24 @@ type Calculator struct {
 // AppendParsed appends the Number that text spells.
 func (c *Calculator) AppendParsed(dst, text []byte) ([]byte, error) {
 	if value, scale, ok := parsePlain(text); ok {
-		return appendSmall(dst, value, scale), nil
+		return AppendSmall(dst, value, scale), nil
 	}
 	var l literal
 	if err := l.parse(text); err != nil {
 		return dst, err
 	}
 	scale := len(l.fraction) - l.exponent
-	if len(l.whole)+len(l.fraction) <= smallDigits && scale >= 0 && scale <= smallDigits {
+	if len(l.whole)+len(l.fraction) <= SmallDigits && scale >= 0 && scale <= SmallDigits {
 		value := withDigits(withDigits(0, l.whole), l.fraction)
 		if l.negative {
 			value = -value
 		}
-		return appendSmall(dst, value, scale), nil
+		return AppendSmall(dst, value, scale), nil
 	}
 	c.x.SetInt64(0)
 	for _, digits := range [...][]byte{l.whole, l.fraction} {
 		for len(digits) > 0 {
-			n := min(len(digits), smallDigits)
+			n := min(len(digits), SmallDigits)
 			c.shift(&c.x, n)
 			c.x.Add(&c.x, c.digits.SetInt64(withDigits(0, digits[:n])))
 			digits = digits[n:]
@@ -105,7 +107,7 @@ func (c *Calculator) AppendParsed(dst, text []byte) ([]byte, error) {
 // parsePlain reads, in one pass, a short number that has no exponent.
 func parsePlain(text []byte) (value int64, scale int, ok bool) {
 	negative, text := cutSign(text)
-	if len(text) == 0 || len(text) > smallDigits {
+	if len(text) == 0 || len(text) > SmallDigits {
 		return 0, 0, false
 	}
 	for i, c := range text {
@@ -145,7 +147,7 @@ func (n Number) AddInPlace(other Number) bool {
 func (c *Calculator) AppendSum(dst []byte, a, b Number) []byte {
 	if x, y, scale, ok := alignSmall(a, b); ok {
 		if sum := x + y; (sum > x) == (y > 0) {
-			return appendSmall(dst, sum, scale)
+			return AppendSmall(dst, sum, scale)
 		}
 	}
 	scale := c.alignBig(a, b)

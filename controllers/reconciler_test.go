@@ -34,6 +34,13 @@ func TestBadSpecsFailWithTheirCause(t *testing.T) {
 	}
 }
 
+func TestTheStatusHasNoTerminalColours(t *testing.T) {
+	w := started(t, countSpec)
+	w.driver.snapshot.Reason, w.driver.snapshot.Message = "CommandFailed", "stderr: \x1b[31mred\x1b[0m"
+	w.finish("job", scheduler.Failed)
+	w.equal("the message", w.job("job").Status.Message, "stderr: red")
+}
+
 func TestTakeOverGoesOnFromTheStatus(t *testing.T) {
 	w := newWorld(t)
 	w.submit("job", countSpec)

@@ -20,6 +20,7 @@ import (
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/progress"
 	"dagjob.dev/dagjob/internal/scheduler"
+	"dagjob.dev/dagjob/internal/terminal"
 )
 
 const (
@@ -67,7 +68,10 @@ func (p *pass) record(ctx context.Context, run *run, snapshot *scheduler.Snapsho
 func (r *run) statusOf(snapshot *scheduler.Snapshot, now time.Time) *v1alpha1.DAGJobStatus {
 	status, stored := r.status, *r.status.Driver
 	status.Conditions, status.Driver = slices.Clone(status.Conditions), &stored
-	progress.Apply(&status, *snapshot, r.generation, now)
+	// A message ends with a command's stderr, whose colours kubectl would show as litter.
+	shown := *snapshot
+	shown.Message = terminal.Plain(shown.Message)
+	progress.Apply(&status, shown, r.generation, now)
 	if len(snapshot.Ledger) > 0 {
 		stored.Ledger, stored.Inherited = snapshot.Ledger, false
 	}

@@ -15,9 +15,16 @@ import (
 // maxOpenLine is how much of a line that never ends is held back before it is shown anyway.
 const maxOpenLine = 16 << 10
 
-// control matches what could move a terminal's cursor: escape sequences, and every control
-// character but tab and newline.
-var control = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
+var (
+	// escapes matches the three forms of ECMA-48: control sequences such as colours, control strings
+	// such as links and titles, and short ones such as the ESC ( B of `tput sgr0`.
+	escapes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])`)
+	// controls matches every control character but tab and newline.
+	controls = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
+)
+
+// Plain drops the escape sequences that a command wrote for a terminal, which show as litter elsewhere.
+func Plain(text string) string { return escapes.ReplaceAllString(text, "") }
 
 // Write shows text that a command produced. Only a terminal is spared its control characters.
 func Write(out io.Writer, text string) error {
@@ -28,7 +35,8 @@ func Write(out io.Writer, text string) error {
 	return err
 }
 
-func printable(text string) string { return control.ReplaceAllString(text, "") }
+// printable leaves nothing that could move a terminal's cursor.
+func printable(text string) string { return controls.ReplaceAllString(Plain(text), "") }
 
 // descriptor finds the terminal behind out, if there is one.
 func descriptor(out io.Writer) (int, bool) {

@@ -72,3 +72,16 @@ func TestBarsFitTheTerminalAndStayBelowLogs(t *testing.T) {
 		}
 	})
 }
+
+func TestPlainLeavesNoPartOfAnEscapeSequence(t *testing.T) {
+	for text, want := range map[string]string{
+		"\x1b[1;31mred\x1b(B\x1b[m.":                   "red.",
+		"\x1b]8;;http://docs\x1b\\link\x1b]8;;\x1b\\.": "link.",
+		"\x1b]0;title\asaved\x1b7\x1b8.":               "saved.",
+		"\x1b]never ended\nnext\a [31m":                "never ended\nnext\a [31m",
+	} {
+		if got := Plain(text); got != want {
+			t.Errorf("%q gave %q, want %q", text, got, want)
+		}
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"html/template"
 	"net/http"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/terminal"
 	"dagjob.dev/dagjob/internal/version"
 )
 
@@ -37,8 +37,8 @@ var templates = sync.OnceValue(func() *template.Template {
 		"stamp":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"clock":    func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
 		"add":      func(a, b int) int { return a + b },
-		"plain":    plain,
-		"clip":     func(limit int, text string) string { return shorten(limit, plain(text)) },
+		"plain":    terminal.Plain,
+		"clip":     func(limit int, text string) string { return shorten(limit, terminal.Plain(text)) },
 		"abridge":  abridge,
 		"kind":     outputKind,
 	}).ParseFS(files, "templates/*.html"))
@@ -58,12 +58,6 @@ func blankZero[T ~int64](format func(T) string) func(T) string {
 func class(s listener.Status) string { return strings.ToLower(string(s)) }
 
 func formatCount(n int) string { return humanize.Comma(int64(n)) }
-
-// terminalCodes matches ECMA-48 control sequences, such as colours.
-var terminalCodes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
-
-// plain drops what a command wrote for a terminal, which a page would show as litter.
-func plain(text string) string { return terminalCodes.ReplaceAllString(text, "") }
 
 // abridge keeps the end of a name too, which is often what sets it apart. SVG cannot cut text itself.
 func abridge(limit int, name string) string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,7 +63,7 @@ func (p *pass) takeOver(ctx context.Context, seat *seat) error {
 	p.enforceStops(run)
 	p.runs.begin(seat, run)
 	if p.job.Status.Driver == nil {
-		p.note("Started", fmt.Sprintf("Planned %d steps as %d jobs", len(run.plan.Steps), len(run.plan.Jobs)))
+		p.note("Started", fmt.Sprintf("Planned %s as %s", english.Plural(len(run.plan.Steps), "step", ""), english.Plural(len(run.plan.Jobs), "job", "")))
 	} else {
 		p.note("TakenOver", fmt.Sprintf("A new leader drives the DAGJob, in epoch %d", status.Driver.Epoch))
 	}

@@ -44,19 +44,14 @@ spec:
         description: DAGJob runs a graph of steps as stages of tasks on executor pods.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            description: 'APIVersion defines the versioned schema of this representation
+              of an object. Servers should convert recognized schemas to the latest
+              internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources'
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            description: 'Kind is a string value representing the REST resource this
+              object represents. Servers may infer this from the endpoint the client
+              submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds'
             type: string
           metadata:
             type: object
@@ -76,9 +71,8 @@ spec:
                   run.
                 type: boolean
               finally:
-                description: |-
-                  finally lists run steps that run last, whatever happened, with DAGJOB_PHASE, DAGJOB_REASON and
-                  DAGJOB_MESSAGE set.
+                description: finally lists run steps that run last, whatever happened,
+                  with DAGJOB_PHASE, DAGJOB_REASON and DAGJOB_MESSAGE set.
                 items:
                   description: Step is a set of records, or an action on one. Exactly
                     one of its kinds is set.
@@ -138,9 +132,8 @@ spec:
                           type: array
                       type: object
                     broadcast:
-                      description: |-
-                        broadcast names steps that a run step gets whole, as $DAGJOB_INPUTS/STEP/records and
-                        $DAGJOB_INPUTS/STEP/files/PARTITION/.
+                      description: broadcast names steps that a run step gets whole,
+                        as $DAGJOB_INPUTS/STEP/records and $DAGJOB_INPUTS/STEP/files/PARTITION/.
                       items:
                         type: string
                       maxItems: 1000
@@ -167,9 +160,9 @@ spec:
                           type: array
                       type: object
                     from:
-                      description: |-
-                        from names the steps whose records are the input. Several are a union, in that order; for a join
-                        they are the left and the right side.
+                      description: from names the steps whose records are the input.
+                        Several are a union, in that order; for a join they are the
+                        left and the right side.
                       items:
                         type: string
                       maxItems: 1000
@@ -274,9 +267,9 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     partitions:
-                      description: |-
-                        partitions is the width of a source, a shuffle or a run without from: 1 to 1,000,000, or $(NAME).
-                        Unset, it is chosen from the size of the data.
+                      description: 'partitions is the width of a source, a shuffle
+                        or a run without from: 1 to 1,000,000, or $(NAME). Unset,
+                        it is chosen from the size of the data.'
                       x-kubernetes-int-or-string: true
                     pool:
                       description: 'pool says where the step runs. Default: the first
@@ -323,9 +316,10 @@ spec:
                             its columns. Default: true.'
                           type: boolean
                         path:
-                          description: |-
-                            path is a file, a folder, a glob or an s3:// URL. Files are read in bytewise path order, .gz and
-                            .zst are unpacked, and names that start with _ or . are skipped. No match is an error.
+                          description: path is a file, a folder, a glob or an s3://
+                            URL. Files are read in bytewise path order, .gz and .zst
+                            are unpacked, and names that start with _ or . are skipped.
+                            No match is an error.
                           maxLength: 4096
                           minLength: 1
                           type: string
@@ -337,9 +331,9 @@ spec:
                         cuts them into partitions of a given size.
                       properties:
                         records:
-                          description: |-
-                            records cuts the input into consecutive partitions of this many records, or $(NAME).
-                            Unset, the records are spread over the step's partitions.
+                          description: records cuts the input into consecutive partitions
+                            of this many records, or $(NAME). Unset, the records are
+                            spread over the step's partitions.
                           x-kubernetes-int-or-string: true
                       type: object
                     retries:
@@ -384,9 +378,9 @@ spec:
                           maxItems: 256
                           type: array
                         persistent:
-                          description: |-
-                            persistent keeps one process per slot across tasks. It must answer each input line with exactly
-                            one flushed line; an empty one drops the record.
+                          description: persistent keeps one process per slot across
+                            tasks. It must answer each input line with exactly one
+                            flushed line; an empty one drops the record.
                           type: boolean
                         script:
                           description: 'script runs under its #! line, or else under
@@ -452,8 +446,8 @@ spec:
                             of its columns. Default: true.'
                           type: boolean
                         overwrite:
-                          description: |-
-                            overwrite replaces an earlier result, which is otherwise refused before any work. With partitionBy
+                          description: overwrite replaces an earlier result, which
+                            is otherwise refused before any work. With partitionBy
                             only the folders written are replaced.
                           type: boolean
                         partitionBy:
@@ -546,9 +540,9 @@ spec:
               params:
                 additionalProperties:
                   type: string
-                description: |-
-                  params are variables for every command. $(NAME) stands for one in path, image, items, range,
-                  records and partitions; $$ stands for a dollar sign there.
+                description: params are variables for every command. $(NAME) stands
+                  for one in path, image, items, range, records and partitions; $$
+                  stands for a dollar sign there.
                 maxProperties: 1000
                 type: object
               pools:
@@ -566,21 +560,20 @@ spec:
                           in a Container.
                         properties:
                           name:
-                            description: |-
-                              Name of the environment variable.
-                              May consist of any printable ASCII characters except '='.
+                            description: Name of the environment variable. May consist
+                              of any printable ASCII characters except '='.
                             type: string
                           value:
-                            description: |-
-                              Variable references $(VAR_NAME) are expanded
-                              using the previously defined environment variables in the container and
-                              any service environment variables. If a variable cannot be resolved,
-                              the reference in the input string will be unchanged. Double $$ are reduced
-                              to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
-                              "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
-                              Escaped references will never be expanded, regardless of whether the variable
-                              exists or not.
-                              Defaults to "".
+                            description: 'Variable references $(VAR_NAME) are expanded
+                              using the previously defined environment variables in
+                              the container and any service environment variables.
+                              If a variable cannot be resolved, the reference in the
+                              input string will be unchanged. Double $$ are reduced
+                              to a single $, which allows for escaping the $(VAR_NAME)
+                              syntax: i.e. "$$(VAR_NAME)" will produce the string
+                              literal "$(VAR_NAME)". Escaped references will never
+                              be expanded, regardless of whether the variable exists
+                              or not. Defaults to "".'
                             type: string
                           valueFrom:
                             description: Source for the environment variable's value.
@@ -590,18 +583,17 @@ spec:
                                 description: Selects a key of a ConfigMap.
                                 properties:
                                   key:
-                                    description: |-
-                                      The key to select from the ConfigMap's Data field.
-                                      Keys in the BinaryData field are not currently propagated to container env vars.
+                                    description: The key to select from the ConfigMap's
+                                      Data field. Keys in the BinaryData field are
+                                      not currently propagated to container env vars.
                                     type: string
                                   name:
                                     default: ""
-                                    description: |-
-                                      Name of the referent.
-                                      This field is effectively required, but due to backwards compatibility is
-                                      allowed to be empty. Instances of this type with an empty value here are
-                                      almost certainly wrong.
-                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    description: 'Name of the referent. This field
+                                      is effectively required, but due to backwards
+                                      compatibility is allowed to be empty. Instances
+                                      of this type with an empty value here are almost
+                                      certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names'
                                     type: string
                                   optional:
                                     description: Specify whether the ConfigMap or
@@ -612,9 +604,11 @@ spec:
                                 type: object
                                 x-kubernetes-map-type: atomic
                               fieldRef:
-                                description: |-
-                                  Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
-                                  spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                description: 'Selects a field of the pod: supports
+                                  metadata.name, metadata.namespace, `metadata.labels[''<KEY>'']`,
+                                  `metadata.annotations[''<KEY>'']`, spec.nodeName,
+                                  spec.serviceAccountName, status.hostIP, status.podIP,
+                                  status.podIPs.'
                                 properties:
                                   apiVersion:
                                     description: Version of the schema the FieldPath
@@ -629,31 +623,28 @@ spec:
                                 type: object
                                 x-kubernetes-map-type: atomic
                               fileKeyRef:
-                                description: |-
-                                  FileKeyRef selects a key of the env file.
+                                description: FileKeyRef selects a key of the env file.
                                   Requires the EnvFiles feature gate to be enabled.
                                 properties:
                                   key:
-                                    description: |-
-                                      The key within the env file. An invalid key will prevent the pod from starting.
-                                      The keys defined within a source may consist of any printable ASCII characters except '='.
-                                      During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                    description: The key within the env file. An invalid
+                                      key will prevent the pod from starting. The
+                                      keys defined within a source may consist of
+                                      any printable ASCII characters except '='. During
+                                      Alpha stage of the EnvFiles feature gate, the
+                                      key size is limited to 128 characters.
                                     type: string
                                   optional:
                                     default: false
                                     description: |-
-                                      Specify whether the file or its key must be defined. If the file or key
-                                      does not exist, then the env var is not published.
-                                      If optional is set to true and the specified key does not exist,
-                                      the environment variable will not be set in the Pod's containers.
+                                      Specify whether the file or its key must be defined. If the file or key does not exist, then the env var is not published. If optional is set to true and the specified key does not exist, the environment variable will not be set in the Pod's containers.
 
-                                      If optional is set to false and the specified key does not exist,
-                                      an error will be returned during Pod creation.
+                                      If optional is set to false and the specified key does not exist, an error will be returned during Pod creation.
                                     type: boolean
                                   path:
-                                    description: |-
-                                      The path within the volume from which to select the file.
-                                      Must be relative and may not contain the '..' path or start with '..'.
+                                    description: The path within the volume from which
+                                      to select the file. Must be relative and may
+                                      not contain the '..' path or start with '..'.
                                     type: string
                                   volumeName:
                                     description: The name of the volume mount containing
@@ -666,9 +657,11 @@ spec:
                                 type: object
                                 x-kubernetes-map-type: atomic
                               resourceFieldRef:
-                                description: |-
-                                  Selects a resource of the container: only resources limits and requests
-                                  (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                                description: 'Selects a resource of the container:
+                                  only resources limits and requests (limits.cpu,
+                                  limits.memory, limits.ephemeral-storage, requests.cpu,
+                                  requests.memory and requests.ephemeral-storage)
+                                  are currently supported.'
                                 properties:
                                   containerName:
                                     description: 'Container name: required for volumes,
@@ -699,12 +692,11 @@ spec:
                                     type: string
                                   name:
                                     default: ""
-                                    description: |-
-                                      Name of the referent.
-                                      This field is effectively required, but due to backwards compatibility is
-                                      allowed to be empty. Instances of this type with an empty value here are
-                                      almost certainly wrong.
-                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    description: 'Name of the referent. This field
+                                      is effectively required, but due to backwards
+                                      compatibility is allowed to be empty. Instances
+                                      of this type with an empty value here are almost
+                                      certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names'
                                     type: string
                                   optional:
                                     description: Specify whether the Secret or its
@@ -722,9 +714,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     image:
-                      description: |-
-                        image holds the commands. It needs no shell, libc or SDK. The default, the operator's own image,
-                        is enough for the built-in step kinds.
+                      description: image holds the commands. It needs no shell, libc
+                        or SDK. The default, the operator's own image, is enough for
+                        the built-in step kinds.
                       maxLength: 1024
                       type: string
                     max:
@@ -748,9 +740,9 @@ spec:
                         description: Mount puts a claim into an executor's container.
                         properties:
                           claimName:
-                            description: |-
-                              claimName names a PersistentVolumeClaim in the DAGJob's namespace. Executors that share a
-                              ReadWriteOnce claim are kept on one node.
+                            description: claimName names a PersistentVolumeClaim in
+                              the DAGJob's namespace. Executors that share a ReadWriteOnce
+                              claim are kept on one node.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -786,27 +778,25 @@ spec:
                       properties:
                         claims:
                           description: |-
-                            Claims lists the names of resources, defined in spec.resourceClaims,
-                            that are used by this container.
+                            Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container.
 
-                            This field depends on the
-                            DynamicResourceAllocation feature gate.
+                            This field depends on the DynamicResourceAllocation feature gate.
 
                             This field is immutable. It can only be set for containers.
                           items:
                             description: ResourceClaim references one entry in PodSpec.ResourceClaims.
                             properties:
                               name:
-                                description: |-
-                                  Name must match the name of one entry in pod.spec.resourceClaims of
-                                  the Pod where this field is used. It makes that resource available
+                                description: Name must match the name of one entry
+                                  in pod.spec.resourceClaims of the Pod where this
+                                  field is used. It makes that resource available
                                   inside a container.
                                 type: string
                               request:
-                                description: |-
-                                  Request is the name chosen for a request in the referenced claim.
-                                  If empty, everything from the claim is made available, otherwise
-                                  only the result of this request.
+                                description: Request is the name chosen for a request
+                                  in the referenced claim. If empty, everything from
+                                  the claim is made available, otherwise only the
+                                  result of this request.
                                 type: string
                             required:
                             - name
@@ -822,9 +812,8 @@ spec:
                             - type: string
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                             x-kubernetes-int-or-string: true
-                          description: |-
-                            Limits describes the maximum amount of compute resources allowed.
-                            More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                          description: 'Limits describes the maximum amount of compute
+                            resources allowed. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
                           type: object
                         requests:
                           additionalProperties:
@@ -833,11 +822,11 @@ spec:
                             - type: string
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                             x-kubernetes-int-or-string: true
-                          description: |-
-                            Requests describes the minimum amount of compute resources required.
-                            If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
-                            otherwise to an implementation-defined value. Requests cannot exceed Limits.
-                            More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                          description: 'Requests describes the minimum amount of compute
+                            resources required. If Requests is omitted for a container,
+                            it defaults to Limits if that is explicitly specified,
+                            otherwise to an implementation-defined value. Requests
+                            cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
                           type: object
                       type: object
                     slots:
@@ -855,9 +844,10 @@ spec:
                       format: int32
                       type: integer
                     template:
-                      description: |-
-                        template is merged into each pod, with the fields of a pod template; see `kubectl explain pod`.
-                        It needs no containers. The one named executor adds to ours, and any other is a sidecar.
+                      description: template is merged into each pod, with the fields
+                        of a pod template; see `kubectl explain pod`. It needs no
+                        containers. The one named executor adds to ours, and any other
+                        is a sidecar.
                       properties:
                         metadata:
                           properties:
@@ -4845,9 +4835,9 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               resumeFrom:
-                description: |-
-                  resumeFrom names a finished DAGJob in this namespace. Its succeeded actions and partitions, and its
-                  checkpoints, are reused where their steps and everything upstream are unchanged.
+                description: resumeFrom names a finished DAGJob in this namespace.
+                  Its succeeded actions and partitions, and its checkpoints, are reused
+                  where their steps and everything upstream are unchanged.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
@@ -4913,9 +4903,8 @@ spec:
                           type: array
                       type: object
                     broadcast:
-                      description: |-
-                        broadcast names steps that a run step gets whole, as $DAGJOB_INPUTS/STEP/records and
-                        $DAGJOB_INPUTS/STEP/files/PARTITION/.
+                      description: broadcast names steps that a run step gets whole,
+                        as $DAGJOB_INPUTS/STEP/records and $DAGJOB_INPUTS/STEP/files/PARTITION/.
                       items:
                         type: string
                       maxItems: 1000
@@ -4942,9 +4931,9 @@ spec:
                           type: array
                       type: object
                     from:
-                      description: |-
-                        from names the steps whose records are the input. Several are a union, in that order; for a join
-                        they are the left and the right side.
+                      description: from names the steps whose records are the input.
+                        Several are a union, in that order; for a join they are the
+                        left and the right side.
                       items:
                         type: string
                       maxItems: 1000
@@ -5049,9 +5038,9 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     partitions:
-                      description: |-
-                        partitions is the width of a source, a shuffle or a run without from: 1 to 1,000,000, or $(NAME).
-                        Unset, it is chosen from the size of the data.
+                      description: 'partitions is the width of a source, a shuffle
+                        or a run without from: 1 to 1,000,000, or $(NAME). Unset,
+                        it is chosen from the size of the data.'
                       x-kubernetes-int-or-string: true
                     pool:
                       description: 'pool says where the step runs. Default: the first
@@ -5098,9 +5087,10 @@ spec:
                             its columns. Default: true.'
                           type: boolean
                         path:
-                          description: |-
-                            path is a file, a folder, a glob or an s3:// URL. Files are read in bytewise path order, .gz and
-                            .zst are unpacked, and names that start with _ or . are skipped. No match is an error.
+                          description: path is a file, a folder, a glob or an s3://
+                            URL. Files are read in bytewise path order, .gz and .zst
+                            are unpacked, and names that start with _ or . are skipped.
+                            No match is an error.
                           maxLength: 4096
                           minLength: 1
                           type: string
@@ -5112,9 +5102,9 @@ spec:
                         cuts them into partitions of a given size.
                       properties:
                         records:
-                          description: |-
-                            records cuts the input into consecutive partitions of this many records, or $(NAME).
-                            Unset, the records are spread over the step's partitions.
+                          description: records cuts the input into consecutive partitions
+                            of this many records, or $(NAME). Unset, the records are
+                            spread over the step's partitions.
                           x-kubernetes-int-or-string: true
                       type: object
                     retries:
@@ -5159,9 +5149,9 @@ spec:
                           maxItems: 256
                           type: array
                         persistent:
-                          description: |-
-                            persistent keeps one process per slot across tasks. It must answer each input line with exactly
-                            one flushed line; an empty one drops the record.
+                          description: persistent keeps one process per slot across
+                            tasks. It must answer each input line with exactly one
+                            flushed line; an empty one drops the record.
                           type: boolean
                         script:
                           description: 'script runs under its #! line, or else under
@@ -5227,8 +5217,8 @@ spec:
                             of its columns. Default: true.'
                           type: boolean
                         overwrite:
-                          description: |-
-                            overwrite replaces an earlier result, which is otherwise refused before any work. With partitionBy
+                          description: overwrite replaces an earlier result, which
+                            is otherwise refused before any work. With partitionBy
                             only the folders written are replaced.
                           type: boolean
                         partitionBy:
@@ -5386,31 +5376,32 @@ spec:
                     state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
                         This field may not be empty.
                       maxLength: 1024
                       minLength: 1

@@ -5,6 +5,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ const (
 	anyExponent   = `[eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))`
 	smallExponent = `[eE](\+|-)?[0-9]{1,2}`
 )
+
+// wrapped matches a comment's line break within a paragraph. `kubectl explain` wraps at its own width.
+var wrapped = regexp.MustCompile(`(\S)\n([^\s*+-])`)
 
 func main() {
 	log.SetFlags(0)
@@ -51,6 +55,7 @@ func trim(s *schema, path string) {
 	if strings.HasPrefix(path, template) {
 		s.Description = ""
 	}
+	s.Description = wrapped.ReplaceAllString(s.Description, "$1 $2")
 	if path == template+"spec" {
 		s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return name == "containers" })
 	}

@@ -88,6 +88,19 @@ type StageCompleted struct {
 	Metrics TaskMetrics `json:"metrics"`
 }
 
+// Count adds a task that has ended to the totals.
+func (e *StageCompleted) Count(result Result, metrics *TaskMetrics) {
+	e.Metrics.Add(metrics)
+	switch result {
+	case Succeeded:
+		e.Succeeded++
+	case Killed:
+		e.Killed++
+	default:
+		e.Failed++
+	}
+}
+
 // TaskStart says that a task has taken a slot.
 type TaskStart struct {
 	Task Task `json:"task"`

@@ -111,16 +111,7 @@ func (s *Scheduler) postEnd(t *task, result events.Result, why *protocol.Failure
 	}
 	s.post(event)
 	if st := t.stage; st.state == running && t.stageAttempt == st.attempts-1 {
-		totals := &st.attempt.totals
-		totals.Metrics.Add(metrics)
-		switch result {
-		case events.Succeeded:
-			totals.Succeeded++
-		case events.Killed:
-			totals.Killed++
-		default:
-			totals.Failed++
-		}
+		st.attempt.totals.Count(result, metrics)
 	}
 }
 

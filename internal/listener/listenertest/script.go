@@ -89,15 +89,8 @@ func (s *Script) Launch(stage, partition int) events.Task {
 // End ends a task after its RunTime.
 func (s *Script) End(task events.Task, result events.Result, metrics events.TaskMetrics) {
 	end := events.TaskEnd{Time: s.Pass(metrics.RunTime), Task: task, Result: result, Metrics: metrics}
-	totals := s.open[task.Stage]
-	totals.Metrics.Add(&metrics)
-	switch result {
-	case events.Succeeded:
-		totals.Succeeded++
-	case events.Killed:
-		totals.Killed++
-	default:
-		totals.Failed++
+	s.open[task.Stage].Count(result, &metrics)
+	if result != events.Succeeded && result != events.Killed {
 		end.Reason, end.Message = "CommandFailed", "exit code 3"
 	}
 	s.Add(end)

@@ -59,13 +59,15 @@ func (s *Scheduler) finish() {
 }
 
 func (s *Scheduler) submitFinally() {
-	if len(s.tasks) > 0 {
-		return
+	for _, t := range s.tasks {
+		if j := t.stage.action; j == nil || !j.Finally {
+			return
+		}
 	}
 	for _, j := range s.jobs {
 		if j.state == jobHeld {
 			// The outcome that the step is told must not change after a restart.
-			j.final.gate = s.revise()
+			j.final.gate, s.setbacks = s.revise(), setbacks{}
 			JobSubmitted{Job: j.ID}.apply(s)
 		}
 	}

@@ -19,6 +19,7 @@ type StageCancelled struct{ Stage int }
 
 // Stopped ends every job for good, after which the finally steps run.
 // With reason Cancelled the DAGJob ends Cancelled, otherwise Failed.
+// One that comes during the finally steps ends those, unless it repeats the first one's reason.
 type Stopped struct {
 	Reason  fault.Reason
 	Message string

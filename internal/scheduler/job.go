@@ -32,8 +32,8 @@ type job struct {
 	// outcome is set once it has ended; endedAt is the revision that holds it.
 	outcome ledger.Job
 	endedAt int64
-	// tainted is to become the outcome's Tainted.
-	tainted bool
+	// spoiled means that it acted on data that then changed, so it fails even with nothing left to do.
+	spoiled bool
 }
 
 func (j *job) over() bool      { return j.state == jobEnded }
@@ -86,7 +86,7 @@ func (s *Scheduler) advanceJobs() {
 		if !slices.ContainsFunc(j.awaits, func(other *stage) bool { return !other.succeeded }) {
 			s.announce(j)
 		}
-		if j.final.complete() {
+		if j.final.complete() && !j.spoiled {
 			s.endJob(j, s.result(j))
 		} else if failure := s.doomOf(j); failure != nil && (j.final.Role != dag.RoleCommit || j.final.active == 0) {
 			s.endJob(j, ledger.Job{Failure: failure})
@@ -135,9 +135,9 @@ func recordBytes(records []string) int {
 
 func (s *Scheduler) endJob(j *job, outcome ledger.Job) {
 	s.announce(j)
-	outcome.Fingerprint, outcome.Tainted = j.Fingerprint, outcome.Tainted || j.tainted
+	outcome.Fingerprint, outcome.Tainted = j.Fingerprint, outcome.Tainted || j.spoiled && j.final.Role == dag.RoleCommit
 	j.state, j.outcome = jobEnded, outcome
-	j.final.succeeded = j.final.succeeded || outcome.Failure == nil
+	j.final.succeeded = outcome.Failure == nil
 	s.ended = append(s.ended, j)
 	s.resubmit, j.endedAt = true, s.revise()
 	s.markNeeded()
@@ -240,12 +240,15 @@ func (s *Scheduler) abort(why *ledger.Failure) {
 	if s.stop == nil {
 		s.stop = why
 	}
-	for _, j := range s.jobs {
-		if j.Finally && j.state == jobActive && j.doom == nil {
-			j.doom = why
+	if s.mainJobsOver() {
+		// Held ones too: after a take-over their tasks may be running already.
+		for _, j := range s.jobs {
+			if !j.over() && j.doom == nil {
+				j.doom = why
+			}
 		}
 	}
-	s.resubmit, s.setbacks.count = true, 0
+	s.resubmit = true
 	s.revise()
 }
 
@@ -275,7 +278,7 @@ func (ev StageCancelled) apply(s *Scheduler) {
 }
 
 func (ev Stopped) apply(s *Scheduler) {
-	if s.stop == nil {
+	if s.stop == nil || s.stop.Reason != ev.Reason {
 		s.abort(&ledger.Failure{Reason: ev.Reason, Message: ev.Message})
 	}
 }

@@ -13,6 +13,9 @@ import (
 // setbacks is the budget for lost infrastructure, which is apart from any task's retries.
 type setbacks struct {
 	count int
+	// inPool counts them by pool; last tells of the latest.
+	inPool map[int]int
+	last   string
 	// Executors and tasks below these were already out at the last setback, and share its round.
 	executor protocol.ExecutorID
 	task     protocol.TaskID
@@ -20,15 +23,44 @@ type setbacks struct {
 	replaceAt time.Time
 }
 
-func (s *Scheduler) setBack(what string) {
+func (s *Scheduler) setBack(pool int, what string) {
 	b := &s.setbacks
-	b.count, b.executor, b.task = b.count+1, s.nextExecutor, s.nextTask
+	b.count, b.executor, b.task = min(b.count+1, MaxSetbacks), s.nextExecutor, s.nextTask
+	if b.inPool == nil {
+		b.inPool = map[int]int{}
+	}
+	b.inPool[pool], b.last = b.inPool[pool]+1, what
 	if b.count > 1 {
 		b.replaceAt = s.now.Add(min(firstReplacementDelay<<b.count, maxReplacementDelay))
 	}
-	if b.count >= MaxSetbacks {
-		s.abort(failure(fault.TooManyLosses, "work was lost %d times with no progress between; the last time, %s", MaxSetbacks, what))
+}
+
+// failIfSetBack acts on a spent budget. It fails the stages that wait for a slot in the pool that
+// lost most, or in one that the losses keep from its room. While there are none, the losses hold
+// nothing up, and the budget stays spent.
+func (s *Scheduler) failIfSetBack() {
+	b := &s.setbacks
+	if b.count < MaxSetbacks {
+		return
 	}
+	waits := func(st *stage) bool { return st.queue.Len() > 0 }
+	var worst *pool
+	for _, p := range s.pools {
+		hit := b.inPool[p.index] > 0 || p.starved()
+		if hit && slices.ContainsFunc(p.running, waits) && (worst == nil || b.inPool[p.index] > b.inPool[worst.index]) {
+			worst = p
+		}
+	}
+	if worst == nil {
+		return
+	}
+	why := failure(fault.TooManyLosses, "work was lost %d times with no progress between; the last time, %s", MaxSetbacks, b.last)
+	for _, st := range slices.Clone(worst.running) {
+		if waits(st) {
+			s.abortStage(st, why)
+		}
+	}
+	s.setbacks = setbacks{}
 }
 
 // advance refills the budget when a stage has got further than ever before.
@@ -65,7 +97,7 @@ func (ev ExecutorLost) apply(s *Scheduler) {
 	}
 	s.removeExecutor(e, true, ev.Message)
 	if costly && e.ID >= s.setbacks.executor {
-		s.setBack(what)
+		s.setBack(e.Pool, what)
 	}
 }
 
@@ -96,7 +128,7 @@ func (s *Scheduler) fetchFailed(t *task, why *protocol.Failure) {
 	}
 	s.requeue(t, true)
 	if t.ID >= s.setbacks.task {
-		s.setBack(fmt.Sprintf("%s could not read its input: %s", s.describe(t, why), why.Message))
+		s.setBack(t.stage.Pool, fmt.Sprintf("%s could not read its input: %s", s.describe(t, why), why.Message))
 	}
 }
 

@@ -81,8 +81,7 @@ func (s *Scheduler) undo(st *stage, partitions *bitset.BitSet) {
 	s.revise()
 	if j := st.action; j != nil && (j.succeeded() || !j.over()) {
 		if st.irreversible(partitions) {
-			j.tainted = st.Role == dag.RoleSave
-			s.abort(s.nonDeterminism(j))
+			s.spoil(j)
 		}
 		s.reopen(j)
 	}
@@ -124,6 +123,18 @@ func (st *stage) irreversible(partitions *bitset.BitSet) bool {
 		}
 	}
 	return partitions.IntersectionCardinality(st.done) > 0
+}
+
+// spoil fails a job that has acted on changed data, and with it the other readers of that data:
+// their results would stand beside one that they do not match.
+func (s *Scheduler) spoil(acted *job) {
+	why := s.nonDeterminism(acted)
+	acted.spoiled, acted.doom = true, why
+	for _, j := range s.jobs {
+		if j.doom == nil && slices.Contains(j.Stages, s.changed.ID) {
+			j.doom = why
+		}
+	}
 }
 
 func (s *Scheduler) reopen(j *job) {

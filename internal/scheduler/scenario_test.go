@@ -133,6 +133,7 @@ func (sc *scenario) declareStep(l line) {
 		Name: l.words[0], Kind: dag.Kind(l.words[1]), From: named("from"), After: named("after"), Broadcast: named("broadcast"),
 		Partitions: l.number("partitions", 0), Retries: l.number("retries", 3), Pool: l.number("pool", dag.AnyPool),
 		End: int64(l.number("end", 0)), Checkpoint: l.has("checkpoint"), Finally: l.has("finally"), Join: &dag.Join{Type: dag.JoinInner},
+		Timeout: time.Duration(l.number("timeout", 0)) * time.Second,
 	}
 	if step.Kind == dag.KindRun {
 		step.Run = &dag.Run{Script: l.options["script"]}
@@ -168,6 +169,8 @@ func (sc *scenario) act(verb string, l line) {
 			sc.tick(TickInterval)
 			sc.quiesce()
 		}
+	case "churn":
+		sc.churn(l)
 	case "stall":
 		duration, _ := time.ParseDuration(l.words[0])
 		sc.tick(duration)
@@ -189,6 +192,14 @@ func (sc *scenario) act(verb string, l line) {
 			sc.fatalf("%s: no such pod", verb)
 		}
 		sc.actOnPod(verb, sc.pod(protocol.ExecutorID(id)), l)
+	}
+}
+
+// churn loses the newest pod again and again, and waits each time for its successor.
+func (sc *scenario) churn(l line) {
+	for range l.number("times", 1) {
+		sc.actOnPod("lose", sc.pods[len(sc.pods)-1], l)
+		sc.act("wait", line{words: []string{maxReplacementDelay.String()}})
 	}
 }
 

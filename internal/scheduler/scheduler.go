@@ -150,6 +150,9 @@ func (s *Scheduler) settle() {
 			s.resubmit, s.reoffer, s.reallocate = false, true, true
 			s.submitWaitingStages()
 		}
+		if s.failIfSetBack(); s.resubmit {
+			continue
+		}
 		s.offerSlots()
 		if s.reallocate {
 			s.reallocate = false

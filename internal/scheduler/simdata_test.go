@@ -134,6 +134,12 @@ func expectedIDs(plan *dag.Plan, step int) []uint32 {
 	return ids
 }
 
+// dependsOnChance reports whether a step is random, or reads or waits for one that is.
+func (sim *simulation) dependsOnChance(step int) bool {
+	s := &sim.config.Plan.Steps[step]
+	return sim.random[step] || slices.ContainsFunc(slices.Concat(s.From, s.Broadcast, s.After), sim.dependsOnChance)
+}
+
 // computation is one task at work.
 type computation struct {
 	*simulation
@@ -141,6 +147,34 @@ type computation struct {
 	pod     *pod
 	result  *product
 	missing *protocol.Missing
+}
+
+// checkTurn fails when a step still has new work after a step that comes after it has begun.
+// Only in a storm may a width change, and so bring new partitions.
+func (c *computation) checkTurn(stage *dag.Stage) {
+	var steps []int
+	if stage.Step >= 0 && stage.Role != dag.RoleMap && stage.Role != dag.RolePreflight {
+		steps = append(steps, stage.Step)
+	}
+	if len(stage.Legs) > 0 {
+		l, _ := c.inputs.Layout.Locate(c.Partition)
+		if stage.Legs[l].Cached == dag.NoStage {
+			steps = append(steps, stage.Legs[l].Step)
+		}
+		for _, run := range stage.Legs[l].Runs {
+			steps = append(steps, run.Step)
+		}
+	}
+	for _, step := range steps {
+		for _, other := range c.config.Plan.Steps[step].After {
+			c.passed[other] = true
+		}
+	}
+	for _, step := range steps {
+		if c.passed[step] && c.weather != storm && c.acted[c.Stage][c.Partition] == nil {
+			panic(fmt.Sprintf("a step that comes after s%d ran before task %+v", step, c.Task))
+		}
+	}
 }
 
 func (c *computation) fetch(stage, partition int, block protocol.Block) []simRecord {

@@ -71,6 +71,8 @@ type simulation struct {
 	committed map[int][]*product
 	runs      map[[2]int]int
 	old       []TaskEnd
+	// passed holds the steps that some task has taken for finished, through `after`.
+	passed map[int]bool
 }
 
 func simulate(t *testing.T, seed uint64) (ending string, err error) {
@@ -105,7 +107,7 @@ func newSimulation(seed uint64) *simulation {
 	sim := &simulation{
 		rand: r, weather: min(weather(r.IntN(8)), storm), troubles: 1 + r.IntN(9), blames: 3, quota: 100, calmness: 8 << r.IntN(4),
 		created: map[protocol.ExecutorID]bool{}, products: map[protocol.TaskID]*product{}, store: map[protocol.TaskID]protocol.Output{},
-		acted: map[int]map[int]*product{}, committed: map[int][]*product{}, runs: map[[2]int]int{},
+		acted: map[int]map[int]*product{}, committed: map[int][]*product{}, runs: map[[2]int]int{}, passed: map[int]bool{},
 	}
 	var config Config
 	config.Plan, sim.random = randomPlan(r, r.IntN(3) > 0)
@@ -318,6 +320,7 @@ func (sim *simulation) compute(p *pod, t *podTask) {
 	result := &product{task: t.ID, stage: t.Stage, partition: t.Partition, digest: uint64(t.Stage<<20 + t.Partition)}
 	c := computation{simulation: sim, podTask: t, pod: p, result: result}
 	report := &protocol.Report{Metrics: events.TaskMetrics{RunTime: time.Millisecond << sim.rand.IntN(10)}}
+	c.checkTurn(stage)
 	switch stage.Role {
 	case dag.RoleList:
 		c.rekey(stage.Step)
@@ -403,6 +406,8 @@ func (sim *simulation) check(snapshot *Snapshot) error {
 				return err
 			}
 			results = append(results, winners...)
+		} else if snapshot.Reason != fault.StoreNeeded && !sim.dependsOnChance(j.Step) {
+			return fmt.Errorf("%s failed for another job's sake: %s", j.name, j.outcome.Failure.Message)
 		}
 	}
 	return checkLineage(results)

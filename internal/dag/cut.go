@@ -83,7 +83,7 @@ func (c *cutter) cutStep(i int) {
 		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: NoStage}}
 	default:
 		c.unfuseEarlyInputs(i)
-		c.legs[i] = c.union(step.From, step.Pool)
+		c.legs[i] = c.union(step, step.From, step.Pool)
 	}
 	if step.Kind == KindRun {
 		run := LegRun{Step: i}
@@ -127,7 +127,7 @@ func (c *cutter) shuffleLeg(i int) Leg {
 	leg := Leg{Step: i, Cached: NoStage, Guide: NoStage}
 	for side, from := range sides {
 		pool := c.Steps[from[0]].Pool
-		leg.Maps = append(leg.Maps, c.addStage(Stage{Role: RoleMap, Step: i, Side: side, Pool: pool, Legs: c.union(from, pool)}))
+		leg.Maps = append(leg.Maps, c.addStage(Stage{Role: RoleMap, Step: i, Side: side, Pool: pool, Legs: c.union(step, from, pool)}))
 	}
 	if step.Guided() {
 		leg.Guide = c.addChore(RoleBounds, i, leg.Maps[0])
@@ -135,16 +135,31 @@ func (c *cutter) shuffleLeg(i int) Leg {
 	return leg
 }
 
-// union gives the legs that stream the steps' records in a stage of the given pool.
-func (c *cutter) union(from []int, pool int) []Leg {
+// union gives the legs that stream the steps' records to a reader, in a stage of the given pool.
+func (c *cutter) union(reader *Step, from []int, pool int) []Leg {
 	var legs []Leg
 	for _, i := range from {
-		if !c.kept[i] && c.Steps[i].Pool != pool {
+		if !c.kept[i] && (c.Steps[i].Pool != pool || c.timeoutsClash(c.legs[i], reader)) {
 			c.cache(i)
 		}
 		legs = append(legs, c.legs[i]...)
 	}
 	return legs
+}
+
+// timeoutsClash reports whether a reader must not share a task with the legs' steps, since a task
+// ends at the shortest timeout of its steps.
+func (c *cutter) timeoutsClash(legs []Leg, reader *Step) bool {
+	clashes := func(i int) bool { return c.Steps[i].hurries(reader) || reader.hurries(&c.Steps[i]) }
+	return slices.ContainsFunc(legs, func(leg Leg) bool {
+		return leg.Cached == NoStage && clashes(leg.Step) || slices.ContainsFunc(leg.Runs, func(run LegRun) bool { return clashes(run.Step) })
+	})
+}
+
+// hurries reports whether the step's timeout is too short for another. A built-in step without
+// one takes that of its neighbours.
+func (s *Step) hurries(other *Step) bool {
+	return s.Timeout > 0 && (other.Timeout > s.Timeout || other.Timeout == 0 && other.Kind == KindRun)
 }
 
 func (c *cutter) cache(i int) {

@@ -114,7 +114,10 @@ func (ev ExecutorAdded) apply(s *Scheduler) {
 	} else if inventory.Used && !e.Keeper && s.pools[e.Pool].SingleUse {
 		s.sendAway(e, singleUseDone)
 	}
-	s.reoffer, s.reallocate, s.effects.Changed = true, true, true
+	// Going through all executors for each one that connects would be quadratic. In a pool that is
+	// served already, allocation can wait for the next tick.
+	s.freed, s.effects.Changed = append(s.freed, e), true
+	s.reallocate = s.reallocate || !e.usable() || s.pools[e.Pool].demand.Up == 0
 }
 
 // resync makes up for the orders and reports that a broken stream swallowed.

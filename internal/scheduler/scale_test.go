@@ -98,8 +98,17 @@ func TestLedgerStaysSmallForAMillionPartitionsWithScatteredFailures(t *testing.T
 	}
 }
 
+// The targets, as docs/performance.md lists them.
+const (
+	minEventRate = 500_000
+	maxEventTime = 100 * time.Millisecond
+	maxMemory    = 1 << 30
+)
+
 func BenchmarkMillionTasks(b *testing.B) {
-	benchmarkFleet(b, 10, runStep(dag.MaxPartitions))
+	if rate := benchmarkFleet(b, 10, runStep(dag.MaxPartitions)); rate < minEventRate {
+		b.Errorf("%.0f events a second, and the target is %d", rate, minEventRate)
+	}
 }
 
 func BenchmarkWideShuffle(b *testing.B) {
@@ -108,7 +117,7 @@ func BenchmarkWideShuffle(b *testing.B) {
 }
 
 // benchmarkFleet also loses one executor with its blocks, once the last stage has started.
-func benchmarkFleet(b *testing.B, executors int, steps ...dag.Step) {
+func benchmarkFleet(b *testing.B, executors int, steps ...dag.Step) (rate float64) {
 	var handled int
 	var slowest time.Duration
 	for b.Loop() {
@@ -125,9 +134,14 @@ func benchmarkFleet(b *testing.B, executors int, steps ...dag.Step) {
 	}
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	b.ReportMetric(float64(handled)/b.Elapsed().Seconds(), "events/s")
+	rate = float64(handled) / b.Elapsed().Seconds()
+	b.ReportMetric(rate, "events/s")
 	b.ReportMetric(float64(slowest.Microseconds())/1000, "ms/slowest-event")
 	b.ReportMetric(float64(memory.Sys>>20), "MiB")
+	if slowest > maxEventTime || memory.Sys > maxMemory {
+		b.Errorf("the slowest event took %v, and the run %d MiB; the targets are %v and %d MiB", slowest, memory.Sys>>20, maxEventTime, maxMemory>>20)
+	}
+	return rate
 }
 
 // BenchmarkThousandSteps runs a chain of shuffles with a count beside each.

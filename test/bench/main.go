@@ -103,6 +103,9 @@ func (b *bench) measure(ctx context.Context, chosen []workload) error {
 		}
 	}
 	b.table.footer(b.spark, b.duckdb)
+	if b.table.missed > 0 {
+		failures = append(failures, fmt.Errorf("missed %d of the targets", b.table.missed))
+	}
 	return errors.Join(failures...)
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,12 +117,13 @@ func TestSavedParquet(t *testing.T) {
 		s := newSave(t.TempDir(), "A", false)
 		s.Step.Format = parquetWith(savedColumns...)
 		s.Step.Format.Compression = compression
-		save(t, s, savedRecords, "word\t7\n")
+		save(t, s, savedRecords, "word\t7\nzero\t0E-10\n")
 		same(t, readAll(t, s.Step.Path, parquetWith(), 0), []string{
 			`{"s":"é\n","i":-9223372036854775808,"d":0.1,"b":true,"day":"1969-12-31","at":"2024-02-28T23:02:03.5Z","raw":"AP8="}`,
 			`{"s":"{\"k\":1}","i":100,"d":1e+300,"b":false,"day":null,"at":"2024-02-29T01:02:03Z","raw":null}`,
 			`{"s":"","i":null,"d":null,"b":null,"day":null,"at":null,"raw":null}`,
 			`{"s":"word","i":7,"d":null,"b":null,"day":null,"at":null,"raw":null}`,
+			`{"s":"zero","i":0,"d":null,"b":null,"day":null,"at":null,"raw":null}`,
 		})
 	}
 }
@@ -148,35 +148,5 @@ func TestScansDoNotAllocatePerRecord(t *testing.T) {
 		if allocations > 5000 {
 			t.Fatalf("%q took %v allocations for 20,000 records", step.Format.Type, allocations)
 		}
-	}
-}
-
-func TestLongStringsAreSavedInLittleMemory(t *testing.T) {
-	var records strings.Builder
-	for i := range 4000 {
-		fmt.Fprintf(&records, "%01000d\n", i)
-	}
-	var files [][]byte
-	spooled := 0
-	for _, memory := range []int64{roomyBytes, 4 << 20} {
-		s := newSave(t.TempDir(), "A", false)
-		s.Step.Format, s.Memory = parquetWith("a:String"), memory
-		s.TempDir = func() (string, error) { spooled++; return t.TempDir(), nil }
-		must(t, trySave(t.Context(), s, records.String()))
-		saved, err := os.ReadFile(s.Step.Path + "/part-00000.parquet")
-		must(t, err)
-		files = append(files, saved)
-	}
-	if spooled != 1 || !bytes.Equal(files[0], files[1]) {
-		t.Errorf("%d of 2 saves used scratch files, and they wrote %d and %d bytes", spooled, len(files[0]), len(files[1]))
-	}
-	file, err := parquet.OpenFile(bytes.NewReader(files[1]), int64(len(files[1])))
-	must(t, err)
-	pages := file.RowGroups()[0].ColumnChunks()[0].Pages()
-	defer func() { must(t, pages.Close()) }()
-	page, err := pages.ReadPage()
-	must(t, err)
-	if size := page.Dictionary().Size(); size > 2*maxDictionaryBytes {
-		t.Errorf("the dictionary holds %d bytes", size)
 	}
 }

@@ -24,14 +24,14 @@ const (
 	rowGroupBytes = 32 << 20
 	// pendingBytes is how much goes to the library in one call.
 	pendingBytes = 32 << 10
+	// sampleBytes is how much of a file decides which columns get a dictionary.
+	sampleBytes = 1 << 20
+	// The columns share openPagesBytes for the pages that they are filling.
+	openPagesBytes, minPageBytes = 4 << 20, 8 << 10
 	// valueBytes is counted for each value beside its text, for numbers that are longer stored than written.
 	valueBytes = 8
-	// maxDictionaryBytes is where a column of strings stops being worth a dictionary.
-	maxDictionaryBytes = 1 << 20
 	// roomyBytes is the least budget under which a row group waits in memory, not in scratch files.
 	roomyBytes = rowGroupBytes * 3 / 2
-	// maxSpooledColumns bounds those files, of which each column keeps one open.
-	maxSpooledColumns = 200
 	// maxIntegerText bounds the exact arithmetic for an integer written like 1.0 or 1e3.
 	maxIntegerText = 100
 )
@@ -47,7 +47,7 @@ type columnType struct {
 func plain(t parquet.Type) func() parquet.Node { return func() parquet.Node { return parquet.Leaf(t) } }
 
 var columnTypes = map[dag.ColumnType]columnType{
-	dag.TypeString:    {func() parquet.Node { return parquet.Encoded(parquet.String(), &parquet.RLEDictionary) }, (*parquetEncoder).parseString, "UTF-8 text"},
+	dag.TypeString:    {func() parquet.Node { return parquet.Encoded(parquet.String(), &parquet.Plain) }, (*parquetEncoder).parseString, "UTF-8 text"},
 	dag.TypeBinary:    {func() parquet.Node { return parquet.Encoded(parquet.Leaf(parquet.ByteArrayType), &parquet.Plain) }, (*parquetEncoder).parseBinary, "base64"},
 	dag.TypeInt64:     {plain(parquet.Int64Type), (*parquetEncoder).parseInt64, "a whole number within 64 bits"},
 	dag.TypeDouble:    {plain(parquet.DoubleType), (*parquetEncoder).parseDouble, "a number"},
@@ -66,6 +66,9 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 // parquetEncoder is a record stream that writes Parquet. Every column is optional.
 type parquetEncoder struct {
+	dst     io.Writer
+	options []parquet.WriterOption
+	// file is nil until the sample is complete.
 	file    *parquet.GenericWriter[any]
 	source  *rowSource
 	columns []dag.Column
@@ -75,34 +78,50 @@ type parquetEncoder struct {
 	rows             []parquet.Row
 	arena            []byte
 	pending, inGroup int
-	// inPage is the text that each column has taken since it was last made to end a page.
-	inPage []int
+	// indexed lists the columns that have a dictionary.
+	indexed      []int
+	dictionaries dictionaryGauge
 	// layout indexes timestampLayouts.
 	layout int
 }
 
 // pageBuffers is where pages wait for the end of their row group. The file is the same either way.
 func (s Save) pageBuffers() (parquet.BufferPool, error) {
-	if s.Memory >= roomyBytes || len(s.Step.Format.Columns) > maxSpooledColumns {
+	if s.Memory >= roomyBytes {
 		return parquet.DefaultWriterConfig().ColumnPageBuffers, nil
 	}
 	dir, err := s.TempDir()
-	return parquet.NewFileBufferPool(dir, "pages-"), err
+	return &pageSpool{dir: dir}, err
 }
 
 func newParquetEncoder(dst io.Writer, format dag.Format, source *rowSource, pages parquet.BufferPool) *parquetEncoder {
-	e := &parquetEncoder{source: source, columns: format.Columns, inPage: make([]int, len(format.Columns))}
-	group := orderedGroup{Group: parquet.Group{}}
+	e := &parquetEncoder{dst: dst, source: source, columns: format.Columns}
 	for _, column := range format.Columns {
 		e.types = append(e.types, columnTypes[column.Type])
-		node := parquet.Optional(columnTypes[column.Type].node())
+	}
+	pageBytes := min(max(openPagesBytes/len(e.columns), minPageBytes), parquet.DefaultPageBufferSize)
+	// Version 1 pages are those that every reader knows.
+	e.options = []parquet.WriterOption{
+		parquet.Compression(parquetCodec(format.Compression)), parquet.ColumnPageBuffers(pages), parquet.PageBufferSize(pageBytes),
+		parquet.DataPageVersion(1), parquet.WriteBufferSize(0), parquet.CreatedBy("dagjob", "1", "0"),
+	}
+	return e
+}
+
+// open starts the file, taking the pending rows as a sample.
+func (e *parquetEncoder) open() {
+	group := orderedGroup{Group: parquet.Group{}}
+	for i, column := range e.columns {
+		node := e.types[i].node()
+		if column.Type == dag.TypeString && e.dictionaries.repeats(e.rows, i) {
+			node, e.indexed = parquet.Encoded(parquet.String(), &parquet.RLEDictionary), append(e.indexed, i)
+		}
+		node = parquet.Optional(node)
 		group.Group[column.Name] = node
 		group.fields = append(group.fields, parquet.Group{column.Name: node}.Fields()[0])
 	}
-	// Version 1 pages are those that every reader knows.
-	e.file = parquet.NewGenericWriter[any](dst, parquet.NewSchema("schema", group), parquet.Compression(parquetCodec(format.Compression)), parquet.ColumnPageBuffers(pages),
-		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(maxDictionaryBytes), parquet.WriteBufferSize(0), parquet.CreatedBy("dagjob", "1", "0"))
-	return e
+	e.dictionaries.reset()
+	e.file = parquet.NewGenericWriter[any](e.dst, append(e.options, parquet.NewSchema("schema", group))...)
 }
 
 func parquetCodec(compression dag.Compression) compress.Codec {
@@ -126,7 +145,6 @@ func (e *parquetEncoder) addRow(rec []byte, row []record.Value) error {
 	for i := range row {
 		text, kind := row[i].Text, e.columns[i].Type
 		e.pending += len(text) + valueBytes
-		e.inPage[i] += len(text)
 		if row[i].IsNull() || len(text) == 0 && kind != dag.TypeString && kind != dag.TypeBinary {
 			e.values = append(e.values, parquet.NullValue().Level(0, 0, i))
 			continue
@@ -140,7 +158,7 @@ func (e *parquetEncoder) addRow(rec []byte, row []record.Value) error {
 		}
 		e.values = append(e.values, value.Level(0, 1, i))
 	}
-	if e.pending < pendingBytes {
+	if e.pending < pendingBytes || e.file == nil && e.pending < sampleBytes {
 		return nil
 	}
 	return e.writePending()
@@ -151,31 +169,24 @@ func (e *parquetEncoder) writePending() error {
 	for row := range slices.Chunk(e.values, len(e.columns)) {
 		e.rows = append(e.rows, row)
 	}
+	if e.file == nil {
+		e.open()
+	}
+	for _, column := range e.indexed {
+		for _, row := range e.rows {
+			e.dictionaries.add(row[column])
+		}
+	}
 	if _, err := e.file.WriteRows(e.rows); err != nil {
 		return err
 	}
 	e.values, e.arena, e.pending, e.inGroup = e.values[:0], e.arena[:0], 0, e.inGroup+e.pending
-	if e.inGroup < rowGroupBytes {
-		return e.checkDictionaries()
+	if e.inGroup < rowGroupBytes && e.dictionaries.bytes < maxDictionaryBytes {
+		return nil
 	}
 	e.inGroup = 0
-	clear(e.inPage)
+	e.dictionaries.reset()
 	return e.file.Flush()
-}
-
-// checkDictionaries ends pages of strings by their text. The library applies maxDictionaryBytes only
-// between pages, which it measures in indexes, so long strings would put a row group in a dictionary.
-func (e *parquetEncoder) checkDictionaries() error {
-	for i, column := range e.file.ColumnWriters() {
-		if e.columns[i].Type != dag.TypeString || e.inPage[i] <= maxDictionaryBytes {
-			continue
-		}
-		e.inPage[i] = 0
-		if err := column.Flush(); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (e *parquetEncoder) Close() error {
@@ -202,8 +213,14 @@ func (e *parquetEncoder) parseInt64(text []byte) (parquet.Value, bool) {
 	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
 		return parquet.Int64Value(n), true
 	}
-	if rough, ok := e.parseDouble(text); !ok || len(text) > maxIntegerText || rough.Double() == 0 && bytes.ContainsAny(text, "eE") {
+	rough, ok := e.parseDouble(text)
+	if !ok || len(text) > maxIntegerText {
 		return parquet.Value{}, false
+	}
+	// The exponent of what rounds to zero may be too large to work out.
+	if rough.Double() == 0 {
+		digits, _, _ := bytes.Cut(bytes.ToLower(text), []byte("e"))
+		return parquet.Int64Value(0), len(bytes.Trim(digits, "+-.0")) == 0
 	}
 	exact, ok := new(big.Rat).SetString(string(text))
 	if !ok || !exact.IsInt() || !exact.Num().IsInt64() {

@@ -14,8 +14,8 @@ import (
 //
 //  1. Parse a window twice, as if inside quotes and as if outside. Where both readings meet at a row
 //     end, or one is impossible, the answer is certain.
-//  2. In a file too large to scan, take a long stretch without quotes to be outside them. The task
-//     that reads up to the cut checks this, so a wrong guess fails and never misreads.
+//  2. In a file too large to scan, take a long stretch of rows without quotes to be outside them. The
+//     task that reads up to the cut checks this, so a wrong guess fails and never misreads.
 //  3. Scan from the previous cut, which is fast exactly where the first way fails: with few quotes.
 const (
 	probeBytes     = 64 << 10
@@ -67,7 +67,7 @@ func (t *csvTable) rowStartAfter(known, cut int64, mayGuess bool) (int64, error)
 		if n, ok := t.probe(window); ok {
 			return cut + int64(n), nil
 		}
-		if n := bytes.IndexByte(window, t.lineEnd); n >= 0 && len(window) == quoteFreeBytes && bytes.IndexByte(window, '"') < 0 {
+		if n := bytes.IndexByte(window, t.lineEnd); n >= 0 && len(window) == quoteFreeBytes && t.plainRows(window[n+1:]) {
 			return cut + int64(n) + 1, nil
 		}
 	}
@@ -78,6 +78,24 @@ func (t *csvTable) rowStartAfter(known, cut int64, mayGuess bool) (int64, error)
 		return 0, t.locate(err)
 	}
 	return t.rowEnd(), nil
+}
+
+// plainRows reports whether text has no quote, and starts with lines that would all be rows of the
+// table, as those within a long cell hardly ever would.
+func (t *csvTable) plainRows(text []byte) bool {
+	if bytes.IndexByte(text, '"') >= 0 {
+		return false
+	}
+	sample := text[:min(len(text), probeBytes)]
+	lines := csvParser{dialect: t.dialect}
+	lines.reset(bytes.NewReader(sample[:bytes.LastIndexByte(sample, t.lineEnd)+1]), 0)
+	rows := 0
+	for ; lines.nextFilled() == nil; rows++ {
+		if len(lines.cells) != t.width {
+			return false
+		}
+	}
+	return rows > 0
 }
 
 // probe finds an index in the window where a row must start if the file is valid.

@@ -183,7 +183,10 @@ func testLargeCSV(t *testing.T, root string) {
 
 func TestAGuessedCutIsChecked(t *testing.T) {
 	filler := strings.Repeat("1,2\n", 3*quoteFreeBytes/4)
-	for content, wrong := range map[string]bool{"a,b\n" + filler: false, "a,b\n0,\"" + filler + "\"\n": true} {
+	prose := strings.Repeat("one\ntwo, three\n", quoteFreeBytes/5)
+	for content, wrong := range map[string]bool{
+		"a,b\n" + filler: false, "a,b\n0,\"" + prose + "\"\n1,2\n": false, "a,b\n0,\"" + filler + "\"\n": true,
+	} {
 		path := put(t, t.TempDir()+"/f", content)
 		fsys := destinationAt(t, path).fs
 		file, err := fsys.Stat(t.Context(), path)

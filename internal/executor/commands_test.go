@@ -218,6 +218,32 @@ func TestASurplusLineInALaterTaskFailsIt(t *testing.T) {
 	equal(t, "reason", r.try(0, 1).Failure.Reason, fault.ProtocolViolation)
 }
 
+func TestAStagesLastTaskChecksEveryProcessOfItsExecutor(t *testing.T) {
+	// The true answer to "noisy" comes only once stdin is closed.
+	noisy := persistent(0, answerEach+`[ "$line" != noisy ] || { echo noise; cat; }; echo "$line"; done`)
+	gate := script(`read -r line; [ "$line" != "$LATE" ] || { ` + awaitGo + `}; [ "$line" = none ] || echo "$line"`)
+	for name, c := range map[string]struct {
+		slots      int
+		last, late string
+	}{
+		"the last partition is empty": {1, "none", ""},
+		"another slot ends first":     {2, "quiet", "quiet"},
+		"another slot ends last":      {2, "quiet", "noisy"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := newDriver(t, c.slots, pipe(items("noisy", c.last), gate, noisy, count())...)
+			r := d.start("LATE=" + c.late)
+			r.send(protocol.Orders{Stages: []*protocol.StageInputs{d.inputs(0)}, Launch: []protocol.Task{{ID: 1}, {ID: 2, Partition: 1, Last: true}}})
+			succeeded(t, receive(t, r.reports))
+			d.touch("go")
+			if f := receive(t, r.reports).Failure; f == nil || f.Reason != fault.ProtocolViolation || f.Step != "s2" || !strings.Contains(f.Message, "noisy") {
+				t.Errorf("got %+v", f)
+			}
+		})
+	}
+}
+
 func TestBroadcast(t *testing.T) {
 	t.Parallel()
 	makeFiles := `echo "r$DAGJOB_PARTITION"; cd "$DAGJOB_OUTPUTS"; [ $DAGJOB_PARTITION = 1 ] || exit 0

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"os"
@@ -172,7 +173,9 @@ func (e *executor) welcome(w *protocol.Welcome) error {
 			return err
 		}
 		e.blocks = blocks
-		e.runner = pipeline.NewRunner(pipeline.Config{Executor: e.id, Dir: e.folder(tasksFolder), Env: e.env, Memory: e.memory, Blocks: blocks})
+		e.runner = pipeline.NewRunner(pipeline.Config{
+			Executor: e.id, Dir: e.folder(tasksFolder), Env: e.env, Memory: e.memory, Blocks: blocks, Spent: e.spentSlots,
+		})
 	}
 	e.job = w
 	for len(e.slots) < w.Slots {
@@ -208,9 +211,7 @@ func (e *executor) obey(stream context.Context, orders *protocol.Orders) {
 	}
 	e.releaseLocked(orders.Release)
 	for _, stage := range slices.Concat(orders.Release, orders.Rest) {
-		for _, s := range e.slots {
-			s.Retire(stage)
-		}
+		process.Retire(e.life, e.processSlotsLocked(), stage, io.Discard)
 	}
 	for _, move := range orders.Moves {
 		e.working.Go(func() { e.move(stream, move) })

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,6 +68,16 @@ func (t *task) command(run dag.LegRun, command *process.Command) error {
 		command.Env = append(command.Env, envPartition+"="+strconv.Itoa(partition), envAttempt+"="+strconv.Itoa(t.Attempt))
 	}
 	return nil
+}
+
+// retireCommands lets the task that ends a stage on this executor fail for a surplus line from any
+// slot's persistent command, which no task is left to notice.
+func (t *task) retireCommands(outcome error) error {
+	slots := t.runner.config.Spent(t.ID)
+	if len(slots) == 0 {
+		return outcome
+	}
+	return cmp.Or(process.Retire(t.ctx, slots, t.Stage, t.log)(), outcome)
 }
 
 func (t *task) program(index int) (*process.Program, error) {

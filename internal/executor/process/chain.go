@@ -166,7 +166,7 @@ func (c *Chain) exchange(patience time.Duration) error {
 	polled := c.slot.polled[:0]
 	for _, l := range c.links {
 		polled = l.appendPolls(polled)
-		if l.exitIsDue() {
+		if l.child != nil && l.child.exitIsDue() {
 			patience = min(patience, exitInterval)
 		}
 	}

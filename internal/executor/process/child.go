@@ -80,6 +80,21 @@ func (c *child) wait(options int) {
 	}
 }
 
+// exitIsDue means that the process has closed its pipes, and no descriptor will announce its exit.
+func (c *child) exitIsDue() bool {
+	return !c.exited && c.exit == closed && c.stdout == closed && c.stderr == closed
+}
+
+// read closes a pipe at its end, which after the exit is as soon as it is empty: a process that
+// left the group may hold it open for ever.
+func (c *child) read(pipe *descriptor, buffer []byte) []byte {
+	n, err := unix.Read(int(*pipe), buffer)
+	if n <= 0 && (c.exited || !mustWait(err)) {
+		pipe.close()
+	}
+	return buffer[:max(n, 0)]
+}
+
 // destroy kills before it closes stdin, so that a command never takes input that broke off for
 // the whole of it.
 func (c *child) destroy() {

@@ -168,11 +168,6 @@ func (l *link) appendPolls(polled []unix.PollFd) []unix.PollFd {
 	return polled
 }
 
-func (l *link) exitIsDue() bool {
-	c := l.child
-	return c != nil && !c.exited && c.exit == closed && c.stdout == closed && c.stderr == closed
-}
-
 func (l *link) serve(polled []unix.PollFd) error {
 	if l.child == nil || l.done {
 		return nil
@@ -193,16 +188,7 @@ func (l *link) serve(polled []unix.PollFd) error {
 	return nil
 }
 
-// read closes a pipe at its end, which after the exit is as soon as it is empty: a process that
-// left the group may hold it open for ever.
-func (l *link) read(pipe *descriptor) []byte {
-	buffer := l.chain.slot.buffer
-	n, err := unix.Read(int(*pipe), buffer)
-	if n <= 0 && (l.child.exited || !mustWait(err)) {
-		pipe.close()
-	}
-	return buffer[:max(n, 0)]
-}
+func (l *link) read(pipe *descriptor) []byte { return l.child.read(pipe, l.chain.slot.buffer) }
 
 func (l *link) readStderr() {
 	data := l.read(&l.child.stderr)

@@ -21,45 +21,15 @@ const (
 	// first task it is watched for at least firstLinger: most that print too much do so from the start.
 	lingerShare            = 25
 	firstLinger, maxLinger = 20 * time.Millisecond, time.Second
-	// stopTime is how long a command has to tidy up once its stdin is closed.
-	stopTime = 5 * time.Second
 )
-
-// WorkerKey names the persistent process that a slot keeps for a step.
-type WorkerKey struct {
-	Stage, Step int
-	// Inputs stands for the broadcasts that the process may have loaded.
-	Inputs string
-}
-
-// worker is a persistent process between tasks.
-type worker struct {
-	child     *child
-	workspace *workspace
-}
-
-func (w *worker) stop() {
-	w.child.stdin.close()
-	discard := make([]byte, narrowPipeBytes)
-	for deadline := time.Now().Add(stopTime); !w.child.exited && time.Now().Before(deadline); {
-		time.Sleep(pollInterval)
-		_, _ = unix.Read(int(w.child.stdout), discard) // last words must not block it
-		_, _ = unix.Read(int(w.child.stderr), discard)
-		w.child.wait(syscall.WNOHANG)
-	}
-	w.destroy()
-}
-
-func (w *worker) destroy() {
-	w.child.destroy()
-	_ = RemoveAll(w.workspace.path) // what stays goes with the scratch folder
-}
 
 // dialogue holds a persistent command to one answer a line, for one task.
 type dialogue struct {
 	link    *link
 	began   time.Time
 	resumed bool
+	// slowest is as in worker.
+	slowest time.Duration
 	// owed counts the lines sent and not yet answered.
 	owed int
 	// midLine is true while the output ends in an unfinished line.
@@ -81,10 +51,10 @@ func (d *dialogue) resume() (bool, error) {
 		return false, nil
 	}
 	if w.child.wait(syscall.WNOHANG); w.child.exited {
-		w.destroy()
-		return false, nil
+		defer w.destroy()
+		return false, w.dismiss(l.chain.ctx, l.chain.log)
 	}
-	l.child, l.workspace, d.resumed = w.child, w.workspace, true
+	l.child, l.workspace, d.slowest, d.resumed = w.child, w.workspace, w.slowest, true
 	return true, d.expectSilence()
 }
 
@@ -97,8 +67,12 @@ func (d *dialogue) park() bool {
 	if outputs := l.workspace.outputs(); l.outputsTaken && (RemoveAll(outputs) != nil || l.workspace.makeFolder(outputs) != nil) {
 		return false
 	}
-	l.chain.slot.keepWorker(*l.Worker, &worker{child: l.child, workspace: l.workspace})
+	l.chain.slot.keepWorker(*l.Worker, d.worker())
 	return true
+}
+
+func (d *dialogue) worker() *worker {
+	return &worker{step: d.link.Step, child: d.link.child, workspace: d.link.workspace, slowest: d.slowest}
 }
 
 func (d *dialogue) ask(batch []byte) {
@@ -131,11 +105,13 @@ func (d *dialogue) askRest() {
 
 // Write takes answers, as a record stream.
 func (d *dialogue) Write(lines []byte) (int, error) {
-	d.silentSince = time.Time{}
+	if !d.silentSince.IsZero() {
+		d.slowest, d.silentSince = max(d.slowest, time.Since(d.silentSince)), time.Time{}
+	}
 	d.link.chain.slot.stall.Store(nil)
 	if d.owed -= record.Count(lines); d.owed < 0 {
 		last := lines[bytes.LastIndexByte(lines[:len(lines)-1], '\n')+1:]
-		return 0, d.surplus(last)
+		return 0, surplus(d.link.Step, last)
 	}
 	if d.link.Batch == 0 && !bytes.HasPrefix(lines, []byte("\n")) && !bytes.Contains(lines, []byte("\n\n")) {
 		return d.link.next.Write(lines)
@@ -204,14 +180,12 @@ func (d *dialogue) settle() error {
 }
 
 func (d *dialogue) linger() error {
+	if d.link.Last {
+		return d.worker().dismiss(d.link.chain.ctx, d.link.chain.log)
+	}
 	wait := min(time.Since(d.began)/lingerShare, maxLinger)
 	if !d.resumed {
 		wait = max(wait, firstLinger)
-	}
-	// No later task would notice a surplus, but the end of stdout settles it.
-	if d.link.Last {
-		d.link.child.stdin.close()
-		wait = stopTime
 	}
 	// Go's own signals cut a poll short.
 	for deadline := time.Now().Add(wait); wait >= time.Millisecond; wait = time.Until(deadline) {
@@ -224,7 +198,7 @@ func (d *dialogue) linger() error {
 
 func (d *dialogue) expectSilence() error {
 	if data := d.link.read(&d.link.child.stdout); len(data) > 0 {
-		return d.surplus(data)
+		return surplus(d.link.Step, data)
 	}
 	return nil
 }
@@ -241,9 +215,10 @@ func (d *dialogue) watchForStall() {
 	}
 }
 
-func (d *dialogue) surplus(output []byte) error {
+func surplus(step string, output []byte) error {
 	line, _, _ := bytes.Cut(output, []byte("\n"))
-	return d.violation("the persistent command wrote more lines than it read, such as %s; anything but answers belongs on stderr", record.Excerpt(line))
+	return Blame(step, fault.Finalf(fault.ProtocolViolation,
+		"the persistent command wrote more lines than it read, which left over %s; anything but answers belongs on stderr", record.Excerpt(line)))
 }
 
 func (d *dialogue) violation(format string, args ...any) error {

@@ -41,16 +41,16 @@ func (s *Slot) Stall() string {
 	return ""
 }
 
-// Retire stops a stage's idle persistent commands, without waiting for them.
-func (s *Slot) Retire(stage int) {
+func (s *Slot) takeWorkers(stage int) (taken []*worker) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.idle, func(key WorkerKey, w *worker) bool {
 		if key.Stage == stage {
-			go w.stop()
+			taken = append(taken, w)
 		}
 		return key.Stage == stage
 	})
+	return taken
 }
 
 func (s *Slot) takeWorker(key WorkerKey) *worker {

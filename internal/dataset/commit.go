@@ -21,8 +21,9 @@ import (
 //  3. A removal names the version that it removes, and a name that is written is never removed.
 //  4. A journal is void if _SUCCESS is not the one that it was planned against.
 //
-// In a bucket the second rule is weaker: a copy that has begun lands even if its source goes, and
-// could land on a later result. So there, an owner is left alone for as long as it makes progress.
+// In a bucket the second rule is weaker: a copy that has begun lands even if its source goes. So it
+// names the version that it replaces. As not every server heeds that, and a later result may hold
+// that version again, an owner is also left alone for as long as it makes progress.
 
 const (
 	// maxCommitPasses allows the four that a commit takes, and some for listings that lag.
@@ -132,6 +133,7 @@ type commitState struct {
 	stagedSuccess storage.File
 	moves         []stagedFile
 	removes       []storage.File
+	parts         listing
 	// lost means that a file is neither staged nor in place.
 	lost bool
 }
@@ -142,8 +144,7 @@ func (c *commit) inspect(ctx context.Context) (state commitState, err error) {
 	if err != nil {
 		return state, err
 	}
-	parts, err := c.parts(ctx)
-	if err != nil {
+	if state.parts, err = c.parts(ctx); err != nil {
 		return state, err
 	}
 	if state.success, err = c.success(ctx); err != nil {
@@ -159,12 +160,12 @@ func (c *commit) inspect(ctx context.Context) (state commitState, err error) {
 	for _, move := range c.Moves {
 		if file, ok := staged[move.From]; ok && file.Size == move.Size {
 			state.moves = append(state.moves, move)
-		} else if file, ok := parts[move.To]; !begun || !ok || file.Size != move.Size || file.Version == move.Replaces {
+		} else if file, ok := state.parts[move.To]; !begun || !ok || file.Size != move.Size || file.Version == move.Replaces {
 			state.lost = true
 		}
 	}
 	for _, name := range c.Removes {
-		if file, ok := parts[name]; ok {
+		if file, ok := state.parts[name]; ok {
 			state.removes = append(state.removes, file)
 		}
 	}
@@ -188,7 +189,8 @@ func (c *commit) rearrange(ctx context.Context, state commitState) error {
 	// The moves first, so that a folder is never empty, and so never pruned, on its way.
 	err := forEach(ctx, len(state.moves), parallelRequests, func(ctx context.Context, i int) error {
 		move := state.moves[i]
-		return unlessGone(c.fs.Rename(ctx, storage.File{Path: c.path(move.From), Size: move.Size}, c.path(move.To)))
+		to := storage.File{Path: c.path(move.To), Version: state.parts[move.To].Version}
+		return unlessGone(c.fs.Rename(ctx, storage.File{Path: c.path(move.From), Size: move.Size}, to))
 	})
 	if err != nil {
 		return err
@@ -218,7 +220,7 @@ func (c *commit) publish(ctx context.Context, state commitState) error {
 	if err := c.sync(ctx, foldersAbove(changed)...); err != nil {
 		return err
 	}
-	return unlessGone(c.fs.Rename(ctx, state.stagedSuccess, c.path(successName)))
+	return unlessGone(c.fs.Rename(ctx, state.stagedSuccess, c.file(successName)))
 }
 
 // release clears up after a published commit, the claim last.

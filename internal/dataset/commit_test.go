@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,19 +58,22 @@ func (h hookedFS) CreateNew(ctx context.Context, path string, data []byte) error
 	return h.do("create "+path, func() error { return h.FS.CreateNew(ctx, path, data) })
 }
 
-// copying makes each copy one step, as it is on a server.
+// copying makes the end of each copy one step, as it is on a server.
 var copying sync.Mutex
 
-// Rename takes the two steps that it takes in a bucket.
-func (h hookedFS) Rename(ctx context.Context, from storage.File, to string) error {
-	err := h.do("copy "+to, func() error {
+// Rename takes the steps that it takes in a bucket, where a copy that has begun no longer needs its source.
+func (h hookedFS) Rename(ctx context.Context, from, to storage.File) error {
+	data, _, err := storage.ReadFile(ctx, h, storage.File{Path: from.Path})
+	if err != nil {
+		return err
+	}
+	err = h.do("copy "+to.Path, func() error {
 		copying.Lock()
 		defer copying.Unlock()
-		data, _, err := storage.ReadFile(ctx, h.FS, storage.File{Path: from.Path})
-		if err != nil {
-			return err
+		if now, err := h.FS.Stat(ctx, to.Path); now.Version != to.Version {
+			return cmp.Or(err, storage.ErrChanged)
 		}
-		return storage.WriteFile(ctx, h.FS, to, data)
+		return storage.WriteFile(ctx, h.FS, to.Path, data)
 	})
 	if err != nil {
 		return err
@@ -327,7 +331,7 @@ func TestStagedFileLostMidCommit(t *testing.T) {
 	s := newScene(t, t.TempDir())
 	var lose sync.Once
 	err := s.commit(s.a, 2, func(operation string) error {
-		if strings.HasPrefix(operation, "copy ") {
+		if strings.HasPrefix(operation, "open ") && strings.HasSuffix(operation, ".0") {
 			lose.Do(func() { _ = os.Remove(s.root + "/" + s.a.staging()[0] + "/1-101.0") })
 		}
 		return nil

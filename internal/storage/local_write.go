@@ -116,15 +116,15 @@ func (l local) CreateNew(ctx context.Context, path string, data []byte) error {
 	return unlessMissing(l.Sync(ctx, filepath.Dir(path)))
 }
 
-func (local) Rename(_ context.Context, from File, to string) error {
-	err := os.Rename(from.Path, to)
+func (local) Rename(_ context.Context, from, to File) error {
+	err := os.Rename(from.Path, to.Path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return explain(err)
 	}
 	if _, err := os.Lstat(from.Path); err != nil {
 		return explain(err)
 	}
-	return inFolder(to, func() error { return os.Rename(from.Path, to) })
+	return inFolder(to.Path, func() error { return os.Rename(from.Path, to.Path) })
 }
 
 func (local) Sync(_ context.Context, path string) error {

@@ -72,7 +72,7 @@ func newS3() (*s3, error) {
 		Creds:     keys,
 		Secure:    endpoint.Scheme == "https",
 		Region:    cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
-		Transport: conditionalDeletes{transport},
+		Transport: conditions{transport},
 	})
 	if err != nil {
 		return nil, fault.Finalf(fault.StorageError, "AWS_ENDPOINT_URL: %w", err)
@@ -149,19 +149,32 @@ func findCredentials(transport http.RoundTripper) (keys *credentials.Credentials
 	return credentials.NewStatic("", "", "", credentials.SignatureAnonymous), true, nil
 }
 
-// conditionalDeletes adds the If-Match header to removals, for which minio has no option.
-type conditionalDeletes struct{ http.RoundTripper }
+// conditions makes removals and copies conditional, for which minio has no option.
+type conditions struct{ http.RoundTripper }
 
-type ifMatchKey struct{}
+type expectedKey struct{}
 
-func withIfMatch(ctx context.Context, etag string) context.Context {
-	return context.WithValue(ctx, ifMatchKey{}, etag)
+// expecting lets a request change only the object with this ETag or, with none, only make a new one.
+func expecting(ctx context.Context, etag string) context.Context {
+	return context.WithValue(ctx, expectedKey{}, etag)
 }
 
-func (t conditionalDeletes) RoundTrip(request *http.Request) (*http.Response, error) {
-	if etag, ok := request.Context().Value(ifMatchKey{}).(string); ok && request.Method == http.MethodDelete {
+func (t conditions) RoundTrip(request *http.Request) (*http.Response, error) {
+	if etag, ok := request.Context().Value(expectedKey{}).(string); ok && changesObject(request) {
 		request = request.Clone(request.Context())
-		request.Header.Set("If-Match", `"`+etag+`"`)
+		if etag == "" {
+			request.Header.Set("If-None-Match", "*")
+		} else {
+			request.Header.Set("If-Match", `"`+etag+`"`)
+		}
 	}
 	return t.RoundTripper.RoundTrip(request)
+}
+
+// changesObject is true of only the last request of a copy in parts.
+func changesObject(request *http.Request) bool {
+	if request.URL.Query().Has("uploadId") {
+		return request.Method == http.MethodPost
+	}
+	return request.Method == http.MethodPut || request.Method == http.MethodDelete
 }

@@ -85,6 +85,29 @@ func TestRemovalIsConditional(t *testing.T) {
 	}
 }
 
+func TestAServerWithoutConditionalCopies(t *testing.T) {
+	var copies atomic.Int32
+	mockS3(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == http.MethodDelete:
+			w.WriteHeader(http.StatusNoContent)
+		case r.Method != http.MethodPut:
+			serveObject(w, r, "x")
+		case r.Header.Get("If-Match") != "":
+			w.WriteHeader(http.StatusNotImplemented)
+		default:
+			copies.Add(1)
+			_, _ = fmt.Fprint(w, "<CopyObjectResult><ETag>v2</ETag></CopyObjectResult>")
+		}
+	})
+	from := File{Path: "s3://bucket/from", Size: 1}
+	wantError(t, bucketFS(t).Rename(t.Context(), from, File{Path: "s3://bucket/to", Version: "v0"}), ErrChanged)
+	must(t, bucketFS(t).Rename(t.Context(), from, File{Path: "s3://bucket/to", Version: "v1"}))
+	if copies.Load() != 1 {
+		t.Fatalf("%d copies were made", copies.Load())
+	}
+}
+
 func TestCredentialSources(t *testing.T) {
 	const identity = `<AssumeRoleWithWebIdentityResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><AssumeRoleWithWebIdentityResult>
 <Credentials><AccessKeyId>identity</AccessKeyId><SecretAccessKey>s</SecretAccessKey><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>

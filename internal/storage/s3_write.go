@@ -127,7 +127,30 @@ func (u *upload) Abort() {
 	u.id = ""
 }
 
-func (s *s3) Rename(ctx context.Context, from File, to string) (err error) {
+func (s *s3) Rename(ctx context.Context, from, to File) error {
+	err := s.copy(expecting(ctx, to.Version), from, to.Path)
+	if err != nil {
+		// Servers differ in how they refuse a missing source, another target, and the condition itself.
+		if _, missing := s.Stat(ctx, from.Path); errors.Is(missing, fs.ErrNotExist) {
+			return missing
+		}
+		now, statErr := s.Stat(ctx, to.Path)
+		switch status := minio.ToErrorResponse(err).StatusCode; {
+		case unlessMissing(statErr) != nil:
+			return statErr
+		case now.Version != to.Version, status == http.StatusConflict:
+			return fmt.Errorf("%s: %w", to.Path, ErrChanged)
+		case status == http.StatusNotImplemented, status == http.StatusBadRequest, status == http.StatusPreconditionFailed:
+			err = s.copy(ctx, from, to.Path)
+		}
+	}
+	if err != nil {
+		return s.explain(to.Path, err)
+	}
+	return s.Remove(ctx, File{Path: from.Path})
+}
+
+func (s *s3) copy(ctx context.Context, from File, to string) (err error) {
 	var source minio.CopySrcOptions
 	var target minio.CopyDestOptions
 	source.Bucket, source.Object = splitURL(from.Path)
@@ -137,14 +160,7 @@ func (s *s3) Rename(ctx context.Context, from File, to string) (err error) {
 	} else {
 		_, err = s.core.Client.CopyObject(ctx, target, source)
 	}
-	if err != nil {
-		// Servers differ in how they refuse a missing source.
-		if _, missing := s.Stat(ctx, from.Path); errors.Is(missing, fs.ErrNotExist) {
-			return missing
-		}
-		return s.explain(to, err)
-	}
-	return s.Remove(ctx, File{Path: from.Path})
+	return err
 }
 
 // Sync has nothing to do: an object is durable once it is acknowledged.
@@ -165,7 +181,7 @@ func (s *s3) Remove(ctx context.Context, file File) error {
 	if now, err := s.Stat(ctx, file.Path); err != nil || now != file {
 		return unlessMissing(err)
 	}
-	err := remove(withIfMatch(ctx, file.Version))
+	err := remove(expecting(ctx, file.Version))
 	switch minio.ToErrorResponse(err).StatusCode {
 	case http.StatusPreconditionFailed:
 		return nil

@@ -43,8 +43,9 @@ type FS interface {
 	// wins, though after a lost reply the winner too may see fs.ErrExist.
 	CreateNew(ctx context.Context, path string, data []byte) error
 	// Rename moves a file, replacing any other. It needs the Size of from. On S3 it is a copy and a
-	// removal, so a crash may leave both.
-	Rename(ctx context.Context, from File, to string) error
+	// removal, so a crash may leave both, and the copy may land late. There it replaces only the
+	// Version in to, or with none nothing, and else gives ErrChanged, if the server can tell.
+	Rename(ctx context.Context, from, to File) error
 	// Sync makes the contents of files, or the entries of folders, survive a power cut.
 	Sync(ctx context.Context, path string) error
 

@@ -117,7 +117,7 @@ func testLargeFile(p place) {
 		}
 		w.Abort()
 	}
-	must(p.T, p.Rename(p.Context(), File{Path: Join(p.root, "kept"), Size: int64(len(content))}, Join(p.root, "moved")))
+	must(p.T, p.Rename(p.Context(), File{Path: Join(p.root, "kept"), Size: int64(len(content))}, File{Path: Join(p.root, "moved")}))
 	p.wantNames(Query{}, "moved")
 	got, _, err := ReadFile(p.Context(), p.FS, File{Path: Join(p.root, "moved")})
 	if err != nil || !bytes.Equal(got, content) {
@@ -160,8 +160,15 @@ func testWalk(p place) {
 func testRenameAndRemove(p place) {
 	ctx := p.Context()
 	stale, from := p.put("to", "old"), p.put("from", "newer")
-	must(p.T, p.Rename(ctx, from, stale.Path))
-	wantError(p.T, p.Rename(ctx, from, stale.Path), fs.ErrNotExist)
+	must(p.T, p.Rename(ctx, from, stale))
+	wantError(p.T, p.Rename(ctx, from, stale), fs.ErrNotExist)
+	if IsS3(p.root) {
+		late := p.put("late", "late")
+		for _, seen := range []File{stale, {Path: stale.Path}} {
+			wantError(p.T, p.Rename(ctx, late, seen), ErrChanged)
+		}
+		must(p.T, p.Remove(ctx, late))
+	}
 	must(p.T, p.Remove(ctx, stale))
 	p.wantNames(Query{}, "to")
 	current, err := p.Stat(ctx, stale.Path)

@@ -11,6 +11,8 @@ const (
 	maskedSecret = "(masked)"
 	// minSecretBytes spares values such as "true" or a port, which would garble every log.
 	minSecretBytes = 6
+	// minPieceBytes is longer than the words that a secret in JSON or a URL shares with other text.
+	minPieceBytes = 12
 )
 
 // secrets holds, longest first, the values that must not reach a log or a status. Those have more
@@ -37,6 +39,26 @@ func (s secrets) mask(text string) string {
 		text = strings.ReplaceAll(text, secret, maskedSecret)
 	}
 	return text
+}
+
+// maskPieces also masks parts of secrets, for a failure's message, whose excerpts are cut and quoted.
+func (s secrets) maskPieces(text string) string {
+	text = s.mask(text)
+	var masked strings.Builder
+	for len(text) > 0 {
+		n := minPieceBytes
+		for n <= len(text) && slices.ContainsFunc(s, func(secret string) bool { return strings.Contains(secret, text[:n]) }) {
+			n++
+		}
+		if n > minPieceBytes {
+			masked.WriteString(maskedSecret)
+			text = text[n-1:]
+		} else {
+			masked.WriteByte(text[0])
+			text = text[1:]
+		}
+	}
+	return strings.ToValidUTF8(masked.String(), "")
 }
 
 // maskStream masks what is certain of an unfinished text, and holds back an end that may be the

@@ -1,9 +1,12 @@
 package executor
 
 import (
+	"crypto/rand"
 	"slices"
 	"strings"
 	"testing"
+
+	"dagjob.dev/dagjob/internal/dag"
 )
 
 func TestSecretsAreMaskedHoweverALogIsCut(t *testing.T) {
@@ -22,6 +25,26 @@ func TestSecretsAreMaskedHoweverALogIsCut(t *testing.T) {
 		}
 		if got.WriteString(found.mask(held)); got.String() != want {
 			t.Fatalf("in pieces of %d: got %q, want %q", size, got.String(), want)
+		}
+	}
+}
+
+func TestAFailureShowsNoPartOfALongSecret(t *testing.T) {
+	t.Parallel()
+	var lines []string
+	for range 100 {
+		lines = append(lines, rand.Text())
+	}
+	key := strings.Join(lines, "\n")
+	for name, step := range map[string]dag.Step{
+		"the end of stderr": script(`echo "bad key: $KEY" >&2; exit 1`),
+		"a quoted line":     persistent(2, `read -r line; printf '%s\t' $KEY; echo; cat`),
+	} {
+		d := newDriver(t, 1, pipe(items("a"), step, count())...)
+		d.start("KEY="+key, "DAGJOB_SECRET_KEY="+key)
+		message := d.runJobs().Failure.Message
+		if !strings.Contains(message, maskedSecret) || slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(message, line) }) {
+			t.Errorf("%s: %.200s", name, message)
 		}
 	}
 }

@@ -100,7 +100,7 @@ func (e *executor) work(s *slot, a *attempt) {
 		report := e.runner.Run(a.ctx, &a.Assignment, s.Slot, &a.log)
 		a.kill()
 		if report.Failure != nil {
-			report.Failure.Message = e.secrets.mask(report.Failure.Message)
+			report.Failure.Message = e.secrets.maskPieces(report.Failure.Message)
 		}
 		a.log.finish(report.Outcome == protocol.Succeeded)
 		e.mu.Lock()

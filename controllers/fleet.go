@@ -122,7 +122,7 @@ func (f *fleet) follow(wanted []scheduler.Executor, now time.Time) {
 		if stays {
 			continue
 		}
-		if broke := f.door.pass(id).broke; !m.lost && !m.leaving && m.node != "" && !broke.IsZero() && now.Sub(broke) > silence {
+		if since := m.silentSince(f.door.pass(id)); !m.lost && !m.leaving && m.node != "" && !since.IsZero() && now.Sub(since) > silence {
 			f.suspects[m.node] = now
 		}
 		delete(f.members, id)
@@ -134,6 +134,15 @@ func (f *fleet) follow(wanted []scheduler.Executor, now time.Time) {
 		}
 	}
 	maps.DeleteFunc(f.suspects, func(_ string, since time.Time) bool { return now.Sub(since) > suspicion })
+}
+
+// silentSince is zero unless an executor that should be connected is not.
+func (m *member) silentSince(pass doorPass) time.Time {
+	if m.adopted && !pass.used {
+		// Its node may have died together with the last leader.
+		return m.running
+	}
+	return pass.broke
 }
 
 // door is the part of a fleet that the gateway shares: which pod may speak as which executor.

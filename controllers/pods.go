@@ -139,7 +139,8 @@ func (p *pass) observeStart(ctx context.Context, run *run, m *member, pod *corev
 	case !m.running.IsZero() && now.Sub(m.running) < connectPatience:
 		found = obstacle{}
 	case !m.running.IsZero():
-		message := fmt.Sprintf("pod %s runs but has not reached the operator at %s; check its log, DNS and network policies", pod.Name, p.Pods.Driver)
+		message := fmt.Sprintf("pod %s has started but not reached the operator at %s; check its log, its node %s, DNS and network policies",
+			pod.Name, p.Pods.Driver, m.node)
 		found = obstacle{fault.OperatorUnreachable, message, true}
 	case m.outdated:
 		p.lose(run, m, loss{message: "pod " + pod.Name + " had not started when its pool was changed"})

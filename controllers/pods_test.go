@@ -215,6 +215,23 @@ func TestNodeOfASilentExecutorIsAvoided(t *testing.T) {
 	w.equal("avoided", avoided[0].Values, []string{"dead"})
 }
 
+func TestANodeThatDiedWithTheLeaderIsAvoided(t *testing.T) {
+	w := started(t, countSpec, 1)
+	w.pass("job")
+	w.place(w.pods()[0], "dead", runningStatus)
+	w.restart()
+	w.pass("job")
+	w.pass("job")
+	w.wait(scheduler.RecoveryWait)
+	w.want(2)
+	w.pass("job")
+	affinity := w.pods()[0].Spec.Affinity
+	if affinity == nil {
+		t.Fatal("the new pod may go to the dead node")
+	}
+	w.equal("avoided", affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution[0].Preference.MatchFields[0].Values, []string{"dead"})
+}
+
 func TestOnlyTheExecutorsOwnPodIsAdmitted(t *testing.T) {
 	w := started(t, countSpec, 1, 2)
 	w.pass("job")

@@ -86,6 +86,8 @@ func (s *State) advise(stage *Stage, length time.Duration) (field, advice string
 	field = fmt.Sprintf("steps[%s]", busiestStep(s.Graph.ByName(), &stage.Stage))
 	most := func(part time.Duration) bool { return part > length/2 }
 	switch {
+	case slots == 0 && firstReady.IsZero() && s.Forgotten.Executors == 0:
+		return fmt.Sprintf("pools[%s]", stage.Pool), "The pool has had no executor, so all of that was waiting, not work."
 	case most(firstReady.Sub(stage.Span().Start)):
 		return fmt.Sprintf("pools[%s].min", stage.Pool), "Most of that was the wait for the pool's first executor, not the work."
 	case attempt.Partitions == 1 || most(stage.longestTask(s.Now)):

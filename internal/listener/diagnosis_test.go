@@ -155,7 +155,7 @@ func TestTheCriticalPathFollowsTheParentThatEndedLast(t *testing.T) {
 	}
 	state := listener.State{Stages: []listener.Stage{
 		stage(0, 0, 2, false), stage(1, 2, 5, false, 0), stage(2, 2, 20, false, 0), stage(3, 21, 25, false, 1, 4), stage(4, 20, 21, true, 2),
-	}}
+	}, Executors: []listener.Executor{{ExecutorAdded: events.ExecutorAdded{Time: start, Pool: "big", Slots: 2}}}}
 	path := state.CriticalPath()
 	equal(t, "stages", path.Stages, []int{0, 2, 3})
 	equal(t, "field", path.Field, "pools[big].max")
@@ -196,6 +196,7 @@ func TestTheCriticalPathsAdviceNamesWhereTheTimeWent(t *testing.T) {
 		"took turns":     {attempt: listener.Attempt{Totals: listener.Totals{Failed: 1, Metrics: work(19 * time.Second)}}},
 		"failed tasks":   {attempt: listener.Attempt{Totals: listener.Totals{Failed: 1, Metrics: work(time.Second)}}},
 		"first executor": {ready: 9 * time.Second},
+		"no executor":    {ready: time.Hour},
 		"One task":       {attempt: listener.Attempt{Active: []listener.Task{{Start: start.UnixMicro()}}}},
 	} {
 		test.attempt.Start, test.attempt.Partitions = start, 10

@@ -119,6 +119,16 @@ func TestHistoryOutlivesTheOperator(t *testing.T) {
 	})
 }
 
+func TestAResumedDAGJobIsListedFromItsFirstStart(t *testing.T) {
+	onCluster(t, func(c *cluster) {
+		c.job.CreationTimestamp = metav1.Unix(100, 0)
+		c.job.Status.StartTime, c.job.Status.CompletionTime = new(metav1.Unix(150, 0)), new(metav1.Unix(160, 0))
+		found, err := c.operator().Find(c.Context(), "uid-1")
+		c.must(err)
+		c.want("duration", found.Duration(time.Now()).String(), "1m0s")
+	})
+}
+
 func TestADeposedLeaderLeavesItsSuccessorsHistory(t *testing.T) {
 	onCluster(t, func(c *cluster) {
 		old, oldRun := c.takeOver()

@@ -65,15 +65,13 @@ func (k *Keeper) Load(ctx context.Context, uid string) (*listener.Run, error) {
 
 func listing(job *v1alpha1.DAGJob) listener.Listing {
 	status := &job.Status
+	// The start is not status.startTime, which a resume resets although the jobs before it still count.
 	l := listener.Listing{
 		Identity: identity(job), Span: listener.Span{Start: job.CreationTimestamp.Time},
 		Phase: string(status.Phase), Reason: status.Reason, Message: status.Message, Stages: len(status.Stages),
 	}
 	if l.Phase == "" {
 		l.Phase = string(listener.Pending)
-	}
-	if status.StartTime != nil {
-		l.Start = status.StartTime.Time
 	}
 	if status.CompletionTime != nil {
 		l.End = status.CompletionTime.Time

@@ -103,7 +103,7 @@ func (a *app) printLogs(stream io.Reader, job *v1alpha1.DAGJob, f *logsFlags) (p
 		if err := decoder.Decode(&piece); errors.Is(err, io.EOF) {
 			return pieces, nil
 		} else if err != nil {
-			return pieces, fmt.Errorf("the logs broke off: %w", err)
+			return pieces, fmt.Errorf("the logs broke off, as they do when the operator restarts; run the command again (%w)", err)
 		}
 		task, prefix := terminal.Prefix(terminal.Authors(piece.Steps, commands), piece.Partition, piece.Attempt), ""
 		if f.prefix {

@@ -89,6 +89,7 @@ func TestFailures(t *testing.T) {
 		"an exit with no reply": {pipe(items("a"), persistent(0, "read line"), count()), "s1", fault.ProtocolViolation, false, "exited before"},
 		"a persistent crash":    {pipe(items("a"), persistent(0, "echo why >&2; exit 6"), count()), "s1", fault.CommandFailed, false, "exit code 6; end of stderr: why"},
 		"a batch not an array":  {pipe(items("a"), persistent(2, answerEach+"echo a; done"), count()), "s1", fault.ProtocolViolation, true, "JSON array"},
+		"a batch of null":       {pipe(items("a"), persistent(2, answerEach+"echo null; done"), count()), "s1", fault.ProtocolViolation, true, "JSON array"},
 		"a batch too large":     {pipe(items("a"), persistent(2, answerEach+"echo '[1,2,3]'; done"), count()), "s1", fault.ProtocolViolation, true, "3 records"},
 		"a batch with a break":  {pipe(items("a"), persistent(2, answerEach+`printf '%s\n' '["a\nb"]'; done`), count()), "s1", fault.ProtocolViolation, true, "line break"},
 	} {

@@ -137,7 +137,7 @@ func (d *dialogue) answer(line []byte) error {
 		return d.answers.Add(line)
 	}
 	var values []json.RawMessage
-	if err := json.Unmarshal(line, &values); err != nil {
+	if err := json.Unmarshal(line, &values); err != nil || values == nil {
 		return d.violation("with batch, an answer must be a JSON array, not %s", record.Excerpt(line))
 	}
 	if len(values) > d.link.Batch {

@@ -85,17 +85,33 @@ func openTable(in *input, t *text, format dag.Format, parser *csvParser) (*csvTa
 // learnDialect knows Excel's two ways: a first line such as "sep=;", and CR alone between rows.
 func (t *csvTable) learnDialect(format dag.Format) {
 	t.dialect = dialect{delimiter: []byte(delimiterFor(format, t.in.path)), lineEnd: '\n'}
-	for i, quoted := 0, false; i < len(t.buffer) && (quoted || t.buffer[i] != '\n'); i++ {
-		quoted = quoted != (t.buffer[i] == '"')
-		if !quoted && t.buffer[i] == '\r' && i+1 < len(t.buffer) && t.buffer[i+1] != '\n' && t.buffer[i+1] != '\r' {
-			t.lineEnd = '\r'
-			break
-		}
+	if t.mostLinesEndInCR() {
+		t.lineEnd = '\r'
 	}
 	line, length := t.lineFrom(t.buffer, 0)
 	if hint, ok := bytes.CutPrefix(line, []byte("sep=")); ok && len(hint) == 1 && hint[0] != '"' {
 		t.delimiter, t.to = bytes.Clone(hint), length
 	}
+}
+
+// mostLinesEndInCR counts the line ends outside quotes, for as long as CR is ahead.
+func (t *csvTable) mostLinesEndInCR() bool {
+	opens := append([]byte("\r\n\" "), t.delimiter[len(t.delimiter)-1])
+	lead, quoted := 0, false
+	for i, b := range t.buffer {
+		switch {
+		case b == '"':
+			quoted = !quoted && (i == 0 || slices.Contains(opens, t.buffer[i-1]))
+		case quoted:
+		case b == '\n' && lead == 0:
+			return false
+		case b == '\n':
+			lead--
+		case b == '\r' && i+1 < len(t.buffer) && t.buffer[i+1] != '\n' && t.buffer[i+1] != '\r':
+			lead++
+		}
+	}
+	return lead > 0
 }
 
 // locate gives a syntax error the place of the current row.
@@ -119,6 +135,8 @@ func (t *csvTable) learnColumns(format dag.Format) error {
 		return errNotUTF8
 	case !format.Header:
 		return t.nameByPosition(format)
+	case slices.ContainsFunc(t.cells, func(c cell) bool { return !c.quoted && bytes.ContainsAny(c.text, "\r\n") }):
+		return syntaxError("the header holds a line break outside quotes: end all lines in the same way")
 	case len(format.Columns) > 0:
 		return t.findHeader(format.Columns)
 	default:

@@ -172,7 +172,7 @@ func (p *csvParser) lineFrom(data []byte, index int) (line []byte, length int) {
 	} else if !p.atEOF {
 		return nil, -1
 	}
-	for len(line) > 0 && line[len(line)-1] == '\r' {
+	for len(line) > 0 && (line[len(line)-1] == '\r' || line[len(line)-1] == '\n') {
 		line = line[:len(line)-1]
 	}
 	return line, length

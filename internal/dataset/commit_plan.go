@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -92,7 +93,7 @@ func (s Save) plan(ctx context.Context, d destination, current success, partitio
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFieldsSeen(manifests); err != nil {
+	if err := cmp.Or(checkFieldsSeen(manifests), checkSameMembers(manifests)); err != nil {
 		return nil, err
 	}
 	j := &journal{Version: storedVersion, Previous: current.id(), Staging: s.staging(), Result: result{
@@ -197,6 +198,20 @@ func checkFieldsSeen(manifests []*manifest) error {
 	}
 	if len(unseen) > 0 {
 		return fault.Finalf(fault.BadInput, "no record has %s", strings.Join(unseen, " or "))
+	}
+	return nil
+}
+
+// checkSameMembers refuses parts whose columns differ in a way that no reader could see.
+func checkSameMembers(manifests []*manifest) error {
+	var first []string
+	for p, m := range manifests {
+		switch {
+		case first == nil:
+			first = m.Members
+		case m.Members != nil && !slices.Equal(m.Members, first):
+			return fault.Finalf(fault.BadInput, "without a header all parts need the same columns, so list them in columns: partition %d has %.40q, and an earlier one %.40q", p, m.Members, first)
+		}
 	}
 	return nil
 }

@@ -37,6 +37,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"packed.gz":    {gzipped(clean), csvFormat},
 		"excel":        {utf8Mark + "id,note\r\n" + rows(",", "\r\n") + "\r\n", csvFormat},
 		"mac":          {"id,note\r" + rows(",", "\r"), csvFormat},
+		"mac-ended":    {"id,note\r" + rows(",", "\r") + "\n", csvFormat},
 		"doubled-cr":   {"id,note\r\r\n" + rows(",", "\r\r\n"), csvFormat},
 		"blank-rows":   {"\n,\nid,note\n \n" + rows(",", "\n\n,\n") + "\n,,,\n\n", csvFormat},
 		"all-quoted":   {"\"id\",\"note\"\n\"1\",\"a,\n\"\"b\"\"\"\n\"2\",\"\"\n\"3\",\"5\"\" é\"", csvFormat},
@@ -66,6 +67,8 @@ func TestCSVNames(t *testing.T) {
 	same(t, readAll(t, path, csvWith("", true, "b", "a"), 0), []string{`{"b":"y","a":"x"}`})
 	same(t, readAll(t, put(t, path, "x,\n"), csvWith("", false), 0), []string{`{"_c0":"x","_c1":null}`})
 	same(t, readAll(t, put(t, path, "full name\na;b\n"), csvWith(",", true), 0), []string{`{"full name":"a;b"}`})
+	same(t, readAll(t, put(t, path, "a,5\" b\r1,2\r"), csvFormat, 0), []string{`{"a":"1","5\" b":"2"}`})
+	same(t, readAll(t, put(t, path, "x\ry\nz\n"), csvWith("", false), 0), []string{`{"_c0":"x\ry"}`, `{"_c0":"z"}`})
 	for _, empty := range []string{"", "\n\n", "a,b", utf8Mark} {
 		same(t, readAll(t, put(t, path, empty), csvFormat, 2), nil)
 	}
@@ -97,6 +100,7 @@ func TestBadCSVNamesThePlace(t *testing.T) {
 		"missing":              {"Title\na,b\n1,2\n", csvWith("", true, "a", "c"), `line 2: there is no column "c" among ["a" "b"]`},
 		"too-few-names":        {"1,2\n", csvWith("", false, "a"), "has 2 cells but columns names 1"},
 		"latin-1":              {"a,b\n1,2\n3,caf\xe9\n", csvFormat, "line 3: the text is not UTF-8"},
+		"mixed-ends":           {"a,b\r1,2\n", csvFormat, "line 1: the header holds a line break"},
 		"bare-utf16":           {"a\x00,\x00b\x00\n\x00", csvFormat, "UTF-16"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -269,6 +273,10 @@ func TestSavedCSV(t *testing.T) {
 		{csvWith(";", true, "u.id", "n"), "{\"n\":true,\"u\":{\"id\":7},\"other\":1}\n", "u.id;n\n7;true\n"},
 		{csvWith("", true, "word", "n"), "a,b\t2\nc\n", "word,n\n\"a,b\",2\nc,\n"},
 		{csvWith("", true, "word", "n"), "", "word,n\n"},
+		{csvFormat, "\na\n\nb\n", "_c0\n\"\"\na\n\"\"\nb\n"},
+		{csvWith("", true, "word"), "\n", "word\n\"\"\n"},
+		{csvWith("", true, "word"), "\n{\"word\":1}\n\n", "word\n1\n"},
+		{csvFormat, "\na\t2\n\n", "_c0,_c1\na,2\n"},
 		{csvFormat, "a\t2\n", "_c0,_c1\na,2\n"},
 		{csvWith("", false), "=1+1\t-2\n", "=1+1,-2\n"},
 	} {
@@ -277,4 +285,13 @@ func TestSavedCSV(t *testing.T) {
 		save(t, s, c.records)
 		wantResult(t, s.Step.Path, "A", map[string]string{"part-00000.csv": c.want})
 	}
+}
+
+func TestPartsWithoutAHeaderMustAgree(t *testing.T) {
+	const ab, ba = `{"a":1,"b":2}` + "\n", `{"b":2,"a":1}` + "\n"
+	s := newSave(t.TempDir(), "A", false)
+	s.Step.Format = csvWith("", false)
+	wantFinal(t, trySave(t.Context(), s, ab, "", ba), fault.BadInput, `["a" "b"]`, `["b" "a"]`, "columns")
+	save(t, s, ab, "", ab+ba)
+	wantResult(t, s.Step.Path, "A", map[string]string{"part-00000.csv": "1,2\n", "part-00002.csv": "1,2\n1,2\n"})
 }

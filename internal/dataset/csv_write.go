@@ -38,6 +38,9 @@ func (e *csvEncoder) Write(batch []byte) (int, error) {
 }
 
 func (e *csvEncoder) Close() error {
+	if err := e.rows.emptyLines(e.addRow); err != nil {
+		return err
+	}
 	if e.headerDue && len(e.rows.names) > 0 {
 		e.addHeader()
 	}

@@ -190,6 +190,9 @@ func (e *parquetEncoder) writePending() error {
 }
 
 func (e *parquetEncoder) Close() error {
+	if err := e.source.emptyLines(e.addRow); err != nil {
+		return err
+	}
 	if err := e.writePending(); err != nil {
 		return err
 	}

@@ -50,9 +50,11 @@ type rowSource struct {
 	positions map[string]int
 	// firstNotJSON says why the first record is no JSON object, where records are columns.
 	firstNotJSON error
-	members      []record.Member
-	values       []record.Value
-	scratch      []byte
+	// empty counts the empty lines that wait for the next record to show what they are.
+	empty   int
+	members []record.Member
+	values  []record.Value
+	scratch []byte
 }
 
 func newRowSource(columns []dag.Column) *rowSource {
@@ -63,15 +65,20 @@ func newRowSource(columns []dag.Column) *rowSource {
 	return r
 }
 
-// each passes on a row for each record of a batch that is not an empty line.
-func (r *rowSource) each(batch []byte, visit func(rec []byte, row []record.Value) error) error {
+type rowVisitor func(rec []byte, row []record.Value) error
+
+// each passes on a row for each record of a batch. Follow the last batch with emptyLines.
+func (r *rowSource) each(batch []byte, visit rowVisitor) error {
 	for len(batch) > 0 {
 		var rec []byte
-		rec, batch = record.Next(batch)
-		if len(rec) == 0 || r.isJSON() && record.Blank(rec) {
+		if rec, batch = record.Next(batch); len(rec) == 0 || r.isJSON() && record.Blank(rec) {
+			r.empty++
 			continue
 		}
 		row, err := r.row(rec)
+		if err == nil && r.empty > 0 {
+			err = r.emptyLines(visit)
+		}
 		if err == nil {
 			err = visit(rec, row)
 		}
@@ -80,6 +87,17 @@ func (r *rowSource) each(batch []byte, visit func(rec []byte, row []record.Value
 		}
 	}
 	return nil
+}
+
+// emptyLines passes on those that wait as nulls, where records are a single column. Elsewhere they are no rows.
+func (r *rowSource) emptyLines(visit rowVisitor) (err error) {
+	if r.isJSON() || len(r.names) != 1 {
+		r.empty = 0
+	}
+	for ; r.empty > 0 && err == nil; r.empty-- {
+		err = visit(nil, []record.Value{{Kind: record.Absent}})
+	}
+	return err
 }
 
 func (r *rowSource) isJSON() bool { return r.positions != nil || r.tracker != nil && r.tracker.JSON() }

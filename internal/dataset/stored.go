@@ -42,6 +42,8 @@ type manifest struct {
 	Records int64        `json:"records"`
 	// Unseen lists the fields named by the step that none of the records had.
 	Unseen []string `json:"unseen,omitempty"`
+	// Members lists the JSON members that became columns, where neither the step nor a header names them.
+	Members []string `json:"members,omitempty"`
 }
 
 // stagedFile has paths relative to the save's folder.

@@ -157,6 +157,9 @@ func (w *writer) Finish() error {
 		return err
 	}
 	w.manifest.Unseen = append(w.manifest.Unseen, w.rows.unseen()...)
+	if w.rows.positions != nil && !w.format.Header {
+		w.manifest.Members = w.rows.names
+	}
 	w.offered = true
 	if err := storage.WriteFile(w.ctx, w.d.fs, w.d.path(fmt.Sprintf("%s/%s.json", w.folder, w.attempt)), encodeStored(&w.manifest)); err != nil {
 		return err

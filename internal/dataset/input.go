@@ -25,17 +25,26 @@ const (
 	maxCountedBytes = 1 << 30
 )
 
-// signatures names the files that would give nonsense if they were read as text.
+// signatures names the files that would give nonsense if they were read as text. A ? is any byte.
 var signatures = []struct{ start, advice string }{
 	{"\x1f\x8b\x08", "is gzip: end its name in .gz"},
 	{"\x28\xb5\x2f\xfd", "is zstd: end its name in .zst"},
 	{"PAR1\x15", "is Parquet: set format: Parquet"},
 	{"PK\x03\x04", "is a zip archive or a spreadsheet: unpack it, or export it as CSV"},
 	{"\xd0\xcf\x11\xe0", "is a spreadsheet or a document: export it as CSV or text"},
-	{"BZh91AY&SY", "is bzip2: pack it with gzip or zstd, or use a list step and a command"},
+	{"BZh?1AY&SY", "is bzip2: pack it with gzip or zstd, or use a list step and a command"},
 	{"\xfd7zXZ\x00", "is xz: pack it with gzip or zstd, or use a list step and a command"},
 	{"\xff\xfe\x00\x00", "is UTF-32: save it as UTF-8"},
 	{"\x00\x00\xfe\xff", "is UTF-32: save it as UTF-8"},
+}
+
+func startsLike(head, signature string) bool {
+	for i := range len(signature) {
+		if i == len(head) || head[i] != signature[i] && signature[i] != '?' {
+			return false
+		}
+	}
+	return true
 }
 
 type opener func(context.Context, storage.File) (storage.Reader, error)
@@ -135,7 +144,7 @@ func (in *input) text() (*text, error) {
 	}
 	head := string(buffer[:n])
 	for _, signature := range signatures {
-		if strings.HasPrefix(head, signature.start) {
+		if startsLike(head, signature.start) {
 			t.close()
 			return nil, fault.Finalf(fault.BadInput, "%s %s", in.path, signature.advice)
 		}

@@ -55,6 +55,7 @@ func TestUnreadableText(t *testing.T) {
 		"empty.zst":     {"", "truncated"},
 		"plain.zst":     {long, "not valid zstd"},
 		"packed.txt":    {gz, "end its name in .gz"},
+		"quick.bz2":     {"BZh11AY&SY...", "is bzip2"},
 		"sheet.xlsx":    {"PK\x03\x04...", "export it as CSV"},
 	} {
 		t.Run(name, func(t *testing.T) {

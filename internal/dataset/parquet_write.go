@@ -100,10 +100,11 @@ func newParquetEncoder(dst io.Writer, format dag.Format, source *rowSource, page
 		e.types = append(e.types, columnTypes[column.Type])
 	}
 	pageBytes := min(max(openPagesBytes/len(e.columns), minPageBytes), parquet.DefaultPageBufferSize)
-	// Version 1 pages are those that every reader knows.
+	// Version 1 pages are those that every reader knows. Readers take a page's bounds from the column
+	// index, where they are cut short; its header would repeat them whole, twice.
 	e.options = []parquet.WriterOption{
 		parquet.Compression(parquetCodec(format.Compression)), parquet.ColumnPageBuffers(pages), parquet.PageBufferSize(pageBytes),
-		parquet.DataPageVersion(1), parquet.WriteBufferSize(0), parquet.CreatedBy("dagjob", "1", "0"),
+		parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.WriteBufferSize(0), parquet.CreatedBy("dagjob", "1", "0"),
 	}
 	return e
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/dag"
 )
 
 func stringColumns(count int) (columns []string) {
@@ -86,4 +87,14 @@ func TestSpooledPagesMakeTheSameFile(t *testing.T) {
 	same(t, bytes.Equal(files[0], files[1]), true)
 	same(t, len(scratch), 1)
 	same(t, tree(t, scratch[0]), nil)
+}
+
+func TestLongValuesAreStoredAboutOnce(t *testing.T) {
+	records := strings.Repeat(strings.Repeat("x", 300_000)+"\n", 20)
+	s := newSave(t.TempDir(), "A", false)
+	s.Step.Format = dag.Format{Type: dag.Parquet, Compression: dag.Uncompressed, Columns: named("a:Binary")}
+	save(t, s, records)
+	if size := len(tree(t, s.Step.Path)["part-00000.parquet"]); size == 0 || size > len(records) {
+		t.Fatalf("%d bytes of base64 were saved in %d", len(records), size)
+	}
 }

@@ -46,9 +46,34 @@ type columnType struct {
 
 func plain(t parquet.Type) func() parquet.Node { return func() parquet.Node { return parquet.Leaf(t) } }
 
+func plainBytes(t parquet.Type) func() parquet.Node {
+	return func() parquet.Node { return parquet.Encoded(parquet.Leaf(shortBounds{t}), &parquet.Plain) }
+}
+
+// shortBounds cuts the least and greatest value of each page before the library's index takes them.
+// That writes only their starts, but holds them whole until the file ends.
+type shortBounds struct{ parquet.Type }
+
+func (t shortBounds) NewColumnIndexer(sizeLimit int) parquet.ColumnIndexer {
+	// The byte beyond the limit makes the library round a greatest value up.
+	return shortIndexer{t.Type.NewColumnIndexer(sizeLimit), sizeLimit + 1}
+}
+
+type shortIndexer struct {
+	parquet.ColumnIndexer
+	bytes int
+}
+
+func (x shortIndexer) IndexPage(values, nulls int64, least, greatest parquet.Value) {
+	cut := func(v parquet.Value) parquet.Value {
+		return parquet.ByteArrayValue(v.ByteArray()[:min(len(v.ByteArray()), x.bytes)])
+	}
+	x.ColumnIndexer.IndexPage(values, nulls, cut(least), cut(greatest))
+}
+
 var columnTypes = map[dag.ColumnType]columnType{
-	dag.TypeString:    {func() parquet.Node { return parquet.Encoded(parquet.String(), &parquet.Plain) }, (*parquetEncoder).parseString, "UTF-8 text"},
-	dag.TypeBinary:    {func() parquet.Node { return parquet.Encoded(parquet.Leaf(parquet.ByteArrayType), &parquet.Plain) }, (*parquetEncoder).parseBinary, "base64"},
+	dag.TypeString:    {plainBytes(parquet.String().Type()), (*parquetEncoder).parseString, "UTF-8 text"},
+	dag.TypeBinary:    {plainBytes(parquet.ByteArrayType), (*parquetEncoder).parseBinary, "base64"},
 	dag.TypeInt64:     {plain(parquet.Int64Type), (*parquetEncoder).parseInt64, "a whole number within 64 bits"},
 	dag.TypeDouble:    {plain(parquet.DoubleType), (*parquetEncoder).parseDouble, "a number"},
 	dag.TypeBoolean:   {plain(parquet.BooleanType), (*parquetEncoder).parseBoolean, "true or false"},

@@ -32,10 +32,11 @@ func liveHeap() int64 {
 func TestParquetIsSavedInLittleMemory(t *testing.T) {
 	const limit = 24 << 20
 	for name, c := range map[string]struct{ columns, values, digits, alike int }{
-		"long strings":             {1, 30_000, 1000, 0},
-		"short strings":            {20, 1_000_000, 6, 0},
-		"strings that turn unique": {20, 1_000_000, 6, 200_000},
-		"many columns":             {300, 600_000, 40, 0},
+		"long strings":              {1, 30_000, 1000, 0},
+		"strings as long as a page": {1, 100, 300_000, 0},
+		"short strings":             {20, 1_000_000, 6, 0},
+		"strings that turn unique":  {20, 1_000_000, 6, 200_000},
+		"many columns":              {300, 600_000, 40, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSave(t.TempDir(), "A", false)

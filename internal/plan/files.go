@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"io/fs"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -30,6 +31,16 @@ func (b *builder) path(at place, text string) string {
 		at.refuse("%.63s is not supported: give a plain path or an s3:// URL", scheme)
 	case path == "~" || strings.HasPrefix(path, "~/"):
 		at.refuse("~ is not expanded here: write out the home folder")
+	}
+	return path
+}
+
+// folder is a path that is written to. Servers differ over the empty names and dots that a volume
+// passes over, and some list what was written there under another name.
+func (b *builder) folder(at place, text string) string {
+	path := b.path(at, text)
+	if key, isS3 := strings.CutPrefix(path, s3Scheme); isS3 && !at.failed() && !fs.ValidPath(strings.TrimRight(key, "/")) {
+		at.refuse("%.200q has // or a folder called . or ..; does a param end in a slash?", path)
 	}
 	return path
 }

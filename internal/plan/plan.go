@@ -36,7 +36,7 @@ func BuildIn(spec *v1alpha1.DAGJobSpec, workDir string) (*dag.Plan, error) {
 	}
 	store := ""
 	if spec.Store != nil {
-		store = b.path(at.field("store").field("path"), spec.Store.Path)
+		store = b.folder(at.field("store").field("path"), spec.Store.Path)
 	}
 	g := newGraph(at, spec)
 	for _, n := range g {

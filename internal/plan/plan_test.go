@@ -117,6 +117,7 @@ func TestRefusals(t *testing.T) {
 		{source(`items: ["a\nb"]`), "line break"},
 		{source("read: {path: 'gs://b/k'}"), "gs:// is not supported"},
 		{source("read: {path: 's3://'}"), "names no bucket"},
+		{"steps: [{name: a, items: [x]}, {name: b, from: [a], save: {path: 's3://b/out//day'}}]", "has //"},
 		{source("read: {path: '~/a'}"), "not expanded"},
 		{source("read: {path: a, format: csv}"), `did you mean "CSV"?`},
 		{source("read: {path: a, header: true}"), "needs format: CSV"},

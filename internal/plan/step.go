@@ -102,7 +102,7 @@ func (b *builder) kind(at place, s *v1alpha1.Step, step *dag.Step) {
 	case dag.KindRepartition:
 		step.Records = b.params.integer(at.field("records"), s.Repartition.Records, 1, math.MaxInt64)
 	case dag.KindSave:
-		step.Path, step.Format = b.path(at.field("path"), s.Save.Path), saveFormat(at, s.Save)
+		step.Path, step.Format = b.folder(at.field("path"), s.Save.Path), saveFormat(at, s.Save)
 		step.PartitionBy, step.Overwrite = f.partitionBy(s.Save), s.Save.Overwrite
 	case dag.KindTake:
 		step.Limit = optional(at.field("limit"), s.Take.Limit, v1alpha1.DefaultTakeLimit, 1, math.MaxInt64)

@@ -85,6 +85,12 @@ func TestRemovalIsConditional(t *testing.T) {
 	}
 }
 
+func TestABadBucketNameIsNotRetried(t *testing.T) {
+	mockS3(t, http.NotFound)
+	_, err := For("s3://logs-*/day")
+	wantAdvice(t, err, true, "s3://logs-*/day: Bucket name")
+}
+
 func TestAServerWithoutConditionalCopies(t *testing.T) {
 	var copies atomic.Int32
 	mockS3(t, func(w http.ResponseWriter, r *http.Request) {

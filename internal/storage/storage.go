@@ -10,6 +10,10 @@ import (
 	"errors"
 	"io"
 	"strings"
+
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+
+	"dagjob.dev/dagjob/internal/fault"
 )
 
 var (
@@ -98,10 +102,14 @@ func (q Query) wants(relative string, folder bool) bool {
 
 // For gives the FS that holds path. It is cheap to call again.
 func For(path string) (FS, error) {
-	if IsS3(path) {
-		return s3FromEnvironment()
+	if !IsS3(path) {
+		return local{}, nil
 	}
-	return local{}, nil
+	bucket, _ := splitURL(path)
+	if err := s3utils.CheckValidBucketName(bucket); err != nil {
+		return nil, fault.Finalf(fault.StorageError, "%s: %w", path, err)
+	}
+	return s3FromEnvironment()
 }
 
 // IsS3 reports whether path is an s3:// URL.

@@ -133,6 +133,9 @@ func appendUpdate(batch []scheduler.Event, id protocol.ExecutorID, u *protocol.U
 	for _, moved := range u.Moved {
 		batch = append(batch, scheduler.BlocksMoved{Executor: id, Moved: moved})
 	}
+	for _, rested := range u.Rested {
+		batch = append(batch, scheduler.CommandsRested{Executor: id, Rested: rested})
+	}
 	if u.Health != nil {
 		batch = append(batch, scheduler.HealthReported{Executor: id, Health: *u.Health})
 	}

@@ -189,6 +189,7 @@ func TestPersistentProcessLife(t *testing.T) {
 	}
 
 	r.send(protocol.Orders{Rest: []int{0}})
+	equal(t, "answer", receive(t, r.rested), protocol.Rested{})
 	equal(t, "last words", d.awaitLine("stopped"), "tidy")
 	d.awaitDeath("pid")
 }
@@ -203,12 +204,6 @@ func TestALateSurplusLineFailsTheNextTask(t *testing.T) {
 	equal(t, "reason", r.try(0, 1).Failure.Reason, fault.ProtocolViolation)
 }
 
-func TestASurplusLineInAStepsOnlyTaskFailsIt(t *testing.T) {
-	t.Parallel()
-	d := newDriver(t, 1, pipe(items("a"), persistent(0, `read -r line; echo loading; cat; echo "$line"`), count())...)
-	equal(t, "reason", d.start().try(0, 0).Failure.Reason, fault.ProtocolViolation)
-}
-
 func TestASurplusLineInALaterTaskFailsIt(t *testing.T) {
 	t.Parallel()
 	needsLinux(t)
@@ -219,27 +214,23 @@ func TestASurplusLineInALaterTaskFailsIt(t *testing.T) {
 	equal(t, "reason", r.try(0, 1).Failure.Reason, fault.ProtocolViolation)
 }
 
-func TestAStagesLastTaskChecksEveryProcessOfItsExecutor(t *testing.T) {
+func TestRestFindsASurplusLineOfAnySlot(t *testing.T) {
 	// The true answer to "noisy" comes only once stdin is closed.
 	noisy := persistent(0, answerEach+`[ "$line" != noisy ] || { echo noise; cat; }; echo "$line"; done`)
-	gate := script(`read -r line; [ "$line" != "$LATE" ] || { ` + awaitGo + `}; [ "$line" = none ] || echo "$line"`)
-	for name, c := range map[string]struct {
-		slots      int
-		last, late string
-	}{
-		"the last partition is empty": {1, "none", ""},
-		"another slot ends first":     {2, "quiet", "quiet"},
-		"another slot ends last":      {2, "quiet", "noisy"},
-	} {
+	for name, records := range map[string][]string{"first": {"noisy", "quiet"}, "second": {"quiet", "noisy"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := newDriver(t, c.slots, pipe(items("noisy", c.last), gate, noisy, count())...)
-			r := d.start("LATE=" + c.late)
-			r.send(protocol.Orders{Stages: []*protocol.StageInputs{d.inputs(0)}, Launch: []protocol.Task{{ID: 1}, {ID: 2, Partition: 1, Last: true}}})
+			d := newDriver(t, 2, pipe(items(records...), noisy, count())...)
+			r := d.start()
+			r.send(protocol.Orders{Stages: []*protocol.StageInputs{d.inputs(0)}, Launch: []protocol.Task{{ID: 1}, {ID: 2, Partition: 1}}})
 			succeeded(t, receive(t, r.reports))
-			d.touch("go")
-			if f := receive(t, r.reports).Failure; f == nil || f.Reason != fault.ProtocolViolation || f.Step != "s2" || !strings.Contains(f.Message, "noisy") {
-				t.Errorf("got %+v", f)
+			succeeded(t, receive(t, r.reports))
+			// The second order finds no process, as one that is repeated after a broken stream does.
+			r.send(protocol.Orders{Rest: []int{0, 0}})
+			for range 2 {
+				if answer := receive(t, r.rested).Error; !strings.Contains(answer, `step "s1" failed`) || !strings.Contains(answer, "noisy") {
+					t.Errorf("got %q", answer)
+				}
 			}
 		})
 	}

@@ -127,6 +127,7 @@ type remote struct {
 	exited  chan error
 	reports chan protocol.Report
 	moved   chan protocol.Moved
+	rested  chan protocol.Rested
 	// broken is closed when the current stream ends.
 	broken chan struct{}
 
@@ -141,6 +142,7 @@ func (d *fakeDriver) spawn(env ...string) *remote {
 	r := &remote{
 		fakeDriver: d, id: protocol.ExecutorID(len(d.executors) + 1), scratch: filepath.Join(d.t.TempDir(), "scratch"),
 		exited: make(chan error, 1), reports: make(chan protocol.Report, 1<<10), moved: make(chan protocol.Moved, 8), logs: map[protocol.TaskID][]byte{},
+		rested: make(chan protocol.Rested, 8),
 	}
 	r.process = exec.Command(os.Args[0], "--local")
 	r.process.Env = append([]string{
@@ -214,6 +216,9 @@ func (r *remote) listen(conn *protocol.Conn, broken chan struct{}) {
 		}
 		for _, moved := range update.Moved {
 			r.moved <- moved
+		}
+		for _, rested := range update.Rested {
+			r.rested <- rested
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"os"
@@ -60,7 +59,9 @@ type executor struct {
 	// arrivals counts the tasks received.
 	arrivals int64
 	held     map[protocol.TaskID]*protocol.Output
-	outbox   outbox
+	// rests waits, by stage, for the persistent commands that were told to stop.
+	rests  map[int]func() error
+	outbox outbox
 
 	used, leaving, connected bool
 }
@@ -73,6 +74,7 @@ func newExecutor(c *config) (*executor, error) {
 		stages:       map[int]*protocol.StageInputs{},
 		tasks:        map[protocol.TaskID]*attempt{},
 		held:         map[protocol.TaskID]*protocol.Output{},
+		rests:        map[int]func() error{},
 		outbox:       outbox{filled: make(chan struct{}, 1)},
 	}
 	e.life, e.exit = context.WithCancel(context.Background())
@@ -174,7 +176,7 @@ func (e *executor) welcome(w *protocol.Welcome) error {
 		}
 		e.blocks = blocks
 		e.runner = pipeline.NewRunner(pipeline.Config{
-			Executor: e.id, Dir: e.folder(tasksFolder), Env: e.env, Memory: e.memory, Blocks: blocks, Spent: e.spentSlots,
+			Executor: e.id, Dir: e.folder(tasksFolder), Env: e.env, Memory: e.memory, Blocks: blocks,
 		})
 	}
 	e.job = w
@@ -210,8 +212,8 @@ func (e *executor) obey(stream context.Context, orders *protocol.Orders) {
 		e.forgetLocked(task)
 	}
 	e.releaseLocked(orders.Release)
-	for _, stage := range slices.Concat(orders.Release, orders.Rest) {
-		process.Retire(e.life, e.processSlotsLocked(), stage, io.Discard)
+	for _, stage := range orders.Rest {
+		e.restLocked(stage)
 	}
 	for _, move := range orders.Moves {
 		e.working.Go(func() { e.move(stream, move) })
@@ -234,6 +236,7 @@ func (e *executor) releaseLocked(stages []int) {
 	for _, stage := range stages {
 		delete(e.stages, stage)
 		e.runner.Release(stage)
+		e.retireLocked(stage)
 		if e.stageLocked(stage).Role.MakesBlocks() {
 			withBlocks[stage] = true
 		}

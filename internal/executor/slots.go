@@ -19,8 +19,6 @@ type attempt struct {
 	ctx  context.Context
 	kill context.CancelFunc
 	log  taskLog
-	// closing means that its stage's last task has come too, and spent that it has run its commands.
-	closing, spent bool
 }
 
 func byArrival(a, b *attempt) int { return cmp.Compare(a.arrival, b.arrival) }
@@ -40,34 +38,6 @@ func (e *executor) enqueueLocked(task protocol.Task) {
 	e.tasks[task.ID] = a
 	e.queue = append(e.queue, a)
 	e.used = e.used || e.stageLocked(task.Stage).HasCommand
-	if task.Last {
-		for _, other := range e.tasks {
-			other.closing = other.closing || other.Stage == task.Stage
-		}
-	}
-}
-
-// spentSlots implements pipeline.Config.Spent.
-func (e *executor) spentSlots(task protocol.TaskID) []*process.Slot {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	a := e.tasks[task]
-	if a.spent = true; !a.closing {
-		return nil
-	}
-	for _, other := range e.tasks {
-		if other.Stage == a.Stage && !other.spent {
-			return nil
-		}
-	}
-	return e.processSlotsLocked()
-}
-
-func (e *executor) processSlotsLocked() (slots []*process.Slot) {
-	for _, s := range e.slots {
-		slots = append(slots, s.Slot)
-	}
-	return slots
 }
 
 // fillSlotsLocked prefers low slots, whose persistent commands are likelier to be warm.

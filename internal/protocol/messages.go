@@ -131,6 +131,7 @@ type Orders struct {
 	// Exit ends the executor, with its tasks and scratch files.
 	Exit bool `cbor:"10,keyasint,omitempty"`
 	// Rest names stages with no more tasks for now, whose idle persistent commands should stop.
+	// Each is answered with a Rested.
 	Rest []int `cbor:"11,keyasint,omitempty"`
 }
 
@@ -195,7 +196,14 @@ type Update struct {
 	// Health comes about once per HeartbeatInterval.
 	Health *Health `cbor:"4,keyasint,omitempty"`
 	// Leaving says that the executor got SIGTERM. It works on until Orders.Exit, or until it is killed.
-	Leaving bool `cbor:"5,keyasint,omitempty"`
+	Leaving bool     `cbor:"5,keyasint,omitempty"`
+	Rested  []Rested `cbor:"6,keyasint,omitempty"`
+}
+
+// Rested says that a stage's persistent commands have exited. Error is empty unless one wrote a surplus line.
+type Rested struct {
+	Stage int
+	Error string
 }
 
 // Log is the next piece of a task's log.

@@ -17,9 +17,6 @@ type Task struct {
 	Input uint64 `cbor:"5,keyasint,omitempty"`
 	// Cached is the block that a leg with a Cached stage reads.
 	Cached *Block `cbor:"6,keyasint,omitempty"`
-	// Last marks the task that emptied the queue of a stage with persistent commands. It runs them
-	// to their exit, which alone can show that they wrote no surplus line.
-	Last bool `cbor:"7,keyasint,omitempty"`
 }
 
 // Output is what a successful task left.

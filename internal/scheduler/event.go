@@ -87,6 +87,12 @@ type BlocksMoved struct {
 	Moved    protocol.Moved
 }
 
+// CommandsRested answers an order to stop a stage's persistent commands.
+type CommandsRested struct {
+	Executor protocol.ExecutorID
+	Rested   protocol.Rested
+}
+
 // HealthReported carries an executor's state of the moment.
 type HealthReported struct {
 	Executor protocol.ExecutorID

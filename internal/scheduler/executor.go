@@ -143,6 +143,7 @@ func (s *Scheduler) resync(e *executor, inventory *protocol.Inventory) {
 	}
 	s.startQueued(e)
 	s.cancelMoves(e)
+	s.repeatRests(e)
 }
 
 func (ev ExecutorDisconnected) apply(s *Scheduler) {
@@ -212,6 +213,9 @@ func (s *Scheduler) removeExecutor(e *executor, lost bool, reason string) {
 	s.executors = slices.DeleteFunc(s.executors, func(other *executor) bool { return other == e })
 	e.connected = false
 	s.cancelMoves(e)
+	for _, st := range s.stages {
+		s.endRest(st, e.ID)
+	}
 	if s.loseBlocks(e) && lost {
 		for _, other := range s.executors {
 			if len(other.tasks) > 0 || other.receiving > 0 {

@@ -103,6 +103,7 @@ func (s *Scheduler) handOver() {
 			e.freeAt = 0
 			s.startMove(e)
 		case len(e.tasks) > 0 || len(e.unrecorded) > 0 || e.receiving > 0 || e.stillRead():
+		case s.restLeaving(e):
 		case e.freeAt == 0 && slices.ContainsFunc(s.stages, func(st *stage) bool { return st.holds(e) || st.inherited.holds(e) }):
 			e.freeAt = s.revise()
 		case e.freeAt <= s.persisted:

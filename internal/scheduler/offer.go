@@ -79,7 +79,7 @@ func (s *Scheduler) recallQueued(p *pool) {
 
 func (s *Scheduler) recall(e *executor) {
 	for _, t := range e.tasks[min(len(e.tasks), e.slots):] {
-		if !t.recalled && !t.doomed && (!t.stage.closing || e.leaving != "") {
+		if !t.recalled && !t.doomed {
 			t.recalled = true
 			orders := s.orders(e)
 			orders.Recall = append(orders.Recall, t.ID)
@@ -121,8 +121,6 @@ func (s *Scheduler) launch(t *task, partition int) {
 	in := s.inputsOf(st)
 	t.Task = protocol.Task{ID: s.nextTask, Stage: st.ID, Partition: partition, Attempt: st.queue.Launched(partition)}
 	t.Input, t.Cached = s.inputOf(st, in.legDigests, partition)
-	t.Last = st.HasPersistent && st.queue.Len() == 0
-	st.closing = st.closing || t.Last
 	t.stageAttempt = st.attempts - 1
 	s.nextTask++
 	if e.inputs[st.ID] != in {

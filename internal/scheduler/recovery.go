@@ -76,6 +76,11 @@ func (s *Scheduler) heirOf(id protocol.TaskID, stageID, partition int) *stage {
 }
 
 func (s *Scheduler) takeResults(e *executor) {
+	for _, st := range s.stages {
+		if st.Pool == e.Pool && e.inventory.Used {
+			st.noteAwake(e)
+		}
+	}
 	for i := range e.inventory.Held {
 		out := &e.inventory.Held[i]
 		switch st := s.heirOf(out.Task, out.Stage, out.Partition); {

@@ -75,16 +75,21 @@ func (st *stage) readersOf(affected map[int]*bitset.BitSet) *bitset.BitSet {
 	return readers
 }
 
-// undo forgets some partitions of a stage, and kills their tasks.
+// undo discards some partitions of a stage, whose input has changed, and reopens or fails its action.
 func (s *Scheduler) undo(st *stage, partitions *bitset.BitSet) {
-	s.resubmit = true
-	s.revise()
 	if j := st.action; j != nil && (j.succeeded() || !j.over()) {
 		if st.irreversible(partitions) {
 			s.spoil(j)
 		}
 		s.reopen(j)
 	}
+	s.discard(st, partitions)
+}
+
+// discard forgets some partitions of a stage, and kills their tasks.
+func (s *Scheduler) discard(st *stage, partitions *bitset.BitSet) {
+	s.resubmit = true
+	s.revise()
 	if st.shape == nil {
 		return
 	}
@@ -115,7 +120,7 @@ func (st *stage) irreversible(partitions *bitset.BitSet) bool {
 	case st.shape == nil:
 		return false
 	case st.Role == dag.RoleSave:
-		return st.complete() // The commit may have begun.
+		return st.shaped() && st.done.All() // The commit may have begun.
 	}
 	for p := range st.tasks {
 		if partitions.Test(uint(p)) {

@@ -136,7 +136,7 @@ func (sc *scenario) declareStep(l line) {
 		Timeout: time.Duration(l.number("timeout", 0)) * time.Second,
 	}
 	if step.Kind == dag.KindRun {
-		step.Run = &dag.Run{Script: l.options["script"]}
+		step.Run = &dag.Run{Script: l.options["script"], Persistent: l.has("persistent")}
 	}
 	if l.has("speculate") {
 		step.Speculate = new(true)
@@ -218,6 +218,11 @@ func (sc *scenario) actOnPod(verb string, p *pod, l line) {
 		sc.handle(ExecutorDisconnected{Executor: p.ID, Silent: l.has("silent")})
 	case "block":
 		sc.handle(ExecutorBlocked{Executor: p.ID, Reason: fault.Reason(l.words[1]), Message: "blocked", Hopeless: l.has("hopeless")})
+	case "rested":
+		if len(p.rests) == 0 {
+			sc.fatalf("pod %d was not told to rest", p.ID)
+		}
+		p.rest(l.options["error"])
 	case "moved":
 		if len(p.moves) == 0 {
 			sc.fatalf("pod %d was asked for no hand-over", p.ID)

@@ -53,7 +53,7 @@ func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
 			step.Broadcast = []int{pick()}
 		}
 		if step.Kind == dag.KindRun {
-			step.Run = new(dag.Run)
+			step.Run = &dag.Run{Persistent: len(step.From) > 0 && r.IntN(3) == 0}
 		}
 		steps = append(steps, step)
 	}

@@ -60,6 +60,8 @@ type simulation struct {
 	calmness int
 	// killed is set once a job or the DAGJob has been stopped on purpose.
 	killed, resumed bool
+	// surplus is set once a persistent command has been reported for a surplus line.
+	surplus bool
 	// writing is a snapshot on its way to the status.
 	writing *Snapshot
 	// created holds the executors that the host has made, or has found; it never makes one twice.
@@ -170,6 +172,9 @@ func (sim *simulation) podMoves(moves []func(), p *pod) []func() {
 	}
 	if len(p.moves) > 0 {
 		moves = append(moves, func() { sim.copyBlocks(p) })
+	}
+	if len(p.rests) > 0 {
+		moves = append(moves, func() { sim.rest(p) })
 	}
 	return moves
 }
@@ -297,6 +302,16 @@ func (sim *simulation) exists(block protocol.Block) bool {
 	return p != nil && p.node != "" && p.held[block.Task].Task == block.Task
 }
 
+func (sim *simulation) rest(p *pod) {
+	if sim.weather != storm || sim.rand.IntN(30) > 0 {
+		p.rest("")
+		return
+	}
+	sim.trace("pod %d finds a surplus line", p.ID)
+	sim.surplus = true
+	p.rest("surplus")
+}
+
 func (sim *simulation) copyBlocks(p *pod) {
 	move := p.moves[0]
 	p.moves = p.moves[1:]
@@ -389,6 +404,7 @@ func (sim *simulation) check(snapshot *Snapshot) error {
 	switch reason := snapshot.Reason; {
 	case snapshot.Phase == Succeeded:
 	case reason == fault.StoreNeeded && sim.quota < 100:
+	case reason == fault.ProtocolViolation && sim.surplus:
 	case (reason == fault.NonDeterministic || reason == fault.InputChanged) && sim.weather == storm && slices.Contains(sim.random, true):
 	default:
 		return fmt.Errorf("needless failure: %s: %s", reason, snapshot.Message)
@@ -406,7 +422,7 @@ func (sim *simulation) check(snapshot *Snapshot) error {
 				return err
 			}
 			results = append(results, winners...)
-		} else if snapshot.Reason != fault.StoreNeeded && !sim.dependsOnChance(j.Step) {
+		} else if snapshot.Reason != fault.StoreNeeded && !sim.surplus && !sim.dependsOnChance(j.Step) {
 			return fmt.Errorf("%s failed for another job's sake: %s", j.name, j.outcome.Failure.Message)
 		}
 	}

@@ -56,9 +56,8 @@ type stage struct {
 	// tasks holds, by partition, the tasks that are out and not doomed: one, or two in a race.
 	tasks  map[int][]*task
 	active int
-	// closing means that a slot's persistent commands end with this attempt's last task. Moving
-	// queued tasks there would start them again.
-	closing bool
+	// unrested holds the executors whose persistent commands have not been seen to exit.
+	unrested map[protocol.ExecutorID]restState
 	// inputs is nil when it must be built again.
 	inputs *inputs
 
@@ -110,7 +109,7 @@ type attempt struct {
 
 func (s *Scheduler) makeStages() {
 	for id := range s.plan.Stages {
-		s.stages = append(s.stages, &stage{Stage: &s.plan.Stages[id], tasks: map[int][]*task{}})
+		s.stages = append(s.stages, &stage{Stage: &s.plan.Stages[id], tasks: map[int][]*task{}, unrested: map[protocol.ExecutorID]restState{}})
 	}
 	for _, id := range s.plan.Order {
 		st := s.stages[id]
@@ -143,7 +142,7 @@ func newShape(role dag.Role, layout dag.Layout) *shape {
 func (st *stage) shaped() bool { return st.shape != nil && !st.outdated }
 
 // complete reports whether every partition can be read, or is done, right now.
-func (st *stage) complete() bool { return st.shaped() && st.done.All() }
+func (st *stage) complete() bool { return st.shaped() && st.done.All() && len(st.unrested) == 0 }
 
 // settled reports whether readers can rely on the stage's digest and summary,
 // though blocks may have been lost.

@@ -34,6 +34,7 @@ func (s *Scheduler) submitWaitingStages() {
 	}
 	for _, st := range s.stages {
 		s.submitStage(st, todo[st.ID])
+		s.restIdleStage(st)
 	}
 	for _, p := range s.pools {
 		// Chores go first: they are short, and other stages wait for them.
@@ -139,7 +140,7 @@ func (st *stage) want(partitions *bitset.BitSet) (missing bool) {
 		st.wantAll = true
 		return !st.complete()
 	}
-	missing = partitions.DifferenceCardinality(st.done) > 0
+	missing = partitions.DifferenceCardinality(st.done) > 0 || len(st.unrested) > 0 && partitions.Any()
 	if st.wanted != nil {
 		partitions.InPlaceUnion(st.wanted)
 	}
@@ -168,7 +169,7 @@ func (s *Scheduler) submitStage(st *stage, w *work) {
 func (s *Scheduler) submitMissingTasks(st *stage, w *work) {
 	st.attempt.missing, st.attempt.left = w.missing, int(w.missing.Count())
 	if st.state != running {
-		st.state, st.ended, st.released, st.closing = running, "", false, false
+		st.state, st.ended, st.released = running, "", false
 		st.attempt.tasks, st.attempt.totals = st.attempt.left, events.StageCompleted{}
 		s.announceJobOf(st)
 		s.post(events.StageSubmitted{Time: s.now, Stage: st.ID, Attempt: st.attempts, Partitions: st.width, Tasks: st.attempt.left})
@@ -216,14 +217,6 @@ func (s *Scheduler) closeAttempt(st *stage, result events.Result, message string
 	event := st.attempt.totals
 	event.Time, event.Stage, event.Attempt, event.Result, event.Message = s.now, st.ID, st.attempts-1, result, message
 	s.post(event)
-	if st.HasCommand && result != events.Failed {
-		for _, e := range s.executors {
-			if e.inputs[st.ID] != nil {
-				orders := s.orders(e)
-				orders.Rest = append(orders.Rest, st.ID)
-			}
-		}
-	}
 }
 
 // claim is the strongest hold that any job has on a stage of its lineage.

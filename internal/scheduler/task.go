@@ -223,6 +223,7 @@ func (s *Scheduler) taskSucceeded(t *task, report *protocol.Report) {
 	st, e := t.stage, t.executor
 	out := report.Output
 	out.Stage, out.Partition, out.Input = t.Stage, t.Partition, t.Input
+	st.noteAwake(e)
 	if st.inherited != nil {
 		s.inherit(&out, e)
 		return

@@ -43,6 +43,8 @@ type pod struct {
 	queue  []*podTask
 	held   map[protocol.TaskID]protocol.Output
 	moves  []protocol.Move
+	// rests holds the stages whose persistent commands it has been told to stop.
+	rests []int
 }
 
 type podTask struct {
@@ -134,7 +136,9 @@ func (w *world) connect(p *pod) {
 	w.handle(ExecutorAdded{Executor: p.ID, Inventory: inventory})
 }
 
-func (p *pod) hangUp() { p.connected, p.unheard, p.unsent, p.moves = false, nil, nil, nil }
+func (p *pod) hangUp() {
+	p.connected, p.unheard, p.unsent, p.moves, p.rests = false, nil, nil, nil, nil
+}
 
 func (p *pod) running() []*podTask { return p.queue[:min(p.slots, len(p.queue))] }
 
@@ -179,7 +183,14 @@ func (w *world) hear(p *pod) {
 		delete(p.inputs, stage)
 	}
 	p.moves = append(p.moves, orders.Moves...)
+	p.rests = append(p.rests, orders.Rest...)
 	p.exited = p.exited || orders.Exit
+}
+
+// rest answers the pod's oldest order to stop persistent commands.
+func (p *pod) rest(surplus string) {
+	p.send(CommandsRested{Executor: p.ID, Rested: protocol.Rested{Stage: p.rests[0], Error: surplus}})
+	p.rests = p.rests[1:]
 }
 
 // report ends a task.

@@ -95,6 +95,28 @@ steps:
 	}
 }
 
+// The executor that shifts its answers does not get the stage's last task, and stays silent until its stdin ends.
+func TestASurplusLineOnAnyExecutorFailsTheStep(t *testing.T) {
+	s := newSandbox(t)
+	status := s.failing(s.manifest(`
+pools: [{name: default, min: 2}]
+steps:
+- {name: in, items: [a, b, c, d]}
+- name: shifted
+  from: [in]
+  run:
+    persistent: true
+    script: |
+      while read -r line; do
+        [ $line != b ] || until [ -e noisy ]; do sleep 0.01; done
+        [ $line != a ] || { echo noise; touch noisy; while read -r next; do echo $line; line=$next; done; }
+        echo $line
+      done
+- {name: out, from: [shifted], save: {path: out}}`), "--executors", "2", "--slots", "1").status()
+	s.contains(status.Reason+status.Message, "ProtocolViolation", `step "shifted"`, "more lines than it read")
+	s.equal("saved files", s.files("out"), map[string]string{})
+}
+
 func TestTasksPerPodGivesEachTaskAFreshExecutor(t *testing.T) {
 	s := newSandbox(t)
 	r := s.local(s.manifest(`

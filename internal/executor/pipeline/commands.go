@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,7 +52,7 @@ func (t *task) command(run dag.LegRun, command *process.Command) error {
 		return err
 	}
 	partition, width := t.Inputs.Layout.RunPartition(t.stage, run.Step, t.Partition)
-	*command = process.Command{Step: step.Name, Program: program, StartEmpty: len(step.From) == 0, Last: t.Last || width == 1}
+	*command = process.Command{Step: step.Name, Program: program, StartEmpty: len(step.From) == 0}
 	command.Env = append([]string{envPartitions + "=" + strconv.Itoa(width), envSlot + "=" + strconv.Itoa(t.slot.Index)}, t.Inputs.Env...)
 	inputs := ""
 	if len(run.Broadcast) > 0 {
@@ -68,16 +67,6 @@ func (t *task) command(run dag.LegRun, command *process.Command) error {
 		command.Env = append(command.Env, envPartition+"="+strconv.Itoa(partition), envAttempt+"="+strconv.Itoa(t.Attempt))
 	}
 	return nil
-}
-
-// retireCommands lets the task that ends a stage on this executor fail for a surplus line from any
-// slot's persistent command, which no task is left to notice.
-func (t *task) retireCommands(outcome error) error {
-	slots := t.runner.config.Spent(t.ID)
-	if len(slots) == 0 {
-		return outcome
-	}
-	return cmp.Or(process.Retire(t.ctx, slots, t.Stage, t.log)(), outcome)
 }
 
 func (t *task) program(index int) (*process.Program, error) {

@@ -45,9 +45,6 @@ type Config struct {
 	// Memory is the executor's limit in bytes, or 0.
 	Memory int64
 	Blocks *shuffle.Manager
-	// Spent is told when a task is done with its persistent commands. If that leaves their stage
-	// nothing to do on this executor, it gives the slots that may hold one.
-	Spent func(protocol.TaskID) []*process.Slot
 }
 
 // NewRunner makes a Runner.
@@ -127,8 +124,6 @@ func (t *task) run() (err error) {
 		return blame(t.step(), t.runChore())
 	case t.Inputs == nil:
 		return fault.Errorf(fault.InternalError, "the driver did not describe stage %d", t.Stage)
-	case t.stage.HasPersistent:
-		return t.retireCommands(t.runLeg())
 	default:
 		return t.runLeg()
 	}

@@ -42,8 +42,6 @@ type Command struct {
 	// Worker is set for a persistent command. Batch is then 0, or the most records in a line.
 	Worker *WorkerKey
 	Batch  int
-	// Last means that no other task is to follow, so a persistent command need not live on.
-	Last bool
 }
 
 // Error is a failure of one step.

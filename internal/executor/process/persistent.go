@@ -61,18 +61,14 @@ func (d *dialogue) resume() (bool, error) {
 // park hands the process back to the slot, if it is fit for another task.
 func (d *dialogue) park() bool {
 	l := d.link
-	if l.child.exited || l.hasQuit() || l.Last {
+	if l.child.exited || l.hasQuit() {
 		return false
 	}
 	if outputs := l.workspace.outputs(); l.outputsTaken && (RemoveAll(outputs) != nil || l.workspace.makeFolder(outputs) != nil) {
 		return false
 	}
-	l.chain.slot.keepWorker(*l.Worker, d.worker())
+	l.chain.slot.keepWorker(*l.Worker, &worker{step: l.Step, child: l.child, workspace: l.workspace, slowest: d.slowest})
 	return true
-}
-
-func (d *dialogue) worker() *worker {
-	return &worker{step: d.link.Step, child: d.link.child, workspace: d.link.workspace, slowest: d.slowest}
 }
 
 func (d *dialogue) ask(batch []byte) {
@@ -180,9 +176,6 @@ func (d *dialogue) settle() error {
 }
 
 func (d *dialogue) linger() error {
-	if d.link.Last {
-		return d.worker().dismiss(d.link.chain.ctx, d.link.chain.log)
-	}
 	wait := min(time.Since(d.began)/lingerShare, maxLinger)
 	if !d.resumed {
 		wait = max(wait, firstLinger)

@@ -32,13 +32,13 @@ type worker struct {
 
 // Retire stops the slots' idle persistent commands of a stage. It gives a function that waits for
 // them, and fails if one wrote a line that no task had asked for.
-func Retire(ctx context.Context, slots []*Slot, stage int, log io.Writer) (wait func() error) {
+func Retire(ctx context.Context, slots []*Slot, stage int) (wait func() error) {
 	var stopping errgroup.Group
 	for _, slot := range slots {
 		for _, w := range slot.takeWorkers(stage) {
 			stopping.Go(func() error {
 				defer w.destroy()
-				return w.dismiss(ctx, log)
+				return w.dismiss(ctx, io.Discard)
 			})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -155,23 +156,26 @@ func (p *pass) reconfigure(run *run) {
 	run.driver.Send(scheduler.Reconfigured{Settings: run.settings})
 }
 
-// enforceStops acts on spec.cancel and spec.activeDeadlineSeconds.
+// enforceStops acts on spec.cancel and spec.activeDeadlineSeconds, once on each: the later ends the
+// finally steps that the earlier started.
 func (p *pass) enforceStops(run *run) {
 	stop := func(reason fault.Reason, message string) {
-		run.stopped = true
-		run.driver.Send(scheduler.Stopped{Reason: reason, Message: message})
+		if !slices.Contains(run.stops, reason) {
+			run.stops = append(run.stops, reason)
+			run.driver.Send(scheduler.Stopped{Reason: reason, Message: message})
+		}
+	}
+	if run.controls.Cancel {
+		stop(fault.Cancelled, "spec.cancel is set")
 	}
 	seconds, started := run.controls.ActiveDeadlineSeconds, run.status.StartTime
-	switch {
-	case run.stopped:
-	case run.controls.Cancel:
-		stop(fault.Cancelled, "spec.cancel is set")
-	case seconds != nil && started != nil && !run.controls.Suspend:
-		if deadline := started.Add(time.Duration(*seconds) * time.Second); p.now().Before(deadline) {
-			p.at(deadline)
-		} else {
-			stop(fault.DeadlineExceeded, fmt.Sprintf("the DAGJob was active for longer than its activeDeadlineSeconds, %d", *seconds))
-		}
+	if seconds == nil || started == nil || run.controls.Suspend {
+		return
+	}
+	if deadline := started.Add(time.Duration(*seconds) * time.Second); p.now().Before(deadline) {
+		p.at(deadline)
+	} else {
+		stop(fault.DeadlineExceeded, fmt.Sprintf("the DAGJob was active for longer than its activeDeadlineSeconds, %d", *seconds))
 	}
 }
 

@@ -174,6 +174,19 @@ func TestDeadlineCountsFromTheLastResume(t *testing.T) {
 	w.equal("told", w.told(), "stopped DeadlineExceeded")
 }
 
+func TestCancelAndDeadlineEachStopOnce(t *testing.T) {
+	const spec = countSpec + "activeDeadlineSeconds: 60\n"
+	w := newWorld(t)
+	w.submit("job", spec)
+	w.pass("job")
+	w.wait(time.Minute)
+	w.pass("job")
+	w.equal("told", w.told(), "stopped DeadlineExceeded")
+	w.edit("job", spec+"cancel: true")
+	w.pass("job")
+	w.equal("told", w.told(), "Reconfigured{{[{1 0 10}] false}}, stopped Cancelled")
+}
+
 func TestCancelWorksWhenAnEditCannotBeDecoded(t *testing.T) {
 	w := newWorld(t)
 	w.submit("job", countSpec+"pools: [{name: p, max: 3}]")

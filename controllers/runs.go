@@ -12,6 +12,7 @@ import (
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/controllers/podspec"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/gateway"
 	"dagjob.dev/dagjob/internal/listener"
 	"dagjob.dev/dagjob/internal/scheduler"
@@ -47,7 +48,7 @@ type run struct {
 	generation int64
 	controls   controls
 	settings   scheduler.Settings
-	stopped    bool
+	stops      []fault.Reason
 
 	// status is the one last stored, which the cache may not show yet.
 	status    v1alpha1.DAGJobStatus

@@ -113,7 +113,7 @@ func (a *app) local(ctx context.Context, path string, f *localFlags) error {
 	var ended atomic.Bool
 	interrupted, aborted, release := interruptions(ctx, func() {
 		if len(job.Spec.Finally) > 0 && !ended.Load() {
-			display.Print("interrupted: running the finally steps; interrupt again to end at once")
+			display.Print("interrupted: any finally steps that have not begun will run; interrupt again to end at once")
 		}
 		host.Cancel("interrupted")
 	})

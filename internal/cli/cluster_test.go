@@ -95,6 +95,12 @@ func TestVerbsSayWhenTheOperatorIsNotRunning(t *testing.T) {
 	c.await(absent, "watch", "sample")
 }
 
+func TestWatchSaysWhenTheOperatorIgnoresTheNamespace(t *testing.T) {
+	c := newCluster(t, withToken)
+	c.dagjob(0, "submit", "-")
+	c.await("is namespace team among its watchNamespaces?", "watch", "sample")
+}
+
 // await starts a command that runs until the test ends, and returns the rest of the first line
 // of its stderr that holds marker.
 func (c *fakeCluster) await(marker string, args ...string) string {

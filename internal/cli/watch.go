@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -63,7 +64,7 @@ func waiting(status *v1alpha1.DAGJobStatus) string {
 	}
 }
 
-// follow is Client.Follow that also says when the API server or the operator is away.
+// follow is Client.Follow that also says when the API server or the operator is away, or ignores the DAGJob.
 func (c *connection) follow(ctx context.Context, job *v1alpha1.DAGJob, say func(string), done func(*v1alpha1.DAGJob) bool) (*v1alpha1.DAGJob, error) {
 	var checks sync.WaitGroup
 	defer checks.Wait()
@@ -71,6 +72,7 @@ func (c *connection) follow(ctx context.Context, job *v1alpha1.DAGJob, say func(
 	defer stop()
 	silence := time.NewTicker(silenceLimit)
 	defer silence.Stop()
+	var takenUp atomic.Bool
 	checks.Go(func() {
 		for warned := false; ; {
 			select {
@@ -79,6 +81,9 @@ func (c *connection) follow(ctx context.Context, job *v1alpha1.DAGJob, say func(
 			case <-silence.C:
 			}
 			_, err := c.operator.Health(ctx)
+			if err == nil && !takenUp.Load() {
+				err = fmt.Errorf("the operator runs, but has not taken the DAGJob up; is namespace %s among its watchNamespaces?", c.Namespace)
+			}
 			if err != nil && !warned && ctx.Err() == nil {
 				say(fmt.Sprintf("warning: %v", err))
 			}
@@ -88,6 +93,7 @@ func (c *connection) follow(ctx context.Context, job *v1alpha1.DAGJob, say func(
 	warn := onChange(say)
 	return c.Follow(ctx, job, func(job *v1alpha1.DAGJob) bool {
 		silence.Reset(silenceLimit)
+		takenUp.Store(job.Status.Phase != "")
 		return done(job)
 	}, func(err error) { warn(fmt.Sprintf("warning: %v; trying again", err)) })
 }

@@ -56,8 +56,7 @@ func (s *Scheduler) phase() Phase {
 func (s *Scheduler) concern() (fault.Reason, string) {
 	for _, e := range s.executors {
 		if e.stuck() {
-			p := s.pools[e.Pool]
-			return e.blocked.Reason, fmt.Sprintf("pool %q has %d of %d executors: %s", p.Name, p.demand.Up, max(p.demand.Executors, 1), e.blocked.Message)
+			return s.explainWait(e)
 		}
 	}
 	if !s.recoverBy.IsZero() {
@@ -70,6 +69,12 @@ func (s *Scheduler) concern() (fault.Reason, string) {
 	}
 	if phase, why := s.outcome(true); phase != Succeeded {
 		return why.Reason, why.Message
+	}
+	for _, e := range s.executors {
+		// Such as a volume that cannot be attached, which may pass and so is not stuck.
+		if e.blocked.Reason == fault.StartingExecutors {
+			return s.explainWait(e)
+		}
 	}
 	for _, p := range s.pools {
 		for _, st := range p.running {
@@ -109,4 +114,9 @@ func (s *Scheduler) progress(st *stage) StageProgress {
 		progress.Phase = Skipped
 	}
 	return progress
+}
+
+func (s *Scheduler) explainWait(e *executor) (fault.Reason, string) {
+	p := s.pools[e.Pool]
+	return e.blocked.Reason, fmt.Sprintf("pool %q has %d of %d executors: %s", p.Name, p.demand.Up, max(p.demand.Executors, 1), e.blocked.Message)
 }

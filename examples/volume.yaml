@@ -13,6 +13,9 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: data
+  labels:
+    # Executors that mount the claim have this label, and join this pod on the one node that can mount it.
+    dagjob.dev/claims: 3a6eb079
 spec:
   terminationGracePeriodSeconds: 1
   securityContext:

@@ -1,6 +1,7 @@
 package podspec_test
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -194,6 +195,18 @@ func TestSingleNodeClaimsTiePoolsTogether(t *testing.T) {
 	}
 	equal(t, "tied to the first", []bool{groups[1] == groups[0], groups[2] == groups[0], groups[3] == groups[0]}, []bool{true, true, false})
 	equal(t, "the free pool's affinity", b.Executor(scheduler.Executor{ID: 1, Pool: 4}, nil).Spec.Affinity, nil)
+}
+
+func TestExecutorsJoinTheExamplesDataPod(t *testing.T) {
+	example, err := os.ReadFile("../../examples/volume.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := builder(t, "[{name: p, mounts: [{claimName: data, mountPath: /data}]}]")
+	b.SingleNode = map[string]bool{"data": true}
+	if label := "dagjob.dev/claims: " + first(b).Labels["dagjob.dev/claims"] + "\n"; !strings.Contains(string(example), label) {
+		t.Errorf("the example lacks %s", label)
+	}
 }
 
 func TestAvoidingNodesReplacesSpreading(t *testing.T) {

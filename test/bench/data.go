@@ -29,7 +29,7 @@ func (j dataJob) prepare(ctx context.Context, b *bench, share float64) (r reques
 	switch j.query {
 	case join:
 		r.Right, err = corpus.Users.Ensure(b.data, j.scale*share)
-	case scanParquet:
+	case scanParquet, scanProducts:
 		r.In, err = corpus.Cached(r.In+"-parquet", func(folder string) error {
 			_, err := b.duckdb.time(ctx, request{Query: "to-parquet", In: r.In, Out: folder})
 			return err

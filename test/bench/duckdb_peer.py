@@ -37,6 +37,8 @@ def select(query: str, input: str, right: str) -> str:
             return f"select region, sum(amount) from {sales(input + '/*')} group by region"
         case "parquet":
             return f"select region, sum(amount) from read_parquet($${input}/*$$) group by region"
+        case "parquet-products":
+            return f"select product, sum(amount) from read_parquet($${input}/*$$) group by product"
     raise ValueError(f"unknown query {query}")
 
 

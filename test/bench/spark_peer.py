@@ -20,6 +20,7 @@ spark = (
     .config("spark.driver.memory", "6g")
     .config("spark.driver.host", "127.0.0.1")
     .config("spark.sql.shuffle.partitions", 4 * cores)
+    .config("spark.sql.autoBroadcastJoinThreshold", "256m")
     .config("spark.ui.enabled", "false")
     .config("spark.ui.showConsoleProgress", "false")
     .getOrCreate()
@@ -40,6 +41,8 @@ def frame(query: str, input: str, right: str) -> DataFrame:
             return spark.read.csv(input, header=True, schema=SALES).groupBy("region").sum("amount")
         case "parquet":
             return spark.read.parquet(input).groupBy("region").sum("amount")
+        case "parquet-products":
+            return spark.read.parquet(input).groupBy("product").sum("amount")
     raise ValueError(f"unknown query {query}")
 
 

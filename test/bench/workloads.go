@@ -47,14 +47,16 @@ var (
 	rollup = query{"rollup", `
   - {name: events, read: {path: $(IN)}}
   - {name: result, from: [events], aggregate: {key: [user.id], compute: [{op: Sum, field: bytes}]}}`}
-	scanCSV     = scan("csv", "CSV")
-	scanParquet = scan("parquet", "Parquet")
+	scanCSV     = scan("csv", "CSV", "region")
+	scanParquet = scan("parquet", "Parquet", "region")
+	// scanProducts has too many keys for a Parquet dictionary.
+	scanProducts = scan("parquet-products", "Parquet", "product")
 )
 
-func scan(name, format string) query {
+func scan(name, format, key string) query {
 	return query{name, fmt.Sprintf(`
-  - {name: sales, read: {path: $(IN), format: %s, columns: [region, amount]}}
-  - {name: result, from: [sales], aggregate: {key: [region], compute: [{op: Sum, field: amount}]}}`, format)}
+  - {name: sales, read: {path: $(IN), format: %[1]s, columns: [%[2]s, amount]}}
+  - {name: result, from: [sales], aggregate: {key: [%[2]s], compute: [{op: Sum, field: amount}]}}`, format, key)}
 }
 
 // dataJob is a query on an input.
@@ -76,6 +78,7 @@ func workloads(o options) []workload {
 	rest := []dataJob{
 		{"scan/csv", scanCSV, corpus.Sales, o.scale},
 		{"scan/parquet", scanParquet, corpus.Sales, o.scale},
+		{"scan/parquet-many-keys", scanProducts, corpus.Sales, o.scale},
 		{"other/long-records", sortLines, corpus.LongRecords, small},
 		{"other/short-records", sortLines, corpus.ShortRecords, small},
 		{"other/few-keys", rollup, corpus.FewKeys, small},

@@ -36,6 +36,8 @@ type leaf struct {
 	render  renderer
 	// scale is the number of decimals in a stored integer, or notInteger.
 	scale int
+	// isString means that stored bytes are the text of a JSON string.
+	isString bool
 
 	pages parquet.Pages
 	page  parquet.Page

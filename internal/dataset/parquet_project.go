@@ -105,10 +105,7 @@ func (p *projector) pass(place string, rows int64, counted *counter) error {
 // nextRun describes the next entries, which must all be in the current page.
 func (l *leaf) nextRun(column *record.Column, rows int) error {
 	if l.at == 0 {
-		column.Dictionary, column.Integers = 0, l.integers(column.Integers)
-		if l.indexes != nil {
-			column.Dictionary = len(l.dictionary.bounds) - 1
-		}
+		l.describePage(column)
 	}
 	picks, indexes, taken := slices.Grow(column.Picks[:0], rows)[:rows], l.indexes, l.taken
 	hasNulls := l.stored < l.count
@@ -130,17 +127,23 @@ func (l *leaf) nextRun(column *record.Column, rows int) error {
 	return nil
 }
 
-// integers copies the values that the page's entries point to, if they are unscaled numbers.
-func (l *leaf) integers(dst []int64) []int64 {
+// describePage gives the list that the page's entries pick from, in the forms that it has.
+func (l *leaf) describePage(column *record.Column) {
+	integers := column.Integers[:0]
+	column.Dictionary, column.Integers, column.Offsets = 0, nil, nil
 	switch {
-	case l.scale == notInteger || l.stored == 0 || l.indexes != nil:
-		return nil
+	case l.stored == 0:
+	case l.indexes != nil:
+		column.Dictionary = len(l.dictionary.bounds) - 1
+	case l.isString:
+		column.Strings, column.Offsets = l.values.ByteArray()
+	case l.scale == notInteger:
 	case l.values.Kind() == encoding.Int64:
-		return append(dst[:0], l.values.Int64()...)
+		column.Integers = append(integers, l.values.Int64()...)
+	default:
+		for _, v := range l.values.Int32() {
+			integers = append(integers, int64(v))
+		}
+		column.Integers = integers
 	}
-	dst = dst[:0]
-	for _, v := range l.values.Int32() {
-		dst = append(dst, int64(v))
-	}
-	return dst
 }

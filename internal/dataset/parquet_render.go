@@ -162,15 +162,25 @@ func appendInt96(dst []byte, v deprecated.Int96) []byte {
 	return appendTime(dst, time.Unix(days*secondsPerDay, nanoseconds), time.RFC3339Nano)
 }
 
+func holdsText(logical format.LogicalTypeValue) bool {
+	switch logical.(type) {
+	case *format.StringType, *format.EnumType, *format.JsonType:
+		return true
+	default:
+		return false
+	}
+}
+
 func bytesForm(logical format.LogicalTypeValue, element *format.SchemaElement) func(dst, value []byte) []byte {
 	if _, half := element.LogicalType.Value.(*format.Float16Type); half {
 		return func(dst, v []byte) []byte {
 			return appendFloat(dst, float64(float16.Frombits(binary.LittleEndian.Uint16(v)).Float32()), 32)
 		}
 	}
-	switch t := logical.(type) {
-	case *format.StringType, *format.EnumType, *format.JsonType:
+	if holdsText(logical) {
 		return record.AppendString
+	}
+	switch t := logical.(type) {
 	case *format.UUIDType:
 		return appendUUID
 	case *format.DecimalType:

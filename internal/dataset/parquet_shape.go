@@ -132,7 +132,10 @@ func (b *shapeBuilder) value(column *parquet.Column) *shape {
 			b.refuse(column, "of type "+column.Type().String())
 		}
 		defined := byte(column.MaxDefinitionLevel())
-		return &shape{defined: defined, leaves: []*leaf{{index: column.Index(), defined: defined, render: render, scale: integerScale(column, element)}}}
+		return &shape{defined: defined, leaves: []*leaf{{
+			index: column.Index(), defined: defined, render: render,
+			scale: integerScale(column, element), isString: element.Type.V == format.ByteArray && holdsText(logicalType(column)),
+		}}}
 	}
 	children := column.Columns()
 	wraps := len(children) == 1 && children[0].Repeated()

@@ -31,27 +31,36 @@ type Column struct {
 	// Integers, unless nil, is the list too: as numbers, times ten to the power of Scale.
 	Integers []int64
 	Scale    int
+	// Strings and Offsets, unless that is nil, are the list too: string i lies from Offsets[i] up to the next.
+	Strings []byte
+	Offsets []uint32
 }
 
-// Interpret returns the values of the first fields from their JSON texts, in a slice that the next
-// call reuses. The text of the whole record is nil.
-func (e *Extractor) Interpret(texts [][]byte) []Value {
+// ExtractRow returns the values of the first fields in a row of their columns, as Extract does
+// but without Raw.
+func (e *Extractor) ExtractRow(columns []Column, row int) []Value {
 	e.scratch = e.scratch[:0]
-	for i, text := range texts {
-		v := &e.values[i]
-		if v.Raw, v.Text, v.Kind = text, nil, String; text != nil {
-			e.interpret(v, text[0] == '"' && bytes.IndexByte(text, '\\') >= 0)
+	for i := range columns {
+		switch c, v := &columns[i], &e.values[i]; {
+		case c.Picks == nil:
+			v.Kind, v.Text = String, nil
+		case c.Offsets != nil && c.Picks[row] != NullPick:
+			pick := c.Picks[row]
+			v.Kind, v.Text = String, c.Strings[c.Offsets[pick]:c.Offsets[pick+1]]
+		default:
+			v.Raw = c.Text(c.Picks[row])
+			e.interpret(v, v.Raw[0] == '"' && bytes.IndexByte(v.Raw, '\\') >= 0)
 		}
 	}
-	return e.values[:len(texts)]
+	return e.values[:len(columns)]
 }
 
-// Assemble writes out the record that has these JSON texts as its fields.
-func Assemble(fields []dag.Field, texts [][]byte) []byte {
+// Assemble writes out the record that a row of columns stands for.
+func Assemble(fields []dag.Field, columns []Column, row int) []byte {
 	var members [][]byte
 	for i, field := range fields {
 		if field.Path != "" {
-			members = append(members, append(append(AppendString(nil, []byte(field.Path)), ':'), texts[i]...))
+			members = append(members, append(append(AppendString(nil, []byte(field.Path)), ':'), columns[i].Text(columns[i].Picks[row])...))
 		}
 	}
 	return append(append([]byte{'{'}, bytes.Join(members, []byte{','})...), '}')

@@ -19,18 +19,20 @@ const (
 	maxFoldedKey   = 1 << 10
 )
 
-// columnMapper is the map side of an aggregate as a record.Projection. Where the keys come
-// from dictionaries and the numbers are small, it folds a column at a time into one state for each
-// key, with no hashing, and later hands those states to the sink. Other rows go there one by one.
+// columnMapper is the map side of an aggregate as a record.Projection. Where the numbers are small,
+// it folds a column at a time into states that it later hands to the sink: one for each key, found
+// without hashing, if the keys come from dictionaries, else one for each row. Other rows take the
+// way of records.
 type columnMapper struct {
 	*fieldMapper
 	general *combiningSink
 	fields  []dag.Field
-	texts   [][]byte
 
 	// places has, for each combination of dictionary entries, one more than its state's offset.
-	places []int32
-	folded []foldedKey
+	// codes lists the places in use.
+	places, codes []int32
+	// keyBounds has where each state's key starts, and where the last ends.
+	keyBounds []int
 	// states all have stateBytes, which is 0 if the aggregate has a cell of no fixed size.
 	keys, states []byte
 	stateBytes   int
@@ -40,16 +42,11 @@ type columnMapper struct {
 	numbers [][]byte
 }
 
-type foldedKey struct {
-	code       int32
-	start, end int
-}
-
 func newColumnMapper(t *Task, general *combiningSink) *columnMapper {
 	a, fields := general.aggregator, namedFields(t.Step, 0)
 	m := &columnMapper{
 		fieldMapper: newFieldMapper(t, 0, general), general: general, fields: fields,
-		texts: make([][]byte, len(fields)), numbers: make([][]byte, len(a.cells)),
+		keyBounds: []int{0}, numbers: make([][]byte, len(a.cells)),
 	}
 	if !slices.ContainsFunc(a.cells, func(c cell) bool { return c.kind == cellText }) {
 		m.stateBytes = len(a.empty())
@@ -66,30 +63,32 @@ func (m *columnMapper) WriteColumns(columns []record.Column, rows int) error {
 		}
 	}
 	keys, computed := columns[:m.general.codec.fields], columns[m.general.codec.fields:]
-	if m.stateBytes > 0 && m.encodeRows(keys, rows) && m.readNumbers(computed) && m.placeRows(keys) {
-		m.records, m.seen = m.records+int64(rows), m.named
-		return m.fold(computed)
+	if m.stateBytes == 0 || !m.readNumbers(computed) {
+		return m.writeRows(columns, rows)
 	}
+	coded := m.encodeRows(keys, rows)
+	if !m.placeRows(keys, coded) {
+		return m.writeRows(columns, rows)
+	}
+	m.records, m.seen = m.records+int64(rows), m.named
+	if err := m.fold(computed); err != nil || coded {
+		return err
+	}
+	return m.Settle()
+}
+
+func (m *columnMapper) writeRows(columns []record.Column, rows int) error {
 	// What is folded goes first, as the first of equal values is the one that Min and Max keep.
 	if err := m.Settle(); err != nil {
 		return err
 	}
 	for row := range rows {
-		if err := m.addValues(nil, m.valuesOf(columns, row)); err != nil {
+		if err := m.addValues(nil, m.extractor.ExtractRow(columns, row)); err != nil {
 			// Only an error needs the record, to show it.
-			return cmp.Or(m.add(record.Assemble(m.fields, m.texts)), err)
+			return cmp.Or(m.add(record.Assemble(m.fields, columns, row)), err)
 		}
 	}
 	return nil
-}
-
-func (m *columnMapper) valuesOf(columns []record.Column, row int) []record.Value {
-	for i := range columns {
-		if column := &columns[i]; column.Picks != nil {
-			m.texts[i] = column.Text(column.Picks[row])
-		}
-	}
-	return m.extractor.Interpret(m.texts[:len(columns)])
 }
 
 // encodeRows puts in m.rows each row's combination of dictionary entries, if there are few enough.
@@ -125,9 +124,8 @@ func (m *columnMapper) readNumbers(computed []record.Column) bool {
 			case stored:
 				numbers = decimal.AppendSmall(numbers, column.Integers[pick], column.Scale)
 			default:
-				m.texts[0] = column.Text(pick)
 				var err error
-				numbers, err = a.calculator.AppendParsed(numbers, m.extractor.Interpret(m.texts[:1])[0].Text)
+				numbers, err = a.calculator.AppendParsed(numbers, m.extractor.ExtractRow(computed[c.compute:][:1], row)[0].Text)
 				if err != nil || len(numbers) != (row+1)*decimal.SmallBytes {
 					return false
 				}
@@ -138,26 +136,25 @@ func (m *columnMapper) readNumbers(computed []record.Column) bool {
 	return true
 }
 
-// placeRows replaces each code in m.rows by the offset of its state, unless a key is too long to hold.
-func (m *columnMapper) placeRows(keys []record.Column) bool {
+// placeRows puts in m.rows the offset of each row's state, unless a key is too long to hold.
+func (m *columnMapper) placeRows(keys []record.Column, coded bool) bool {
 	for row, code := range m.rows {
-		if m.places[code] == 0 && !m.addKey(code, m.valuesOf(keys, row)) {
+		if coded && m.places[code] != 0 {
+			m.rows[row] = m.places[code] - 1
+			continue
+		}
+		values := m.extractor.ExtractRow(keys, row)
+		key := m.general.codec.encodeKey(values)
+		if len(key) > maxFoldedKey {
 			return false
 		}
-		m.rows[row] = m.places[code] - 1
+		if m.rows[row] = int32(len(m.states)); coded {
+			m.places[code], m.codes = m.rows[row]+1, append(m.codes, code)
+		}
+		m.keys = append(m.keys, key...)
+		m.keyBounds = append(m.keyBounds, len(m.keys))
+		m.states = append(m.general.aggregator.appendKinds(m.states, values), make([]byte, m.stateBytes-len(values))...)
 	}
-	return true
-}
-
-func (m *columnMapper) addKey(code int32, values []record.Value) bool {
-	key := m.general.codec.encodeKey(values)
-	if len(key) > maxFoldedKey {
-		return false
-	}
-	m.places[code] = int32(len(m.states)) + 1
-	m.folded = append(m.folded, foldedKey{code: code, start: len(m.keys), end: len(m.keys) + len(key)})
-	m.keys = append(m.keys, key...)
-	m.states = append(m.general.aggregator.appendKinds(m.states, values), make([]byte, m.stateBytes-len(values))...)
 	return true
 }
 
@@ -195,12 +192,16 @@ func (m *columnMapper) foldNumbers(cell, at int) error {
 		if sums && decimal.Number(older).AddInPlace(newer) {
 			continue
 		}
-		merged := a.rebuild(a.combined[:0], a.cells[cell:cell+1], older, newer)
+		merged := newer
+		if !decimal.Number(older).IsNull() {
+			merged = a.rebuild(a.combined[:0], a.cells[cell:cell+1], older, newer)
+		}
 		if len(merged) != decimal.SmallBytes {
 			// The sum has outgrown its place, so the sink takes what there is and it starts again.
 			if err := m.handOver(int(offset) / m.stateBytes); err != nil {
 				return err
 			}
+			clear(m.states[offset:][a.kinds:m.stateBytes])
 			merged = newer
 		}
 		copy(older, merged)
@@ -208,21 +209,19 @@ func (m *columnMapper) foldNumbers(cell, at int) error {
 	return nil
 }
 
-// handOver gives the sink the state of a folded key, and empties it.
-func (m *columnMapper) handOver(i int) error {
-	state := m.states[i*m.stateBytes:][:m.stateBytes]
-	err := m.general.merge(m.keys[m.folded[i].start:m.folded[i].end], state)
-	clear(state[m.general.aggregator.kinds:])
-	return err
+func (m *columnMapper) handOver(state int) error {
+	return m.general.merge(m.keys[m.keyBounds[state]:m.keyBounds[state+1]], m.states[state*m.stateBytes:][:m.stateBytes])
 }
 
 func (m *columnMapper) Settle() error {
-	for i, key := range m.folded {
-		if err := m.handOver(i); err != nil {
+	for state := range len(m.keyBounds) - 1 {
+		if err := m.handOver(state); err != nil {
 			return err
 		}
-		m.places[key.code] = 0
 	}
-	m.folded, m.keys, m.states = m.folded[:0], m.keys[:0], m.states[:0]
+	for _, code := range m.codes {
+		m.places[code] = 0
+	}
+	m.codes, m.keyBounds, m.keys, m.states = m.codes[:0], m.keyBounds[:1], m.keys[:0], m.states[:0]
 	return nil
 }

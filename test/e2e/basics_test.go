@@ -120,6 +120,18 @@ steps:
 `).fails(fault.CommandFailed, "(masked) and (masked) have 11 and 12 bytes; 0 copies")
 }
 
+func TestPersistentCommandsAreCheckedToTheirExit(t *testing.T) {
+	e := parallel(t)
+	const spec = `
+steps:
+- {name: numbers, range: {end: 40}, partitions: 8}
+- {name: worker, from: [numbers], run: {persistent: true, script: 'while read -r n; do echo $n; done; %s'}}
+- {name: total, from: [worker], count: {}}`
+	clean, noisy := e.submit("clean", fmt.Sprintf(spec, "true")), e.submit("noisy", fmt.Sprintf(spec, "echo left-over"))
+	clean.counts(40)
+	noisy.fails(fault.ProtocolViolation, `step "worker"`, "left-over")
+}
+
 func TestOutOfMemoryIsNamed(t *testing.T) {
 	e := parallel(t)
 	e.submit("greedy", `

@@ -98,6 +98,21 @@ steps:
 	}
 }
 
+func TestScaleIdleExecutorIsSmall(t *testing.T) {
+	const maxKiB = 20 << 10
+	j := atScale(t).submit("idle", `
+steps:
+- {name: resident, run: {script: 'grep VmRSS /proc/$PPID/status'}}
+- {name: shown, from: [resident], take: {}}`)
+	j.succeeds()
+	var kiB int
+	_, err := fmt.Sscanf(j.Status.Results[0].Records[0], "VmRSS: %d kB", &kiB)
+	j.e.check(err)
+	if t.Logf("%d KiB", kiB); kiB > maxKiB {
+		t.Error("the executor's memory is out of bounds")
+	}
+}
+
 // generate returns a table's folder on this machine and in a pod.
 func (e *env) generate(table corpus.Table, scale float64) (here, inPod string) {
 	e.Helper()

@@ -32,7 +32,7 @@ func (s *Scheduler) record() *ledger.Ledger {
 			entry.Legs = append(entry.Legs, ledger.Leg{Partitions: leg.Partitions, Streamed: leg.Streamed})
 		}
 		if st.blocks != nil {
-			entry.Seal, entry.Stale = st.seal, st.sealStale || st.blocks.AnyStale()
+			entry.Seal, entry.Stale, entry.Distrusted = st.seal, st.sealStale || st.blocks.AnyStale(), st.distrusted
 		} else {
 			room -= st.recordDone(&entry, room)
 		}
@@ -112,6 +112,7 @@ func (st *stage) restore(entry *ledger.Stage, inherited bool) error {
 	}
 	if st.blocks != nil {
 		st.seal, st.sealStale, st.succeeded = entry.Seal, entry.Stale, entry.Seal != nil
+		st.distrusted = entry.Distrusted
 		return nil
 	}
 	st.floor = entry.Floor

@@ -64,7 +64,7 @@ func (s *Scheduler) heirOf(id protocol.TaskID, stageID, partition int) *stage {
 	}
 	st := s.stages[stageID]
 	if st.Role.MakesBlocks() {
-		if s.mainJobsOver() {
+		if s.mainJobsOver() || id < st.distrusted {
 			return nil
 		}
 		return st

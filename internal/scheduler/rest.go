@@ -79,12 +79,24 @@ func (ev CommandsRested) apply(s *Scheduler) {
 	case state == 0, state == awake && message == "":
 		return
 	case message != "":
-		// Which answers were shifted is not known, so a retry must reuse none.
-		if st.shape != nil {
-			s.discard(st, st.all())
-		}
+		s.distrust(st)
 		s.abortStage(st, failure(fault.ProtocolViolation, "%s", strings.ToValidUTF8(message[:min(len(message), protocol.MaxFailureBytes)], "\uFFFD")))
 	}
 	s.endRest(st, ev.Executor)
 	s.reallocate = true
+}
+
+// distrust gives up all of a stage's output, for a retry too, as any of it may be shifted.
+func (s *Scheduler) distrust(st *stage) {
+	switch {
+	case st.shape == nil:
+	case st.blocks == nil:
+		s.discard(st, st.all())
+	default:
+		// The blocks count as lost, so that readers of an earlier run are rolled back if the next differs.
+		st.blocks.Drop(st.all(), s.forgetBlock)
+		st.inherited, st.distrusted = nil, s.nextTask
+		s.blocksChanged(st)
+		s.revise()
+	}
 }

@@ -104,10 +104,12 @@ func (s *Scheduler) discard(st *stage, partitions *bitset.BitSet) {
 		return
 	}
 	st.sealStale = st.seal != nil && !st.blocks.AllKnown()
-	st.blocks.Invalidate(partitions, func(block protocol.Block) {
-		s.forget(s.byID[protocol.ExecutorID(block.Holder)], block.Task)
-	})
+	st.blocks.Invalidate(partitions, s.forgetBlock)
 	s.blocksChanged(st)
+}
+
+func (s *Scheduler) forgetBlock(block protocol.Block) {
+	s.forget(s.byID[protocol.ExecutorID(block.Holder)], block.Task)
 }
 
 // irreversible reports whether the world may have seen what an action made of the partitions.

@@ -53,6 +53,8 @@ type scenario struct {
 	seen int
 	// last is the latest report, for repeating.
 	last TaskEnd
+	// checkpoints is what a survey finds in the store.
+	checkpoints []protocol.Output
 }
 
 // line is a scenario's line: a verb, its words, and its key=value options.
@@ -260,6 +262,9 @@ func (sc *scenario) endTasks(verb string, l line) {
 			report.Outcome, report.Failure = protocol.FetchFailed, &protocol.Failure{Missing: missingInput(t, l.options["of"])}
 		}
 		sc.report(p, t, report)
+		if report.Output.Stored == protocol.InStore {
+			sc.checkpoints = append(sc.checkpoints, report.Output)
+		}
 		sc.last = TaskEnd{Executor: p.ID, Report: report}
 		sc.quiesce()
 	}
@@ -281,6 +286,9 @@ func (sc *scenario) fillSuccess(report *protocol.Report, t *podTask, l line) {
 	stage, out := &sc.config.Plan.Stages[t.Stage], &report.Output
 	out.Digest, out.Bytes = t.Input+uint64(l.number("digest", 0)), int64(l.number("bytes", 1))
 	out.Totals = dag.Totals{Records: 1, Weight: int64(l.number("MiB", 0)) << 20, Width: int32(l.number("width", 0))}
+	if stage.Role == dag.RoleSurvey {
+		report.Found = slices.Clone(sc.checkpoints)
+	}
 	if stage.Checkpoint {
 		out.Stored = protocol.InStore
 	}

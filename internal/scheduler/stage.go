@@ -65,6 +65,8 @@ type stage struct {
 	gate int64
 	// floor is the lowest task id whose result a later scheduler may take on trust.
 	floor protocol.TaskID
+	// distrusted is the task id below which no block of the stage may be taken up again.
+	distrusted protocol.TaskID
 	// inherited is set while blocks and tasks from before a take-over await checking.
 	inherited *inheritance
 

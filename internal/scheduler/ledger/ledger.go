@@ -60,6 +60,8 @@ type Stage struct {
 	Seal *Seal `cbor:"6,keyasint,omitempty"`
 	// Stale means that some of what Seal covers was computed from data that has since changed.
 	Stale bool `cbor:"7,keyasint,omitempty"`
+	// Distrusted is the task below which its blocks, which the store may still hold, must not be used.
+	Distrusted protocol.TaskID `cbor:"11,keyasint,omitempty"`
 
 	// Done holds the finished partitions of any other stage, from PackRanges.
 	Done []byte `cbor:"8,keyasint,omitempty"`

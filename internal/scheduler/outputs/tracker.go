@@ -128,12 +128,17 @@ func (t *Tracker) drop(partition int) {
 	t.count(&t.entries[partition], -1)
 }
 
-// Invalidate marks the known ones of the partitions stale, and passes on each block that it drops.
-func (t *Tracker) Invalidate(partitions *bitset.BitSet, dropped func(protocol.Block)) {
+// Drop makes the partitions unavailable, wherever they lie, and passes on each block that it drops.
+func (t *Tracker) Drop(partitions *bitset.BitSet, dropped func(protocol.Block)) {
 	for p := range partitions.Intersection(t.available).EachSet() {
 		t.drop(int(p))
 		dropped(t.Block(int(p)))
 	}
+}
+
+// Invalidate is Drop for partitions whose readers are undone too. It marks the known ones stale.
+func (t *Tracker) Invalidate(partitions *bitset.BitSet, dropped func(protocol.Block)) {
+	t.Drop(partitions, dropped)
 	t.stale.InPlaceUnion(partitions.Intersection(t.known))
 }
 

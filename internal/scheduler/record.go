@@ -134,7 +134,7 @@ func (s *Scheduler) restoreJobs(ended []ledger.Job, inherited bool) {
 		}
 		j := s.jobs[i]
 		if inherited && outcome.Tainted {
-			outcome.Failure = failure(fault.NonDeterministic, "step %q saved a result from data that then changed, "+
+			outcome.Failure = failure(fault.NonDeterministic, "step %q may have saved a result from data that then changed, "+
 				"so it cannot be resumed; submit the manifest without resumeFrom", j.name)
 		}
 		j.state, j.announced = jobEnded, !inherited

@@ -77,7 +77,12 @@ func (st *stage) readersOf(affected map[int]*bitset.BitSet) *bitset.BitSet {
 
 // undo discards some partitions of a stage, whose input has changed, and reopens or fails its action.
 func (s *Scheduler) undo(st *stage, partitions *bitset.BitSet) {
-	if j := st.action; j != nil && (j.succeeded() || !j.over()) {
+	switch j := st.action; {
+	case j == nil:
+	case j.over() && !j.succeeded():
+		// Its commit may have landed unreported.
+		j.outcome.Tainted = j.outcome.Tainted || st.Role == dag.RoleSave && st.irreversible(partitions)
+	default:
 		if st.irreversible(partitions) {
 			s.spoil(j)
 		}

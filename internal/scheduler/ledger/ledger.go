@@ -42,8 +42,8 @@ type Job struct {
 	Failure     *Failure `cbor:"2,keyasint,omitempty"`
 	Count       int64    `cbor:"3,keyasint,omitempty"`
 	Records     []string `cbor:"4,keyasint,omitempty"`
-	// Tainted marks a save that was committed before its input changed. A retry would take that
-	// result for its own, so it inherits the failure instead.
+	// Tainted marks a save that was, or may have been, committed before its input changed. A retry
+	// would take that result for its own, so it inherits the failure instead.
 	Tainted bool `cbor:"5,keyasint,omitempty"`
 }
 

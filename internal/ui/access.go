@@ -55,7 +55,9 @@ func (r *request) admit(need Need) (err error) {
 		if err := r.require(need); err != nil {
 			return err
 		}
-		r.run, err = r.handler.Source.Load(r.Context(), uid)
+		if r.run, err = r.handler.Source.Load(r.Context(), uid); err == nil {
+			return r.run.CatchUp(r.Context())
+		}
 	}
 	if errors.Is(err, listener.ErrNotFound) {
 		return refusal(http.StatusNotFound, "No DAGJob has the UID %s. It may have been deleted.", uid)

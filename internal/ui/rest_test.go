@@ -44,6 +44,13 @@ func TestAnswersHaveSparksFields(t *testing.T) {
 	}
 }
 
+// A script that has seen an event on the stream must find it in every other answer.
+func TestAnswersCoverEveryEventPostedBefore(t *testing.T) {
+	s := newSite(t, &listenertest.Script{}, ui.Options{})
+	s.run.Post(listenertest.Sample().Events)
+	equal(t, "the critical path", strings.Join(fields(s.get(app+"/diagnosis"), "criticalPath.stageIds"), ""), "[0,1]")
+}
+
 func TestBadRequestsAreNamed(t *testing.T) {
 	s := newSite(t, listenertest.Sample(), ui.Options{})
 	for path, want := range map[string]string{

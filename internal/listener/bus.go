@@ -3,7 +3,9 @@
 package listener
 
 import (
+	"context"
 	"fmt"
+	"math"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -129,16 +131,27 @@ func (b *Bus) Stop() {
 
 // Sync waits until the listeners have seen every event posted so far.
 func (b *Bus) Sync() {
-	b.mu.Lock()
-	reached := b.mark(b.workers, func(Listener) {})
-	b.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	if b.catchUp(ctx, math.MaxInt) != nil {
+		b.log.Error(nil, "A listener is stuck; going on without its remaining events")
+	}
+}
 
-	timeout := time.NewTimer(drainTimeout)
-	defer timeout.Stop()
+// catchUp waits until the first listeners, up to count, have seen every event posted so far.
+func (b *Bus) catchUp(ctx context.Context, count int) error {
+	b.mu.Lock()
+	reached := b.mark(b.workers[:min(count, len(b.workers))], func(Listener) {})
+	b.mu.Unlock()
+	return await(ctx, reached)
+}
+
+func await(ctx context.Context, reached <-chan struct{}) error {
 	select {
 	case <-reached:
-	case <-timeout.C:
-		b.log.Error(nil, "A listener is stuck; going on without its remaining events")
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

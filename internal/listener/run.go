@@ -176,17 +176,7 @@ func (r *Run) Size() (size int) {
 
 // CatchUp waits until the standard listeners have seen every event posted so far. Each has its own
 // queue, so without it a viewer could be told less than a stream or another listener has shown.
-func (r *Run) CatchUp(ctx context.Context) error {
-	r.mu.Lock()
-	reached := r.mark(r.workers[:len(r.parts)], func(Listener) {})
-	r.mu.Unlock()
-	select {
-	case <-reached:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
+func (r *Run) CatchUp(ctx context.Context) error { return r.catchUp(ctx, len(r.parts)) }
 
 // State is what the listeners know now, without the logs. Its cost does not grow with the tasks.
 func (r *Run) State() *State {

@@ -22,13 +22,11 @@ func (b *Bus) subscribe(ctx context.Context, count int, visit func(Listener)) (*
 	reached := b.mark(b.workers[:count], visit)
 	b.streams[s] = struct{}{}
 	b.mu.Unlock()
-	select {
-	case <-reached:
-		return s, nil
-	case <-ctx.Done():
+	if err := await(ctx, reached); err != nil {
 		s.Close()
-		return nil, ctx.Err()
+		return nil, err
 	}
+	return s, nil
 }
 
 func (s *Stream) signal() {

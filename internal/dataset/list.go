@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/storage"
 )
@@ -17,8 +16,6 @@ import (
 const (
 	// segmentPieces keeps the segments of a split list small however many files a split has.
 	segmentPieces = 1024
-	// parallelRequests hides the latency of a bucket or a network volume, and lets a disk merge syncs.
-	parallelRequests = 32
 	// parallelScans is lower, as each scan holds a buffer.
 	parallelScans = 8
 )
@@ -59,14 +56,14 @@ func makeSplits(ctx context.Context, fsys storage.FS, step *dag.Step, files []st
 	}
 	splits := divide(files, step.Partitions)
 	divided := dividedFiles(splits)
-	err := forEach(ctx, len(divided), parallelScans, func(ctx context.Context, i int) error {
-		return alignPieces(ctx, fsys, step.Format, divided[i])
+	err := storage.ForEach(ctx, len(divided), parallelScans, func(ctx context.Context, i int) error {
+		return alignPieces(ctx, fsys, step, divided[i])
 	})
 	if err != nil {
 		return nil, err
 	}
 	for p := range splits {
-		splits[p] = slices.DeleteFunc(splits[p], func(p piece) bool { return p.Start == p.End && p.Size > 0 })
+		splits[p] = slices.DeleteFunc(splits[p], func(p fileformat.Piece) bool { return p.Start == p.End && p.Size > 0 })
 	}
 	if step.Partitions == 0 {
 		splits = slices.DeleteFunc(splits, func(s split) bool { return len(s) == 0 })
@@ -75,15 +72,15 @@ func makeSplits(ctx context.Context, fsys storage.FS, step *dag.Step, files []st
 }
 
 // dividedFiles gives the pieces of each file that has several.
-func dividedFiles(splits []split) [][]*piece {
-	var files [][]*piece
+func dividedFiles(splits []split) [][]*fileformat.Piece {
+	var files [][]*fileformat.Piece
 	for _, pieces := range splits {
 		for i := range pieces {
 			switch p := &pieces[i]; {
 			case p.Start > 0:
 				files[len(files)-1] = append(files[len(files)-1], p)
 			case p.End < p.Size:
-				files = append(files, []*piece{p})
+				files = append(files, []*fileformat.Piece{p})
 			}
 		}
 	}
@@ -91,36 +88,20 @@ func dividedFiles(splits []split) [][]*piece {
 }
 
 // alignPieces moves the cuts between a file's pieces to where its format can be taken up.
-func alignPieces(ctx context.Context, fsys storage.FS, format dag.Format, pieces []*piece) error {
+func alignPieces(ctx context.Context, fsys storage.FS, step *dag.Step, pieces []*fileformat.Piece) error {
+	format, err := FormatOf(step)
+	if err != nil {
+		return err
+	}
 	cuts := make([]int64, len(pieces)-1)
 	for i := range cuts {
 		cuts[i] = pieces[i].End
 	}
-	err := withInput(ctx, fsys.Open, pieces[0].File, func(in *input) error {
-		switch format.Type {
-		case dag.Parquet:
-			return alignParquet(in, cuts)
-		case dag.CSV:
-			return alignCSV(in, format, cuts, exactScanBytes)
-		default:
-			return alignText(in, cuts)
-		}
+	err = fileformat.WithInput(ctx, fsys, pieces[0].File, func(in *fileformat.Input) error {
+		return format.AlignCuts(in, step.Format, cuts)
 	})
 	for i, cut := range cuts {
 		pieces[i].End, pieces[i+1].Start = cut, cut
 	}
 	return err
-}
-
-// forEach runs do for each index below count, up to limit at once, and stops at the first error.
-func forEach(ctx context.Context, count, limit int, do func(ctx context.Context, i int) error) error {
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for i := 0; i < count && running.Err() == nil; i++ {
-		group.Go(func() error { return do(running, i) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
 }

@@ -1,4 +1,4 @@
-package dataset
+package dataset_test
 
 import (
 	"fmt"
@@ -13,6 +13,9 @@ import (
 
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset"
+	. "dagjob.dev/dagjob/internal/dataset/datasettest"
+	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/storage"
 )
@@ -21,7 +24,7 @@ func TestMatching(t *testing.T) { testMatching(t, t.TempDir()) }
 
 func testMatching(t *testing.T, root string) {
 	for _, name := range strings.Fields("B.txt a.txt a/b.txt a/c/d.log a-b.txt ab/e.txt _SUCCESS .hidden a/_tmp/x.txt a/.y.txt odd[1]/f[2].txt") {
-		put(t, root+"/"+name, "x")
+		Put(t, root+"/"+name, "x")
 	}
 	for path, want := range map[string]string{
 		"":                 "B.txt a-b.txt a.txt a/b.txt a/c/d.log ab/e.txt odd[1]/f[2].txt",
@@ -39,54 +42,54 @@ func testMatching(t *testing.T, root string) {
 		"/odd[1]":          "odd[1]/f[2].txt",
 		"/odd[1]/f[2].txt": "odd[1]/f[2].txt",
 	} {
-		got, err := tryRead(t.Context(), &dag.Step{Kind: dag.KindList, Path: root + path})
-		must(t, err)
-		same(t, path+": "+strings.ReplaceAll(strings.Join(got, " "), root+"/", ""), path+": "+want)
+		got, err := TryRead(t.Context(), &dag.Step{Kind: dag.KindList, Path: root + path})
+		Must(t, err)
+		Same(t, path+": "+strings.ReplaceAll(strings.Join(got, " "), root+"/", ""), path+": "+want)
 	}
 	for _, path := range []string{"/missing", "/*.csv", "/a/_tmp/*.csv", "/missing/*", "/[a", "/a.tx"} {
-		_, err := tryRead(t.Context(), readStep(root+path, dag.Format{}, 0))
-		wantFinal(t, err, fault.InputNotFound, root+path)
+		_, err := TryRead(t.Context(), ReadStep(root+path, dag.Format{}, 0))
+		WantFinal(t, err, fault.InputNotFound, root+path)
 	}
 }
 
 func TestRelativePathsAndLinks(t *testing.T) {
 	t.Chdir(t.TempDir())
-	put(t, "in/..data/key", "mounted\n")
-	put(t, "top.txt", "top\n")
-	must(t, os.Symlink("..data/key", "in/key"))
-	must(t, os.Symlink(".", "in/loop"))
-	same(t, readAll(t, "in", dag.Format{}, 0), []string{"mounted"})
-	same(t, readAll(t, "*.txt", dag.Format{}, 0), []string{"top"})
-	must(t, os.Symlink("nowhere", "in/broken"))
-	_, err := tryRead(t.Context(), readStep("in", dag.Format{}, 0))
-	wantFinal(t, err, fault.InputNotFound, "in/broken")
+	Put(t, "in/..data/key", "mounted\n")
+	Put(t, "top.txt", "top\n")
+	Must(t, os.Symlink("..data/key", "in/key"))
+	Must(t, os.Symlink(".", "in/loop"))
+	Same(t, ReadAll(t, "in", dag.Format{}, 0), []string{"mounted"})
+	Same(t, ReadAll(t, "*.txt", dag.Format{}, 0), []string{"top"})
+	Must(t, os.Symlink("nowhere", "in/broken"))
+	_, err := TryRead(t.Context(), ReadStep("in", dag.Format{}, 0))
+	WantFinal(t, err, fault.InputNotFound, "in/broken")
 }
 
 func TestChangedInputFailsByName(t *testing.T) { testChangedInput(t, t.TempDir()) }
 
 func testChangedInput(t *testing.T, root string) {
 	for name, change := range map[string]func(path string){
-		"grown":   func(path string) { put(t, path, "one\ntwo\n") },
-		"removed": func(path string) { must(t, destinationAt(t, root).fs.Remove(t.Context(), storage.File{Path: path})) },
+		"grown":   func(path string) { Put(t, path, "one\ntwo\n") },
+		"removed": func(path string) { Must(t, FSOf(t, root).Remove(t.Context(), storage.File{Path: path})) },
 		"same-size": func(path string) {
-			put(t, path, "two\n")
+			Put(t, path, "two\n")
 			_ = os.Chtimes(path, time.Time{}, time.Unix(1, 0))
 		},
 	} {
-		step, splits := readStep(put(t, root+"/"+name, "one\n"), dag.Format{}, 0), memoryBlock{}
-		_, err := List(t.Context(), step, splits)
-		must(t, err)
+		step, splits := ReadStep(Put(t, root+"/"+name, "one\n"), dag.Format{}, 0), MemoryBlock{}
+		_, err := dataset.List(t.Context(), step, splits)
+		Must(t, err)
 		change(step.Path)
-		wantFinal(t, Read(t.Context(), step, splits, 0, io.Discard, &events.TaskMetrics{}), fault.InputChanged, step.Path)
+		WantFinal(t, dataset.Read(t.Context(), step, splits, 0, io.Discard, &events.TaskMetrics{}), fault.InputChanged, step.Path)
 	}
 }
 
 func TestFileChangedWhileBeingRead(t *testing.T) {
-	path := put(t, t.TempDir()+"/f", "one\n")
-	err := scan(t.Context(), readStep(path, dag.Format{}, 0), func() io.Writer {
-		return writerFunc(func([]byte) error { return os.WriteFile(path, []byte("rewritten\n"), 0o600) })
+	path := Put(t, t.TempDir()+"/f", "one\n")
+	err := Scan(t.Context(), ReadStep(path, dag.Format{}, 0), func() io.Writer {
+		return WriterFunc(func([]byte) error { return os.WriteFile(path, []byte("rewritten\n"), 0o600) })
 	})
-	wantFinal(t, err, fault.InputChanged, path)
+	WantFinal(t, err, fault.InputChanged, path)
 }
 
 func filesOf(suffix string, sizes ...int64) []storage.File {
@@ -110,14 +113,14 @@ func TestWidthFollowsSize(t *testing.T) {
 		{filesOf(".gz", 1<<30, 1<<30, 1<<30), 3},
 		{filesOf("", slices.Repeat([]int64{1000}, 10_000)...), 16},
 	} {
-		splits := slices.DeleteFunc(divide(c.files, 0), func(s split) bool { return len(s) == 0 })
-		same(t, len(splits), c.want)
+		splits := slices.DeleteFunc(dataset.Divide(c.files, 0), func(s dataset.Split) bool { return len(s) == 0 })
+		Same(t, len(splits), c.want)
 	}
-	for _, s := range divide(filesOf(".gz", 1, 2, 900, 3), 4) {
-		same(t, len(s), 1)
+	for _, s := range dataset.Divide(filesOf(".gz", 1, 2, 900, 3), 4) {
+		Same(t, len(s), 1)
 	}
-	same(t, len(spread(filesOf("", 1, 2, 3), 0)), 3)
-	same(t, len(spread(filesOf("", make([]int64, 5000)...), 0)), 1000)
+	Same(t, len(dataset.Spread(filesOf("", 1, 2, 3), 0)), 3)
+	Same(t, len(dataset.Spread(filesOf("", make([]int64, 5000)...), 0)), 1000)
 }
 
 func TestSplitsCoverEveryByteOnceInOrder(t *testing.T) {
@@ -127,11 +130,11 @@ func TestSplitsCoverEveryByteOnceInOrder(t *testing.T) {
 			files[i].Path += rapid.SampledFrom([]string{"", ".gz"}).Draw(t, "suffix")
 		}
 		width := rapid.IntRange(0, 50).Draw(t, "width")
-		splits := divide(files, width)
+		splits := dataset.Divide(files, width)
 		if width > 0 {
-			same(t, len(splits), width)
+			Same(t, len(splits), width)
 		}
-		var joined []piece
+		var joined []fileformat.Piece
 		for _, p := range slices.Concat(splits...) {
 			if last := len(joined) - 1; last >= 0 && joined[last].File == p.File && joined[last].End == p.Start && !strings.HasSuffix(p.Path, ".gz") {
 				joined[last].End = p.End
@@ -139,33 +142,33 @@ func TestSplitsCoverEveryByteOnceInOrder(t *testing.T) {
 				joined = append(joined, p)
 			}
 		}
-		var want []piece
+		var want []fileformat.Piece
 		for _, file := range files {
-			want = append(want, piece{file, 0, file.Size})
+			want = append(want, fileformat.Piece{File: file, End: file.Size})
 		}
-		same(t, joined, want)
+		Same(t, joined, want)
 	})
 }
 
 const splitsVersion1 = "\x01\xac\x02\x05\xc8\x01\x04\x02/a/bv1"
 
 func TestSplitListVersions(t *testing.T) {
-	pieces, err := parsePieces(nil, []byte(splitsVersion1))
-	must(t, err)
-	same(t, pieces, []piece{{storage.File{Path: "/a/b", Size: 300, Version: "v1"}, 5, 200}})
-	_, err = parsePieces(nil, []byte("\x02"))
-	wantFinal(t, err, fault.StorageError, "version 2", "upgrade")
+	pieces, err := dataset.ParsePieces(nil, []byte(splitsVersion1))
+	Must(t, err)
+	Same(t, pieces, []fileformat.Piece{{File: storage.File{Path: "/a/b", Size: 300, Version: "v1"}, Start: 5, End: 200}})
+	_, err = dataset.ParsePieces(nil, []byte("\x02"))
+	WantFinal(t, err, fault.StorageError, "version 2", "upgrade")
 }
 
 func FuzzParsePieces(f *testing.F) {
 	f.Add([]byte(splitsVersion1))
 	f.Fuzz(func(t *testing.T, segment []byte) {
-		pieces, err := parsePieces(nil, segment)
+		pieces, err := dataset.ParsePieces(nil, segment)
 		if err != nil {
 			return
 		}
-		again, err := parsePieces(nil, appendPieces(nil, pieces))
-		must(t, err)
-		same(t, again, pieces)
+		again, err := dataset.ParsePieces(nil, dataset.AppendPieces(nil, pieces))
+		Must(t, err)
+		Same(t, again, pieces)
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"dagjob.dev/dagjob/internal/dataset/layout"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/storage"
 )
@@ -25,7 +26,7 @@ func match(ctx context.Context, fsys storage.FS, path string) ([]storage.File, e
 	case err == nil:
 		return []storage.File{file}, nil
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, storage.ErrFolder):
-		if files, err = collect(ctx, fsys, storage.Query{Folder: path, Want: visible}); err != nil {
+		if files, err = collect(ctx, fsys, storage.Query{Folder: path, Want: layout.Visible}); err != nil {
 			return nil, err
 		}
 	case pattern == "":
@@ -50,10 +51,10 @@ func checkFolder(ctx context.Context, fsys storage.FS, path, folder string, matc
 		_, err := fsys.Stat(ctx, storage.Join(folder, name))
 		return err == nil
 	}
-	if (exists(claimName) || exists(remainsName)) && !exists(successName) {
+	if (exists(layout.ClaimFile) || exists(layout.AbandonedFile)) && !exists(layout.SuccessFile) {
 		return fault.Errorf(fault.InputChanged, "%s holds a save whose commit has not finished: wait for it, or run that DAGJob again", folder)
 	}
-	if matches == 0 && (folder != path || !exists(successName)) {
+	if matches == 0 && (folder != path || !exists(layout.SuccessFile)) {
 		return fault.Finalf(fault.InputNotFound, "no file matches %s (names that start with _ or . are skipped; in a pod, the volume must be among the pool's mounts)", path)
 	}
 	return nil
@@ -69,24 +70,13 @@ func collect(ctx context.Context, fsys storage.FS, query storage.Query) ([]stora
 	return files, err
 }
 
-// visible also leaves out lost+found, which only root may read at the top of a fresh volume.
-func visible(relative string, folder bool) bool {
-	name := baseName(relative)
-	return !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, ".") && (!folder || name != "lost+found")
-}
-
-func baseName(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
-
-// folderOf is the part of a relative path before its name, with the slash.
-func folderOf(path string) string { return path[:strings.LastIndexByte(path, '/')+1] }
-
 // splitGlob parts a path before its first name that holds a glob character.
 func splitGlob(path string) (folder, pattern string) {
 	first := strings.IndexAny(path, globCharacters)
 	if first < 0 {
 		return path, ""
 	}
-	folder = folderOf(path[:first])
+	folder = storage.FolderOf(path[:first])
 	return folder, strings.TrimRight(path[len(folder):], "/")
 }
 
@@ -112,14 +102,14 @@ func (g glob) query(folder string) storage.Query {
 }
 
 func (g glob) wants(relative string, folder bool) bool {
-	if !visible(relative, folder) {
+	if !layout.Visible(relative, folder) {
 		return false
 	}
 	if folder {
 		depth := strings.Count(relative, "/")
-		return depth >= len(g.levels) || doublestar.MatchUnvalidated(g.levels[depth], baseName(relative))
+		return depth >= len(g.levels) || doublestar.MatchUnvalidated(g.levels[depth], storage.BaseName(relative))
 	}
-	for ; relative != ""; relative = strings.TrimSuffix(folderOf(relative), "/") {
+	for ; relative != ""; relative = strings.TrimSuffix(storage.FolderOf(relative), "/") {
 		if doublestar.MatchUnvalidated(g.pattern, relative) {
 			return true
 		}

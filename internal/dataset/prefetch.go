@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 
+	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
@@ -14,26 +15,33 @@ const (
 	prefetchBytes = 512 << 10
 )
 
-// openAhead gives an opener that must be called for each piece in turn. ctx ends its fetches.
-func openAhead(ctx context.Context, fsys storage.FS, pieces []piece) opener {
-	type opened struct {
-		reader storage.Reader
-		err    error
+// prefetcher is a file system that opens a task's next files while the task reads the current one.
+// Open must be called once for each piece, in order, from one goroutine.
+type prefetcher struct {
+	storage.FS
+	// upcoming holds the pieces whose fetch has not started, and started the results of the others.
+	upcoming []fileformat.Piece
+	started  []chan fetchResult
+}
+
+type fetchResult struct {
+	reader storage.Reader
+	err    error
+}
+
+// Open returns the file of the next piece. Cancelling ctx ends the fetches that it started.
+func (p *prefetcher) Open(ctx context.Context, _ storage.File) (storage.Reader, error) {
+	for ; len(p.upcoming) > 0 && len(p.started) < prefetchFiles; p.upcoming = p.upcoming[1:] {
+		file, result := p.upcoming[0].File, make(chan fetchResult, 1)
+		p.started = append(p.started, result)
+		go func() {
+			reader, err := fetchIfSmall(ctx, p.FS, file)
+			result <- fetchResult{reader, err}
+		}()
 	}
-	var queue []chan opened
-	return func(context.Context, storage.File) (storage.Reader, error) {
-		for ; len(pieces) > 0 && len(queue) < prefetchFiles; pieces = pieces[1:] {
-			file, result := pieces[0].File, make(chan opened, 1)
-			queue = append(queue, result)
-			go func() {
-				reader, err := fetchIfSmall(ctx, fsys, file)
-				result <- opened{reader, err}
-			}()
-		}
-		next := <-queue[0]
-		queue = queue[1:]
-		return next.reader, next.err
-	}
+	next := <-p.started[0]
+	p.started = p.started[1:]
+	return next.reader, next.err
 }
 
 func fetchIfSmall(ctx context.Context, fsys storage.FS, file storage.File) (storage.Reader, error) {
@@ -56,29 +64,4 @@ func (f fetched) Close() error       { return nil }
 
 func (f fetched) Section(offset, length int64) io.ReadCloser {
 	return io.NopCloser(io.NewSectionReader(f.Reader, offset, length))
-}
-
-// readAhead serves small ascending reads from few large ones, up to the offset end.
-type readAhead struct {
-	src        io.ReaderAt
-	size, end  int64
-	buffer     []byte
-	bufferFrom int64
-}
-
-func (r *readAhead) ReadAt(p []byte, offset int64) (int, error) {
-	if offset < r.bufferFrom || offset+int64(len(p)) > r.bufferFrom+int64(len(r.buffer)) {
-		size := min(r.size, r.end-offset)
-		if int64(len(p)) >= size {
-			return r.src.ReadAt(p, offset)
-		}
-		if int64(cap(r.buffer)) < size {
-			r.buffer = make([]byte, size)
-		}
-		n, err := r.src.ReadAt(r.buffer[:size], offset)
-		if r.buffer, r.bufferFrom = r.buffer[:n], offset; n < len(p) {
-			return copy(p, r.buffer), err
-		}
-	}
-	return copy(p, r.buffer[offset-r.bufferFrom:]), nil
 }

@@ -7,6 +7,7 @@ import (
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/storage"
 )
@@ -15,7 +16,7 @@ import (
 // An error from out is returned, wrapped with the file and line where it is about a line of broken JSON.
 // If out is a record.Projection too, Parquet rows go to that where they can.
 func Read(ctx context.Context, step *dag.Step, splits block.Reader, partition int, out io.Writer, m *events.TaskMetrics) error {
-	var pieces []piece
+	var pieces []fileformat.Piece
 	err := splits.Read(ctx, []block.Span{{Lo: partition, Hi: partition + 1}}, func(segment block.Segment) (err error) {
 		pieces, err = parsePieces(pieces, segment.Data)
 		return err
@@ -23,10 +24,14 @@ func Read(ctx context.Context, step *dag.Step, splits block.Reader, partition in
 	if err != nil {
 		return err
 	}
-	counted := &counter{ctx: ctx, dst: out}
-	defer func() { m.InputRecords += counted.records }()
+	counted := fileformat.NewOutput(ctx, out)
+	defer func() { m.InputRecords += counted.Records() }()
 	if step.Kind == dag.KindList {
 		return writePaths(pieces, counted)
+	}
+	format, err := FormatOf(step)
+	if err != nil {
+		return err
 	}
 	fsys, err := storage.For(step.Path)
 	if err != nil {
@@ -34,13 +39,12 @@ func Read(ctx context.Context, step *dag.Step, splits block.Reader, partition in
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	open := fsys.Open
-	if storage.IsS3(step.Path) {
-		open = openAhead(ctx, fsys, pieces)
+	if fsys.Traits().HighLatency {
+		fsys = &prefetcher{FS: fsys, upcoming: pieces}
 	}
-	read := newPieceReader(step.Format, counted)
+	read := format.NewReader(step.Format, counted)
 	for _, p := range pieces {
-		if err := withInput(ctx, open, p.File, func(in *input) error { return read(in, p) }); err != nil {
+		if err := fileformat.WithInput(ctx, fsys, p.File, func(in *fileformat.Input) error { return read(in, p) }); err != nil {
 			return err
 		}
 		m.InputBytes += p.End - p.Start
@@ -48,19 +52,7 @@ func Read(ctx context.Context, step *dag.Step, splits block.Reader, partition in
 	return nil
 }
 
-func newPieceReader(format dag.Format, out *counter) func(*input, piece) error {
-	switch format.Type {
-	case dag.CSV:
-		return (&csvReader{format: format, out: record.NewBatcher(out)}).read
-	case dag.Parquet:
-		projection, _ := out.dst.(record.Projection)
-		return (&parquetReader{columns: format.Columns, out: record.NewBatcher(out), counted: out, projection: projection}).read
-	default:
-		return (&textReader{out: out}).read
-	}
-}
-
-func writePaths(pieces []piece, out io.Writer) error {
+func writePaths(pieces []fileformat.Piece, out io.Writer) error {
 	batcher := record.NewBatcher(out)
 	for _, p := range pieces {
 		if err := batcher.End(append(batcher.Begin(), p.Path...)); err != nil {
@@ -68,22 +60,4 @@ func writePaths(pieces []piece, out io.Writer) error {
 		}
 	}
 	return batcher.Flush()
-}
-
-// counter counts the records of a stream, and ends it when the task is cancelled.
-type counter struct {
-	ctx     context.Context
-	dst     io.Writer
-	records int64
-}
-
-func (c *counter) Write(batch []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := c.dst.Write(batch)
-	if err == nil {
-		c.records += int64(record.Count(batch))
-	}
-	return n, err
 }

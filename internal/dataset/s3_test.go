@@ -1,39 +1,30 @@
 //go:build integration
 
-package dataset
+package dataset_test
 
 import (
 	"fmt"
 	"testing"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset"
+	. "dagjob.dev/dagjob/internal/dataset/datasettest"
 	"dagjob.dev/dagjob/internal/storage/s3test"
 )
 
 func TestOnS3(t *testing.T) {
 	bucket := s3test.Start(t).URL
-	for name, test := range map[string]func(*testing.T, string){
-		"matching":    testMatching,
-		"changed":     testChangedInput,
-		"csv":         testLargeCSV,
-		"parquet":     testRowGroups,
-		"overwrite":   testOverwriteRules,
-		"partitionBy": testPartitionBy,
-		"small-files": testSmallFiles,
-		"crashes":     func(t *testing.T, root string) { testCrashes(t, root, 7) },
-		"zombies":     func(t *testing.T, root string) { testZombies(t, root, 7) },
-		"races":       func(t *testing.T, root string) { testRaces(t, root, 12) },
-	} {
-		t.Run(name, func(t *testing.T) { test(t, bucket+"/"+name) })
-	}
+	t.Run("matching", func(t *testing.T) { testMatching(t, bucket+"/matching") })
+	t.Run("changed", func(t *testing.T) { testChangedInput(t, bucket+"/changed") })
+	t.Run("small-files", func(t *testing.T) { testSmallFiles(t, bucket+"/small-files") })
 }
 
 func testSmallFiles(t *testing.T, root string) {
 	var want []string
-	for i := range 3 * prefetchFiles {
+	for i := range 3 * dataset.PrefetchFiles {
 		want = append(want, fmt.Sprint(i))
-		put(t, fmt.Sprintf("%s/%03d.gz", root, i), gzipped(want[i]))
+		Put(t, fmt.Sprintf("%s/%03d.gz", root, i), Gzipped(want[i]))
 	}
-	put(t, root+"/empty", "")
-	same(t, readAll(t, root, dag.Format{}, 0), want)
+	Put(t, root+"/empty", "")
+	Same(t, ReadAll(t, root, dag.Format{}, 0), want)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset/fileformat"
+	"dagjob.dev/dagjob/internal/dataset/layout"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
@@ -23,16 +25,10 @@ const (
 	listFanOut = 1000
 )
 
-// piece is the part of a file from Start up to End. A record belongs to the piece that it starts in.
-type piece struct {
-	storage.File
-	Start, End int64
-}
-
-func whole(file storage.File) piece { return piece{File: file, End: file.Size} }
+func whole(file storage.File) fileformat.Piece { return fileformat.Piece{File: file, End: file.Size} }
 
 // split is what one partition reads.
-type split []piece
+type split []fileformat.Piece
 
 // spread deals out whole files evenly by number: what a command makes of a file is unknown.
 func spread(files []storage.File, width int) []split {
@@ -63,7 +59,7 @@ func weigh(files []storage.File, width int) (loads []load, total int64, chosen i
 	loads = make([]load, len(files))
 	for i, file := range files {
 		weight := file.Size
-		if packingOf(file.Path) != dag.Uncompressed {
+		if fileformat.PackingOf(file.Path) != dag.Uncompressed {
 			weight *= packedRatio
 		}
 		loads[i] = load{file: file, weight: max(weight, overhead)}
@@ -98,7 +94,7 @@ func divide(files []storage.File, width int) []split {
 			l := loads[next]
 			weight := l.weight - offset
 			if l.divisible && weight > room {
-				splits[p] = append(splits[p], piece{l.file, offset, offset + room})
+				splits[p] = append(splits[p], fileformat.Piece{File: l.file, Start: offset, End: offset + room})
 				offset, left = offset+room, left-room
 				break
 			}
@@ -106,7 +102,7 @@ func divide(files []storage.File, width int) []split {
 			if len(splits[p]) > 0 && (weight/2 > room || wouldStarveLater) {
 				break
 			}
-			splits[p] = append(splits[p], piece{l.file, offset, l.file.Size})
+			splits[p] = append(splits[p], fileformat.Piece{File: l.file, Start: offset, End: l.file.Size})
 			next, offset, room, left = next+1, 0, room-weight, left-weight
 		}
 	}
@@ -118,7 +114,7 @@ const splitVersion = 1
 
 var errDamagedSplits = errors.New("the list of input files is damaged")
 
-func appendPieces(segment []byte, pieces []piece) []byte {
+func appendPieces(segment []byte, pieces []fileformat.Piece) []byte {
 	segment = append(segment, splitVersion)
 	for _, p := range pieces {
 		for _, number := range []int64{p.Size, p.Start, p.End, int64(len(p.Path)), int64(len(p.Version))} {
@@ -129,15 +125,15 @@ func appendPieces(segment []byte, pieces []piece) []byte {
 	return segment
 }
 
-func parsePieces(pieces []piece, segment []byte) ([]piece, error) {
+func parsePieces(pieces []fileformat.Piece, segment []byte) ([]fileformat.Piece, error) {
 	if len(segment) == 0 {
 		return nil, errDamagedSplits
 	}
-	if err := checkVersion("the list of input files", int(segment[0]), splitVersion); err != nil {
+	if err := layout.CheckVersion("the list of input files", int(segment[0]), splitVersion); err != nil {
 		return nil, err
 	}
 	for segment = segment[1:]; len(segment) > 0; {
-		var p piece
+		var p fileformat.Piece
 		var pathBytes, versionBytes int64
 		for _, number := range []*int64{&p.Size, &p.Start, &p.End, &pathBytes, &versionBytes} {
 			value, n := binary.Uvarint(segment)

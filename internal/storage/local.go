@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
@@ -16,6 +17,9 @@ import (
 
 // local is the FS of mounted volumes.
 type local struct{}
+
+// Traits assumes that volumes on macOS ignore letter case, because they are formatted so by default.
+func (local) Traits() Traits { return Traits{RealFolders: true, IgnoresCase: runtime.GOOS == "darwin"} }
 
 func describe(path string, info fs.FileInfo) (File, error) {
 	switch {

@@ -30,6 +30,10 @@ type s3 struct {
 	anonymous bool
 }
 
+func (*s3) Traits() Traits {
+	return Traits{HighLatency: true, RenameCopies: true, VersionsFollowContent: true}
+}
+
 func splitURL(path string) (bucket, key string) {
 	bucket, key, _ = strings.Cut(strings.TrimPrefix(path, s3Scheme), "/")
 	return bucket, key

@@ -33,6 +33,9 @@ type File struct {
 
 // FS is a place that holds files. It is safe for concurrent use.
 type FS interface {
+	// Traits says how this file system behaves where file systems differ.
+	Traits() Traits
+
 	// Stat describes a file as it is now.
 	Stat(ctx context.Context, path string) (File, error)
 	// Open reads a file. If file has a Version, no other is read: Open or a read gives ErrChanged.
@@ -59,6 +62,24 @@ type FS interface {
 	RemoveAll(ctx context.Context, folder string) error
 	// Prune deletes a folder if it is empty, and then its empty parents, short of the folder keep.
 	Prune(folder, keep string)
+}
+
+// Traits lists the ways in which file systems differ. Callers ask for the trait that they depend on,
+// and never look at a path's scheme, so that a new file system needs no change outside this package.
+type Traits struct {
+	// HighLatency means that each read is a network request. Callers should fetch ahead, in large pieces.
+	HighLatency bool
+	// RenameCopies means that Rename is a copy followed by a removal. A crash may leave both files,
+	// and a copy that has begun may complete after its source has been removed.
+	RenameCopies bool
+	// VersionsFollowContent means that two files with equal bytes may have the same Version, so an
+	// unchanged Version does not prove that a file was not replaced.
+	VersionsFollowContent bool
+	// RealFolders means that a path is either a file or a folder. Without it, a folder is only a prefix
+	// of names, and the files "a" and "a/b" can both exist.
+	RealFolders bool
+	// IgnoresCase means that names which differ only in letter case may be the same file.
+	IgnoresCase bool
 }
 
 // Reader reads one version of a file.
@@ -102,7 +123,7 @@ func (q Query) wants(relative string, folder bool) bool {
 
 // For gives the FS that holds path. It is cheap to call again.
 func For(path string) (FS, error) {
-	if !IsS3(path) {
+	if !strings.HasPrefix(path, s3Scheme) {
 		return local{}, nil
 	}
 	bucket, _ := splitURL(path)
@@ -110,22 +131,6 @@ func For(path string) (FS, error) {
 		return nil, fault.Finalf(fault.StorageError, "%s: %w", path, err)
 	}
 	return s3FromEnvironment()
-}
-
-// IsS3 reports whether path is an s3:// URL.
-func IsS3(path string) bool { return strings.HasPrefix(path, s3Scheme) }
-
-// Join adds names to a folder's path.
-func Join(folder string, names ...string) string {
-	if folder == "" {
-		return strings.Join(names, "/")
-	}
-	return strings.TrimRight(folder, "/") + "/" + strings.Join(names, "/")
-}
-
-// Relative is the inverse of Join, for a path below folder.
-func Relative(folder, path string) string {
-	return strings.TrimPrefix(path, Join(folder, ""))
 }
 
 // ReadFile gives the contents of a small file, and the version that held them.

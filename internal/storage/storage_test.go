@@ -162,7 +162,7 @@ func testRenameAndRemove(p place) {
 	stale, from := p.put("to", "old"), p.put("from", "newer")
 	must(p.T, p.Rename(ctx, from, stale))
 	wantError(p.T, p.Rename(ctx, from, stale), fs.ErrNotExist)
-	if IsS3(p.root) {
+	if p.Traits().RenameCopies {
 		late := p.put("late", "late")
 		for _, seen := range []File{stale, {Path: stale.Path}} {
 			wantError(p.T, p.Rename(ctx, late, seen), ErrChanged)

@@ -9,6 +9,7 @@ import (
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset"
+	"dagjob.dev/dagjob/internal/dataset/commit"
 	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/record"
@@ -29,7 +30,7 @@ func (t *task) runChore() (err error) {
 		return t.save(t.saveStage()).Preflight(t.ctx)
 	case dag.RoleCommit:
 		err = t.save(t.saveStage()).Commit(t.ctx, t.parent(t.stage.Input).Summary.Partitions)
-		if errors.Is(err, dataset.ErrStagedFilesMissing) {
+		if errors.Is(err, commit.ErrStagedFilesMissing) {
 			return &stagedFilesError{error: err, stage: t.stage.Input}
 		}
 		return err
@@ -112,6 +113,6 @@ func (t *task) saveStage() *dag.Stage {
 	panic("the plan has a save without a stage")
 }
 
-func (t *task) save(stage *dag.Stage) dataset.Save {
-	return dataset.Save{Step: t.step(), UID: t.Job.UID, Ancestors: t.Job.Ancestors, Fingerprint: stage.Fingerprint, Memory: t.memory(), TempDir: t.tempDir}
+func (t *task) save(stage *dag.Stage) commit.Save {
+	return commit.Save{Step: t.step(), UID: t.Job.UID, Ancestors: t.Job.Ancestors, Fingerprint: stage.Fingerprint}
 }

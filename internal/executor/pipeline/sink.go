@@ -7,7 +7,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/dataset"
+	"dagjob.dev/dagjob/internal/dataset/fileformat"
+	"dagjob.dev/dagjob/internal/dataset/staging"
 	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/shuffle"
@@ -46,7 +47,8 @@ func (t *task) openSink() (sink, error) {
 	case dag.RoleTake:
 		return &takeSink{cacheSink: t.newCacheSink(), wanted: newQuota(t.step())}, nil
 	case dag.RoleSave:
-		writer, err := t.save(t.stage).NewWriter(t.ctx, t.Partition, t.ID, &t.report.Metrics)
+		resources := fileformat.Resources{Memory: t.memory(), TempDir: t.tempDir}
+		writer, err := staging.NewWriter(t.ctx, t.save(t.stage), t.Partition, t.ID, resources, &t.report.Metrics)
 		return &saveSink{task: t, writer: writer}, err
 	default:
 		return countSink{t}, nil
@@ -74,7 +76,7 @@ func (countSink) close()              {}
 
 type saveSink struct {
 	task     *task
-	writer   dataset.Writer
+	writer   *staging.Writer
 	finished bool
 }
 

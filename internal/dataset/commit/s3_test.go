@@ -1,0 +1,18 @@
+//go:build integration
+
+package commit_test
+
+import (
+	"testing"
+
+	"dagjob.dev/dagjob/internal/storage/s3test"
+)
+
+func TestOnS3(t *testing.T) {
+	bucket := s3test.Start(t).URL
+	t.Run("overwrite", func(t *testing.T) { testOverwriteRules(t, bucket+"/overwrite") })
+	t.Run("partitionBy", func(t *testing.T) { testPartitionBy(t, bucket+"/partitionBy") })
+	t.Run("crashes", func(t *testing.T) { testCrashes(t, bucket+"/crashes", 7) })
+	t.Run("zombies", func(t *testing.T) { testZombies(t, bucket+"/zombies", 7) })
+	t.Run("races", func(t *testing.T) { testRaces(t, bucket+"/races", 12) })
+}

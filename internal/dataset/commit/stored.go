@@ -1,0 +1,126 @@
+package commit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dagjob.dev/dagjob/internal/dataset/layout"
+	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/storage"
+)
+
+// storedVersion is the format version of the manifest, the result and the journal.
+const storedVersion = 1
+
+// manifest says that an attempt staged all of a partition.
+type manifest struct {
+	Version int          `json:"version"`
+	Files   []stagedFile `json:"files"`
+	Contents
+}
+
+// Contents describes the records of one partition, so that the commit can compare the partitions.
+type Contents struct {
+	Records int64 `json:"records"`
+	// Unseen lists the fields that the step names but that none of the records had.
+	Unseen []string `json:"unseen,omitempty"`
+	// Members lists the JSON members that became columns, if neither the step nor a header names them.
+	Members []string `json:"members,omitempty"`
+}
+
+// stagedFile has paths relative to the save's folder.
+type stagedFile struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	Size int64  `json:"size"`
+	// Replaces is the version of the file that was at To when the commit was planned, where that
+	// tells it from the staged one.
+	Replaces string `json:"replaces,omitempty"`
+}
+
+// result says which files are the saved result, and so which ones an overwrite may remove.
+type result struct {
+	Version     int    `json:"version"`
+	UID         string `json:"uid"`
+	Step        string `json:"step"`
+	Fingerprint string `json:"fingerprint"`
+	// Commit is unique to the journal that wrote the result.
+	Commit      string   `json:"commit"`
+	PartitionBy []string `json:"partitionBy,omitempty"`
+	Files       []string `json:"files"`
+	// Broken lists the files, old and new, that an unfinished commit may have left.
+	Broken []string `json:"broken,omitempty"`
+}
+
+// journal holds all that anyone needs to finish a commit.
+type journal struct {
+	Version int    `json:"version"`
+	Result  result `json:"result"`
+	// Previous identifies the _SUCCESS that the plan was made against. It is empty for none.
+	Previous string       `json:"previous,omitempty"`
+	Moves    []stagedFile `json:"moves"`
+	Removes  []string     `json:"removes,omitempty"`
+	// Staging lists the folders that hold staged files. The staged _SUCCESS is in the first.
+	Staging []string `json:"staging"`
+}
+
+func (j *journal) stagedSuccess() string { return j.Staging[0] + "/" + j.Result.Commit + ".success" }
+
+// valid keeps a damaged journal from reaching outside the save's own files.
+func (j *journal) valid() bool {
+	outsideWork := func(path string) bool { return !fs.ValidPath(path) || !strings.HasPrefix(path, layout.WorkFolder+"/") }
+	return len(j.Staging) > 0 && !slices.ContainsFunc(j.Staging, outsideWork) && !outsideWork(j.stagedSuccess()) &&
+		!slices.ContainsFunc(j.Moves, func(move stagedFile) bool { return outsideWork(move.From) || !fs.ValidPath(move.To) })
+}
+
+func stagingFolder(uid string, fingerprint uint64) string {
+	return fmt.Sprintf("%s/%s/%016x", layout.WorkFolder, uid, fingerprint)
+}
+
+func attemptName(partition int, task protocol.TaskID) string {
+	return fmt.Sprintf("%d-%d", partition, task)
+}
+
+func parseManifestName(name string) (partition int, task protocol.TaskID, ok bool) {
+	attempt, isManifest := strings.CutSuffix(name, ".json")
+	left, right, _ := strings.Cut(attempt, "-")
+	partition, partitionErr := strconv.Atoi(left)
+	id, taskErr := strconv.ParseUint(right, 10, 64)
+	return partition, protocol.TaskID(id), isManifest && partitionErr == nil && taskErr == nil
+}
+
+// errNotOurs means that a file does not hold what a save would have put there.
+var errNotOurs = errors.New("the file is damaged, or no save wrote it")
+
+type stored interface{ manifest | result | journal }
+
+func encodeStored[T stored](value *T) []byte {
+	data, _ := json.Marshal(value) // Strings and numbers cannot fail.
+	return append(data, '\n')
+}
+
+// readStored also describes the file when its content is errNotOurs.
+func readStored[T stored](ctx context.Context, fsys storage.FS, file storage.File) (*T, storage.File, error) {
+	data, file, err := storage.ReadFile(ctx, fsys, file)
+	if err != nil {
+		return nil, file, err
+	}
+	var header struct {
+		Version int `json:"version"`
+	}
+	if json.Unmarshal(data, &header) == nil && header.Version > 0 {
+		if err := layout.CheckVersion(file.Path, header.Version, storedVersion); err != nil {
+			return nil, file, err
+		}
+		if value := new(T); json.Unmarshal(data, value) == nil {
+			return value, file, nil
+		}
+	}
+	return nil, file, fmt.Errorf("%s: %w", file.Path, errNotOurs)
+}

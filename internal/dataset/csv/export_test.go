@@ -1,0 +1,5 @@
+package csv
+
+const QuoteFreeBytes = quoteFreeBytes
+
+var AlignWithScanLimit = alignCSV

@@ -1,0 +1,227 @@
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset/fileformat"
+)
+
+// csvBufferBytes is the parser's first buffer. It doubles for longer rows.
+const csvBufferBytes = 128 << 10
+
+// dialect is how a CSV file is written. Quoting follows RFC 4180, except that a quote inside an
+// unquoted cell is an ordinary character, as it is for spreadsheets.
+type dialect struct {
+	delimiter []byte
+	lineEnd   byte
+	// spaced drops the spaces that follow a delimiter.
+	spaced bool
+}
+
+// cell is a value as written, within its quotes.
+type cell struct {
+	text []byte
+	// doubled means that the text holds "" for a quote.
+	quoted, doubled bool
+}
+
+// syntaxError is a fault in the row that the parser is at.
+type syntaxError string
+
+func (e syntaxError) Error() string { return string(e) }
+
+const errOpenQuote = syntaxError("a quote opens a cell and is never closed")
+
+var errShortBuffer = errors.New("the row goes on past the buffer")
+
+// csvParser cuts text into rows. It is used instead of encoding/csv because it copies and allocates
+// nothing per row, and tells an empty cell from a quoted one.
+type csvParser struct {
+	dialect
+	src    io.Reader
+	buffer []byte
+	atEOF  bool
+	// base is the offset of the buffer in the text. The current row is buffer[from:to].
+	base     int64
+	from, to int
+	cells    []cell
+}
+
+func (p *csvParser) reset(src io.Reader, offset int64) {
+	p.src, p.base, p.buffer, p.atEOF, p.from, p.to = src, offset, p.buffer[:0], false, 0, 0
+}
+
+func (p *csvParser) rowStart() int64 { return p.base + int64(p.from) }
+func (p *csvParser) rowEnd() int64   { return p.base + int64(p.to) }
+func (p *csvParser) row() []byte     { return p.buffer[p.from:p.to] }
+
+// unread makes next give the current row again.
+func (p *csvParser) unread() { p.to = p.from }
+
+// next moves to the next row, blank or not, or gives io.EOF.
+func (p *csvParser) next() error {
+	for p.from = p.to; ; {
+		if p.from == len(p.buffer) && p.atEOF {
+			return io.EOF
+		}
+		n, err := p.parse(p.buffer[p.from:])
+		if err == nil {
+			p.to = p.from + n
+			return nil
+		}
+		if !errors.Is(err, errShortBuffer) {
+			return err
+		}
+		if err := p.refill(); err != nil {
+			return err
+		}
+	}
+}
+
+// nextFilled moves to the next row that is not blank.
+func (p *csvParser) nextFilled() error {
+	for {
+		if err := p.next(); err != nil || !p.blank() {
+			return err
+		}
+	}
+}
+
+// blank is true for an empty line and for the delimiters that a spreadsheet writes for an empty row.
+func (p *csvParser) blank() bool {
+	for _, c := range p.cells {
+		if c.quoted || len(c.text) > 0 {
+			return len(p.cells) == 1 && !c.quoted && len(bytes.Trim(c.text, " \t")) == 0
+		}
+	}
+	return true
+}
+
+// refill drops what lies before the current row, and reads on.
+func (p *csvParser) refill() error {
+	rest := p.buffer[p.from:]
+	if len(rest) > dag.MaxRecordBytes {
+		return syntaxError(fmt.Sprintf("the row is longer than the limit of %d MiB, or a quote in it is never closed", dag.MaxRecordBytes>>20))
+	}
+	buffer := p.buffer[:cap(p.buffer)]
+	if len(rest) >= len(buffer)/2 {
+		buffer = make([]byte, min(max(2*len(buffer), csvBufferBytes), dag.MaxRecordBytes+csvBufferBytes))
+	}
+	kept := copy(buffer, rest)
+	n, err := fileformat.Fill(p.src, buffer[kept:])
+	p.base, p.buffer, p.from, p.to = p.rowStart(), buffer[:kept+n], 0, 0
+	if p.atEOF = errors.Is(err, io.EOF); p.atEOF {
+		return nil
+	}
+	return err
+}
+
+// parse fills cells from the row that starts data, and gives its length.
+func (p *csvParser) parse(data []byte) (int, error) {
+	p.cells = p.cells[:0]
+	line, length := p.lineFrom(data, 0)
+	if length < 0 {
+		return 0, errShortBuffer
+	}
+	for at := 0; ; at += len(p.delimiter) {
+		for p.spaced && at > 0 && at < len(line) && line[at] == ' ' {
+			at++
+		}
+		if at == len(line) || line[at] != '"' {
+			n := bytes.Index(line[at:], p.delimiter)
+			if n < 0 {
+				p.cells = append(p.cells, cell{text: line[at:]})
+				return length, nil
+			}
+			p.cells = append(p.cells, cell{text: line[at : at+n]})
+			at += n
+			continue
+		}
+		end, doubled := closingQuote(data, at+1)
+		switch {
+		case end < 0 && p.atEOF:
+			return 0, errOpenQuote
+		case end < 0:
+			return 0, errShortBuffer
+		case end >= len(line):
+			if line, length = p.lineFrom(data, end); length < 0 {
+				return 0, errShortBuffer
+			}
+		}
+		p.cells = append(p.cells, cell{text: data[at+1 : end], quoted: true, doubled: doubled})
+		if at = end + 1; at == len(line) {
+			return length, nil
+		}
+		if !bytes.HasPrefix(line[at:], p.delimiter) {
+			found, _ := utf8.DecodeRune(line[at:])
+			return 0, syntaxError(fmt.Sprintf("%q follows a closing quote instead of the delimiter %q: set delimiter, or write a quote inside a quoted cell as two", string(found), p.delimiter))
+		}
+	}
+}
+
+// lineFrom gives data up to the first line end from an index on, and the length with that line end.
+// The length is negative when more must be read to know.
+func (p *csvParser) lineFrom(data []byte, index int) (line []byte, length int) {
+	line, length = data, len(data)
+	if n := bytes.IndexByte(data[index:], p.lineEnd); n >= 0 {
+		line, length = data[:index+n], index+n+1
+	} else if !p.atEOF {
+		return nil, -1
+	}
+	for len(line) > 0 && (line[len(line)-1] == '\r' || line[len(line)-1] == '\n') {
+		line = line[:len(line)-1]
+	}
+	return line, length
+}
+
+// closingQuote finds the first quote from an index on that is not one of a pair, or gives -1.
+func closingQuote(data []byte, index int) (end int, doubled bool) {
+	for ; ; doubled = true {
+		n := bytes.IndexByte(data[index:], '"')
+		if n < 0 {
+			return -1, false
+		}
+		if index += n + 1; index == len(data) || data[index] != '"' {
+			return index - 1, doubled
+		}
+		index++
+	}
+}
+
+// skipTo passes rows until the next one starts at or after offset, or the text ends.
+func (p *csvParser) skipTo(offset int64) error {
+	for p.rowEnd() < offset {
+		// Up to the next quote, every line is a row.
+		plain := p.buffer[p.to:min(int64(len(p.buffer)), offset-p.base)]
+		if quote := bytes.IndexByte(plain, '"'); quote >= 0 {
+			plain = plain[:quote]
+		}
+		if p.to += bytes.LastIndexByte(plain, p.lineEnd) + 1; p.rowEnd() >= offset {
+			break
+		}
+		if err := p.next(); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendValue appends the cell's text with its quotes undoubled.
+func (c cell) appendValue(dst []byte) []byte {
+	text := c.text
+	for c.doubled {
+		i := bytes.IndexByte(text, '"')
+		if i < 0 {
+			break
+		}
+		dst, text = append(dst, text[:i+1]...), text[i+2:]
+	}
+	return append(dst, text...)
+}

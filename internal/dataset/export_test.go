@@ -1,0 +1,12 @@
+package dataset
+
+const PrefetchFiles = prefetchFiles
+
+type Split = split
+
+var (
+	Divide       = divide
+	Spread       = spread
+	AppendPieces = appendPieces
+	ParsePieces  = parsePieces
+)

@@ -1,0 +1,53 @@
+// Package fileformat defines what a file format provides, and holds what the formats share: opening
+// and unpacking an input, packing an output, and turning records into rows.
+//
+// To add a format, implement Format in a package of its own and list it in dataset's formats table.
+package fileformat
+
+import (
+	"io"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/storage"
+)
+
+// Format reads and writes one kind of file. Each method gets the settings of the step that uses it.
+type Format interface {
+	// AlignCuts moves each of the ascending offsets at which a file is to be cut to an offset where a
+	// reader can start. A cut that is moved to the end of the file leaves an empty piece, which is dropped.
+	AlignCuts(in *Input, settings dag.Format, cuts []int64) error
+	// NewReader returns the reader for all the pieces of one task.
+	NewReader(settings dag.Format, out *Output) PieceReader
+
+	// Extension returns the end of a saved part's name, such as ".csv.gz".
+	Extension(settings dag.Format) string
+	// SavesEmptyPart reports whether a partition that has no records still gets a file.
+	SavesEmptyPart(settings dag.Format) bool
+	// NewEncoder returns a record stream that writes one file to dst. Its Close ends the file and leaves
+	// dst open. All the files of a partition share rows, so that they get the same columns.
+	NewEncoder(dst io.Writer, settings dag.Format, rows *RowSource, resources Resources) (io.WriteCloser, error)
+}
+
+// PieceReader writes the records of one piece of an open file to the task's Output.
+type PieceReader func(in *Input, piece Piece) error
+
+// Piece is the part of a file from Start up to End. A record belongs to the piece that it starts in.
+type Piece struct {
+	storage.File
+	Start, End int64
+}
+
+// Resources is what a task may use while it writes. It never changes the bytes that are written.
+type Resources struct {
+	// Memory is the budget in bytes.
+	Memory int64
+	// TempDir returns a scratch folder, which the task's owner removes.
+	TempDir func() (string, error)
+}
+
+// MoveCuts moves every cut that lies before the offset to that offset.
+func MoveCuts(cuts []int64, offset int64) {
+	for i := range cuts {
+		cuts[i] = max(cuts[i], offset)
+	}
+}

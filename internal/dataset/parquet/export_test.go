@@ -1,0 +1,3 @@
+package parquet
+
+const RoomyBytes = roomyBytes

@@ -1,0 +1,47 @@
+// Package text reads and writes files in which each line is a record.
+package text
+
+import (
+	"io"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset/fileformat"
+)
+
+// Format implements fileformat.Format.
+type Format struct{}
+
+// AlignCuts leaves the cuts where they are, because a reader finds its own first line. Text that can
+// be read only from its beginning is not cut at all.
+func (Format) AlignCuts(in *fileformat.Input, _ dag.Format, cuts []int64) error {
+	t, err := in.Text()
+	if err != nil {
+		return err
+	}
+	t.Close()
+	if t.Seekable {
+		// The first line starts after the byte-order mark, and belongs to the first piece.
+		fileformat.MoveCuts(cuts, min(t.Start+1, in.Size))
+	} else {
+		fileformat.MoveCuts(cuts, in.Size)
+	}
+	return nil
+}
+
+// NewReader gives each line as a record, without the CR of a CRLF.
+func (Format) NewReader(_ dag.Format, out *fileformat.Output) fileformat.PieceReader {
+	return (&textReader{out: out}).read
+}
+
+// Extension is empty unless the part is compressed.
+func (Format) Extension(settings dag.Format) string {
+	return fileformat.PackingSuffix(settings.Compression)
+}
+
+// SavesEmptyPart is always true.
+func (Format) SavesEmptyPart(dag.Format) bool { return true }
+
+// NewEncoder writes records as they are.
+func (Format) NewEncoder(dst io.Writer, settings dag.Format, _ *fileformat.RowSource, _ fileformat.Resources) (io.WriteCloser, error) {
+	return fileformat.Pack(dst, settings.Compression), nil
+}

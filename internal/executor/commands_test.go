@@ -189,7 +189,7 @@ func TestPersistentProcessLife(t *testing.T) {
 	}
 
 	r.send(protocol.Orders{Rest: []int{0}})
-	equal(t, "answer", receive(t, r.rested), protocol.Rested{})
+	equal(t, "answer", receive(t, r.stopped), protocol.Rested{})
 	equal(t, "last words", d.awaitLine("stopped"), "tidy")
 	d.awaitDeath("pid")
 }
@@ -214,7 +214,7 @@ func TestASurplusLineInALaterTaskFailsIt(t *testing.T) {
 	equal(t, "reason", r.try(0, 1).Failure.Reason, fault.ProtocolViolation)
 }
 
-func TestRestFindsASurplusLineOfAnySlot(t *testing.T) {
+func TestStoppingCommandsFindsASurplusLineOfAnySlot(t *testing.T) {
 	// The true answer to "noisy" comes only once stdin is closed.
 	noisy := persistent(0, answerEach+`[ "$line" != noisy ] || { echo noise; cat; }; echo "$line"; done`)
 	for name, records := range map[string][]string{"first": {"noisy", "quiet"}, "second": {"quiet", "noisy"}} {
@@ -228,7 +228,7 @@ func TestRestFindsASurplusLineOfAnySlot(t *testing.T) {
 			// The second order finds no process, as one that is repeated after a broken stream does.
 			r.send(protocol.Orders{Rest: []int{0, 0}})
 			for range 2 {
-				if answer := receive(t, r.rested).Error; !strings.Contains(answer, `step "s1" failed`) || !strings.Contains(answer, "noisy") {
+				if answer := receive(t, r.stopped).Error; !strings.Contains(answer, `step "s1" failed`) || !strings.Contains(answer, "noisy") {
 					t.Errorf("got %q", answer)
 				}
 			}

@@ -25,7 +25,7 @@ type config struct {
 	// stderr takes the executor's own messages and, with echoLogs, those of its tasks.
 	stderr   io.Writer
 	echoLogs bool
-	// onSlots, if set, hears the number of slots at each Welcome.
+	// onSlots, if set, is called with the number of slots at each Welcome.
 	onSlots func(slots int)
 }
 

@@ -32,8 +32,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// patience only turns a hang into a failure.
-const patience = 2 * time.Minute
+// hangTimeout only turns a hang into a failure.
+const hangTimeout = 2 * time.Minute
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -51,7 +51,7 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 
 func eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(hangTimeout); !condition(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain for %s", what)
 		}
@@ -62,7 +62,7 @@ func receive[T any](t testing.TB, from <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:
-	case <-time.After(patience):
+	case <-time.After(hangTimeout):
 		t.Fatalf("waited in vain for a %T", value)
 	}
 	return value
@@ -97,13 +97,13 @@ func newDriver(t testing.TB, slots int, steps ...dag.Step) *fakeDriver {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	d.address = listener.Addr().String()
-	door := &gateway.Gateway{Identity: d.identity, Authenticate: func(_ context.Context, g *protocol.Greeting) (gateway.Server, error) {
+	server := &gateway.Gateway{Identity: d.identity, Authenticate: func(_ context.Context, g *protocol.Greeting) (gateway.Server, error) {
 		if g.Token != "token" || g.UID != "uid" {
 			return nil, errors.New("wrong greeting")
 		}
 		return d, nil
 	}}
-	go func() { _ = door.Serve(t.Context(), listener) }()
+	go func() { _ = server.Serve(t.Context(), listener) }()
 	check(t, os.WriteFile(filepath.Join(d.dir, "token"), []byte("token\n"), 0o600))
 	return d
 }
@@ -127,7 +127,7 @@ type remote struct {
 	exited  chan error
 	reports chan protocol.Report
 	moved   chan protocol.Moved
-	rested  chan protocol.Rested
+	stopped chan protocol.Rested
 	// broken is closed when the current stream ends.
 	broken chan struct{}
 
@@ -142,7 +142,7 @@ func (d *fakeDriver) spawn(env ...string) *remote {
 	r := &remote{
 		fakeDriver: d, id: protocol.ExecutorID(len(d.executors) + 1), scratch: filepath.Join(d.t.TempDir(), "scratch"),
 		exited: make(chan error, 1), reports: make(chan protocol.Report, 1<<10), moved: make(chan protocol.Moved, 8), logs: map[protocol.TaskID][]byte{},
-		rested: make(chan protocol.Rested, 8),
+		stopped: make(chan protocol.Rested, 8),
 	}
 	r.process = exec.Command(os.Args[0], "--local")
 	r.process.Env = append([]string{
@@ -217,8 +217,8 @@ func (r *remote) listen(conn *protocol.Conn, broken chan struct{}) {
 		for _, moved := range update.Moved {
 			r.moved <- moved
 		}
-		for _, rested := range update.Rested {
-			r.rested <- rested
+		for _, stopped := range update.Rested {
+			r.stopped <- stopped
 		}
 	}
 }

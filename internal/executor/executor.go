@@ -27,8 +27,8 @@ const (
 	tasksFolder  = "tasks"
 )
 
-// exitPatience is how long cancelled tasks get to tidy up, such as by aborting an upload.
-const exitPatience = 3 * time.Second
+// exitTimeout is how long cancelled tasks get to clean up, for example by aborting an upload.
+const exitTimeout = 3 * time.Second
 
 // executor is the state that outlives any one stream.
 //
@@ -39,12 +39,12 @@ type executor struct {
 	listener     net.Listener
 	oom          *process.OOMCounter
 	logAllowance *rate.Limiter
-	// life ends when the executor should exit.
-	life context.Context
+	// ctx ends when the executor should exit. Calling exit ends it.
+	ctx  context.Context
 	exit context.CancelFunc
-	// working counts the goroutines that write to the scratch folder.
-	working sync.WaitGroup
-	// moving is held by the Move under way.
+	// goroutines counts the goroutines that write to the scratch folder.
+	goroutines sync.WaitGroup
+	// moving is held while a Move runs, so that moves run one at a time.
 	moving sync.Mutex
 
 	mu sync.Mutex
@@ -59,9 +59,10 @@ type executor struct {
 	// arrivals counts the tasks received.
 	arrivals int64
 	held     map[protocol.TaskID]*protocol.Output
-	// rests waits, by stage, for the persistent commands that were told to stop.
-	rests  map[int]func() error
-	outbox outbox
+	// commandStops holds, for each stage, a function that waits for the persistent commands that were told
+	// to stop.
+	commandStops map[int]func() error
+	outbox       outbox
 
 	used, leaving, connected bool
 }
@@ -74,11 +75,11 @@ func newExecutor(c *config) (*executor, error) {
 		stages:       map[int]*protocol.StageInputs{},
 		tasks:        map[protocol.TaskID]*attempt{},
 		held:         map[protocol.TaskID]*protocol.Output{},
-		rests:        map[int]func() error{},
+		commandStops: map[int]func() error{},
 		outbox:       outbox{filled: make(chan struct{}, 1)},
 	}
-	e.life, e.exit = context.WithCancel(context.Background())
-	// A restarted container finds the files of its last life.
+	e.ctx, e.exit = context.WithCancel(context.Background())
+	// A restarted container still has the files that it wrote before the restart.
 	err := errors.Join(e.removeFolders(), os.MkdirAll(e.folder(blocksFolder), 0o700), os.MkdirAll(e.folder(tasksFolder), 0o700))
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the scratch folder as user %d: %w", os.Getuid(), err)
@@ -99,18 +100,18 @@ func (e *executor) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(e.stderr, "executor %d: %s\n", e.id, fmt.Sprintf(format, args...))
 }
 
-// close follows run, and removes the executor's files.
+// close removes the executor's files. It is called after run has returned.
 func (e *executor) close() {
 	idle := make(chan struct{})
 	go func() {
-		e.working.Wait()
+		e.goroutines.Wait()
 		close(idle)
 	}()
 	select {
 	case <-idle:
-	case <-time.After(exitPatience):
+	case <-time.After(exitTimeout):
 	}
-	_ = e.listener.Close() // nothing is lost
+	_ = e.listener.Close() // Closing a listener loses no data.
 	if e.blocks != nil {
 		e.blocks.Close()
 	}
@@ -119,23 +120,25 @@ func (e *executor) close() {
 	}
 }
 
-// leave answers SIGTERM.
-func (e *executor) leave() {
+// beginLeaving handles SIGTERM: it tells the driver, which then decides when the executor exits.
+func (e *executor) beginLeaving() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.leaving, e.outbox.Leaving = true, true
 	e.outbox.signal()
-	e.exitIfUselessLocked()
+	e.exitIfUnneededLocked()
 }
 
-// exitIfUselessLocked spares a pod's deletion the grace period when nobody would say Exit.
-func (e *executor) exitIfUselessLocked() {
+// exitIfUnneededLocked exits a leaving executor that has no driver, no tasks and no outputs. Nobody would
+// order it to exit, so its pod would otherwise wait out the whole grace period.
+func (e *executor) exitIfUnneededLocked() {
 	if e.leaving && !e.connected && len(e.tasks) == 0 && len(e.held) == 0 {
 		e.exit()
 	}
 }
 
-// inventory starts a stream. It stands in for all reports and moves that were not sent.
+// inventory describes the executor at the start of a stream. It replaces all reports and moves that were
+// not sent.
 func (e *executor) inventory() *protocol.Inventory {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -158,7 +161,7 @@ func (e *executor) disconnect() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.connected = false
-	e.exitIfUselessLocked()
+	e.exitIfUnneededLocked()
 }
 
 func (e *executor) welcome(w *protocol.Welcome) error {
@@ -188,8 +191,8 @@ func (e *executor) welcome(w *protocol.Welcome) error {
 	return nil
 }
 
-// obey applies orders that came on a stream, which lasts as long as its context.
-func (e *executor) obey(stream context.Context, orders *protocol.Orders) {
+// applyOrders carries out a batch of orders. The context ends when the stream that brought them breaks.
+func (e *executor) applyOrders(stream context.Context, orders *protocol.Orders) {
 	for _, peer := range orders.Peers {
 		e.blocks.Meet(peer)
 	}
@@ -205,16 +208,16 @@ func (e *executor) obey(stream context.Context, orders *protocol.Orders) {
 		e.enqueueLocked(task)
 	}
 	e.fillSlotsLocked()
-	e.withdrawLocked(orders.Kill, orders.Recall)
+	e.killOrRecallLocked(orders.Kill, orders.Recall)
 	for _, task := range orders.Forget {
 		e.forgetLocked(task)
 	}
 	e.releaseLocked(orders.Release)
 	for _, stage := range orders.Rest {
-		e.restLocked(stage)
+		e.stopCommandsLocked(stage)
 	}
 	for _, move := range orders.Moves {
-		e.working.Go(func() { e.move(stream, move) })
+		e.goroutines.Go(func() { e.move(stream, move) })
 	}
 	if orders.Exit {
 		e.exit()
@@ -228,13 +231,14 @@ func (e *executor) forgetLocked(task protocol.TaskID) {
 	}
 }
 
-// releaseLocked keeps the results of actions, which only Forget may drop.
+// releaseLocked drops the inputs and blocks of stages. It keeps the results of actions, which only Forget
+// may drop.
 func (e *executor) releaseLocked(stages []int) {
 	withBlocks := map[int]bool{}
 	for _, stage := range stages {
 		delete(e.stages, stage)
 		e.runner.Release(stage)
-		e.retireLocked(stage)
+		e.stopIdleCommandsLocked(stage)
 		if e.stageLocked(stage).Role.MakesBlocks() {
 			withBlocks[stage] = true
 		}
@@ -257,8 +261,8 @@ func (e *executor) stageLocked(id int) *dag.Stage {
 	return &e.job.Plan.Stages[id]
 }
 
-// move is forgotten with its stream, since the next driver numbers its moves afresh and learns
-// from the Inventory what is here.
+// move copies blocks from another executor or to the store. It sends no answer once its stream has broken,
+// because the next driver numbers its moves afresh and learns from the Inventory which blocks are here.
 func (e *executor) move(stream context.Context, move protocol.Move) {
 	e.moving.Lock()
 	defer e.moving.Unlock()

@@ -34,8 +34,8 @@ func describe(inventory *protocol.Inventory) string {
 	return fmt.Sprint("tasks ", tasks, " held ", held)
 }
 
-// takeStock has the executor dial again, once it has seen all orders so far.
-func (r *remote) takeStock() *protocol.Inventory {
+// freshInventory has the executor dial again, once it has seen all orders so far.
+func (r *remote) freshInventory() *protocol.Inventory {
 	r.send(protocol.Orders{Moves: []protocol.Move{{From: r.id}}})
 	receive(r.t, r.moved)
 	r.hangUp()
@@ -69,21 +69,21 @@ func TestTasksRunOnWithoutADriver(t *testing.T) {
 	t.Parallel()
 	d := newDriver(t, 1, wide(3, script(awaitGo+`echo >"$DIR/$DAGJOB_PARTITION"; [ $DAGJOB_PARTITION = 0 ] || sleep 1000`)))
 	r := d.start()
-	equal(t, "used at first", r.takeStock().Used, false)
+	equal(t, "used at first", r.freshInventory().Used, false)
 	r.launch(0, 0, 2, 1)
-	equal(t, "inventory", describe(r.takeStock()), "tasks [1 2 3] held []")
+	equal(t, "inventory", describe(r.freshInventory()), "tasks [1 2 3] held []")
 	r.hangUp()
 	d.touch("go")
 	d.awaitLine("2")
 	d.welcome.Epoch = 2
 	inventory := r.admit()
 	equal(t, "inventory", describe(inventory), "tasks [2 3] held [1]")
-	equal(t, "the rest", fmt.Sprint(inventory.Epoch, inventory.Used, inventory.Node), fmt.Sprint(1, true, "node"))
+	equal(t, "the other fields", fmt.Sprint(inventory.Epoch, inventory.Used, inventory.Node), fmt.Sprint(1, true, "node"))
 
 	r.send(protocol.Orders{Release: []int{0}})
-	equal(t, "an action's result after Release", describe(r.takeStock()), "tasks [2 3] held [1]")
+	equal(t, "an action's result after Release", describe(r.freshInventory()), "tasks [2 3] held [1]")
 	r.send(protocol.Orders{Forget: []protocol.TaskID{1}})
-	equal(t, "after Forget", describe(r.takeStock()), "tasks [2 3] held []")
+	equal(t, "after Forget", describe(r.freshInventory()), "tasks [2 3] held []")
 	equal(t, "reports", len(r.reports), 0)
 
 	r.hangUp()
@@ -172,7 +172,7 @@ func TestSIGTERM(t *testing.T) {
 	})
 	d.touch("go")
 	task := succeeded(t, receive(t, r.reports)).Task
-	equal(t, "leaving", r.takeStock().Leaving, true)
+	equal(t, "leaving", r.freshInventory().Leaving, true)
 	// With nothing to hand over and nobody to ask, it goes.
 	r.send(protocol.Orders{Forget: []protocol.TaskID{task}, Moves: []protocol.Move{{From: r.id}}})
 	receive(t, r.moved)
@@ -221,23 +221,23 @@ func cachedThenRead(t *testing.T, checkpoint bool) *fakeDriver {
 func TestMovesAndFetchFailures(t *testing.T) {
 	t.Parallel()
 	d := cachedThenRead(t, false)
-	writer, keeper := d.start(), d.start()
+	writer, receiver := d.start(), d.start()
 	outputs := []protocol.Output{succeeded(t, writer.try(0, 0)), succeeded(t, writer.try(0, 1))}
 	read := func(holder protocol.Holder) protocol.Report {
 		d.done[0] = protocol.Parent{Summary: dag.Summary{Partitions: 2}, Blocks: []protocol.Block{{}, {Task: outputs[1].Task, Holder: holder}}}
-		return keeper.try(1, 1)
+		return receiver.try(1, 1)
 	}
 	move := func(id int64, from protocol.ExecutorID) protocol.Moved {
-		keeper.send(protocol.Orders{Moves: []protocol.Move{{ID: id, From: from, Outputs: outputs}}})
-		return receive(t, keeper.moved)
+		receiver.send(protocol.Orders{Moves: []protocol.Move{{ID: id, From: from, Outputs: outputs}}})
+		return receive(t, receiver.moved)
 	}
 	equal(t, "move from the peer", move(1, writer.id), protocol.Moved{ID: 1})
-	keeper.send(protocol.Orders{Gone: []protocol.ExecutorID{writer.id}})
-	equal(t, "inventory", describe(keeper.takeStock()), "tasks [] held [1 2]")
-	equal(t, "records from the keeper", succeeded(t, read(2)).Totals.Records, 1)
-	equal(t, "move to the store", move(2, keeper.id), protocol.Moved{ID: 2})
+	receiver.send(protocol.Orders{Gone: []protocol.ExecutorID{writer.id}})
+	equal(t, "inventory", describe(receiver.freshInventory()), "tasks [] held [1 2]")
+	equal(t, "records from the receiver", succeeded(t, read(2)).Totals.Records, 1)
+	equal(t, "move to the store", move(2, receiver.id), protocol.Moved{ID: 2})
 
-	keeper.send(protocol.Orders{Release: []int{0}})
+	receiver.send(protocol.Orders{Release: []int{0}})
 	equal(t, "records from the store", succeeded(t, read(protocol.InStore)).Totals.Records, 1)
 	if moved := move(3, writer.id); !strings.Contains(moved.Error, "gone") {
 		t.Errorf("a move from a lost executor gave %+v", moved)
@@ -245,7 +245,7 @@ func TestMovesAndFetchFailures(t *testing.T) {
 	report := read(1)
 	equal(t, "outcome", report.Outcome, protocol.FetchFailed)
 	equal(t, "missing", *report.Failure.Missing, protocol.Missing{Partition: 1, Block: protocol.Block{Task: outputs[1].Task, Holder: 1}})
-	equal(t, "inventory", describe(keeper.takeStock()), "tasks [] held [3 4]")
+	equal(t, "inventory", describe(receiver.freshInventory()), "tasks [] held [3 4]")
 }
 
 func TestCheckpointsAreSurveyedAndSwept(t *testing.T) {

@@ -25,14 +25,15 @@ const (
 	maxUnsentLogBytes = executorLogBurst
 )
 
-// taskLog carries a task's log to the outbox. Its lock comes before the executor's.
+// taskLog carries a task's log to the outbox. Its lock must be taken before the executor's.
 type taskLog struct {
 	executor *executor
 	task     protocol.TaskID
 
 	mu        sync.Mutex
 	allowance *rate.Limiter
-	// tail follows skipped bytes that will never be sent.
+	// tail is output that waits for allowance. skipped counts the bytes before it, which will never be
+	// sent.
 	tail    []byte
 	skipped int64
 	// unmasked is the end of the log, while it may be the start of a secret.
@@ -57,7 +58,7 @@ func (l *taskLog) add(data []byte) {
 		return
 	}
 	if l.executor.echoLogs {
-		_, _ = l.executor.stderr.Write(data) // the copy that counts goes to the driver
+		_, _ = l.executor.stderr.Write(data) // The driver gets the log even if this copy fails.
 	}
 	if l.allowance == nil {
 		l.allowance = rate.NewLimiter(taskLogRate, taskLogBurst)
@@ -75,7 +76,8 @@ func (l *taskLog) admit(n int) bool {
 	return l.allowance.TokensAt(now) >= float64(n) && l.executor.admitLog(now, n) && l.allowance.AllowN(now, n)
 }
 
-// keepLast starts the tail at a line, where that costs little of it.
+// keepLast cuts the tail to at most n bytes. It cuts at a line end if there is one in the first half of
+// those bytes.
 func (l *taskLog) keepLast(n int) {
 	cut := len(l.tail) - n
 	if cut <= 0 {
@@ -86,8 +88,8 @@ func (l *taskLog) keepLast(n int) {
 	l.tail = l.tail[:copy(l.tail, l.tail[cut:])]
 }
 
-// catchUp sends the tail, if the allowance has come back.
-func (l *taskLog) catchUp() {
+// flushTail sends the tail, if the allowance has come back.
+func (l *taskLog) flushTail() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.tail) > 0 && l.admit(len(l.tail)) {

@@ -31,8 +31,8 @@ const usage = `usage:
 
 var errUsage = errors.New(usage)
 
-// reapInterval is the longest that an orphan stays a zombie. A signal for each exit would cost
-// every task more.
+// reapInterval is the longest that an orphan stays a zombie. The executor polls because handling SIGCHLD
+// would add to the cost of every task.
 const reapInterval = time.Second
 
 // Main runs the executor's command line and returns its exit code. Running tasks takes over the
@@ -64,8 +64,8 @@ func Main(args []string) int {
 }
 
 func serve(local bool) error {
-	// SIGPIPE is caught so that a closed stderr cannot prevent the clean-up. Ignoring a signal
-	// instead would pass on to commands.
+	// SIGPIPE is caught so that a closed stderr cannot prevent the clean-up. It must not be ignored
+	// instead, because commands would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	terminate := make(chan os.Signal, 1)
 	signal.Notify(terminate, syscall.SIGTERM)
@@ -88,17 +88,17 @@ func serve(local bool) error {
 	}
 	if local {
 		go func() {
-			_, _ = io.Copy(io.Discard, os.Stdin) // however it ends, the parent has gone
+			_, _ = io.Copy(io.Discard, os.Stdin) // Both an error and the end of stdin mean that the parent has gone.
 			cancel()
 		}()
-		defer func() { _ = process.RemoveAll(config.scratch) }() // close has said what stays
+		defer func() { _ = process.RemoveAll(config.scratch) }() // The executor's close has logged what cannot be removed.
 	}
 	process.AdoptOrphans()
 	go func() {
 		for reap := time.Tick(reapInterval); ; {
 			select {
 			case <-terminate:
-				e.leave()
+				e.beginLeaving()
 			case <-reap:
 				process.ReapOrphans()
 			}
@@ -139,7 +139,7 @@ func install(dest string) error {
 		err = os.Rename(partial.Name(), dest)
 	}
 	if err != nil {
-		_ = os.Remove(partial.Name()) // the first error says more
+		_ = os.Remove(partial.Name()) // The earlier error is the one to report.
 	}
 	return err
 }

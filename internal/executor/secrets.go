@@ -9,7 +9,8 @@ import (
 
 const (
 	maskedSecret = "(masked)"
-	// minSecretBytes spares values such as "true" or a port, which would garble every log.
+	// minSecretBytes keeps short values such as "true" or a port unmasked, because masking them would
+	// garble every log.
 	minSecretBytes = 6
 	// minPieceBytes is longer than the words that a secret in JSON or a URL shares with other text.
 	minPieceBytes = 12
@@ -65,7 +66,8 @@ func (s secrets) maskPieces(text string) string {
 // start of a secret.
 func (s secrets) maskStream(text string) (masked, held string) {
 	cut := len(text)
-	// A cut must not split a whole secret either, and moving it may land in another.
+	// The cut must not split a complete secret either. Moving it out of one secret may move it into
+	// another, so the search repeats.
 	for moved := true; moved; {
 		moved = false
 		for _, secret := range s {

@@ -40,7 +40,8 @@ func (e *executor) enqueueLocked(task protocol.Task) {
 	e.used = e.used || e.stageLocked(task.Stage).HasCommand
 }
 
-// fillSlotsLocked prefers low slots, whose persistent commands are likelier to be warm.
+// fillSlotsLocked starts queued tasks in the free slots. It prefers low slots, which are more likely to
+// have a persistent command running already.
 func (e *executor) fillSlotsLocked() {
 	for _, s := range e.slots {
 		if len(e.queue) == 0 {
@@ -48,7 +49,7 @@ func (e *executor) fillSlotsLocked() {
 		}
 		if s.running == nil {
 			if a := e.startNextLocked(s); a != nil {
-				e.working.Go(func() { e.work(s, a) })
+				e.goroutines.Go(func() { e.runTasks(s, a) })
 			}
 		}
 	}
@@ -56,16 +57,17 @@ func (e *executor) fillSlotsLocked() {
 
 func (e *executor) startNextLocked(s *slot) *attempt {
 	s.running = nil
-	if len(e.queue) > 0 && s.Index < e.job.Slots && e.life.Err() == nil {
+	if len(e.queue) > 0 && s.Index < e.job.Slots && e.ctx.Err() == nil {
 		s.running, e.queue[0] = e.queue[0], nil
 		e.queue = e.queue[1:]
-		s.running.ctx, s.running.kill = context.WithCancel(e.life)
+		s.running.ctx, s.running.kill = context.WithCancel(e.ctx)
 	}
 	return s.running
 }
 
-// work runs task after task, so that a queued one starts without a hand-over between threads.
-func (e *executor) work(s *slot, a *attempt) {
+// runTasks runs one task after another on the same goroutine, so that a queued task starts without a
+// switch of threads.
+func (e *executor) runTasks(s *slot, a *attempt) {
 	for a != nil {
 		report := e.runner.Run(a.ctx, &a.Assignment, s.Slot, &a.log)
 		a.kill()
@@ -82,17 +84,18 @@ func (e *executor) work(s *slot, a *attempt) {
 
 func (e *executor) endLocked(a *attempt, report *protocol.Report) {
 	delete(e.tasks, a.ID)
-	// An Inventory has no room for what a survey found, so one whose report is lost counts as lost.
+	// A survey is not held, because an Inventory cannot carry what it found. If its report is lost, the
+	// driver runs it again.
 	if report.Outcome == protocol.Succeeded && e.stageLocked(a.Stage).Role != dag.RoleSurvey {
 		output := report.Output
 		e.held[a.ID] = &output
 	}
 	e.outbox.Reports = append(e.outbox.Reports, *report)
 	e.outbox.signal()
-	e.exitIfUselessLocked()
+	e.exitIfUnneededLocked()
 }
 
-func (e *executor) withdrawLocked(kill, recall []protocol.TaskID) {
+func (e *executor) killOrRecallLocked(kill, recall []protocol.TaskID) {
 	before := len(e.tasks)
 	for _, id := range kill {
 		switch a := e.tasks[id]; {

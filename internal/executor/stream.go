@@ -18,17 +18,20 @@ import (
 )
 
 const (
-	// dialTimeout is short because a Service that is between leaders may swallow packets.
+	// dialTimeout is short because a Service may drop packets while it has no leader.
 	dialTimeout = 2 * time.Second
-	// The pause between dials doubles between these bounds. A restarted driver waits for inventories.
+	// The pause between dials doubles between these bounds. It stays short because a restarted driver
+	// waits for the executors' inventories.
 	minRedialPause, maxRedialPause = 20 * time.Millisecond, 500 * time.Millisecond
-	// Trouble is printed once it has lasted quietTime, and again every complaintInterval.
-	quietTime, complaintInterval = time.Second, 30 * time.Second
-	// idleHeartbeats without a task make the executor give its heap back.
+	// A failure to reach the driver is logged once it has lasted firstWarningDelay, and again every
+	// warningInterval.
+	firstWarningDelay, warningInterval = time.Second, 30 * time.Second
+	// After idleHeartbeats heartbeats without a task, the executor returns its free memory to the system.
 	idleHeartbeats = 3
 )
 
-// outbox is the next Update. It fills while the last is being sent, which batches without delay.
+// outbox is the next Update. It fills while the previous one is being sent, so updates are batched without
+// any added delay.
 type outbox struct {
 	protocol.Update
 	logBytes int
@@ -45,31 +48,31 @@ func (o *outbox) signal() {
 // run keeps a stream to the driver until ctx ends or the executor is told to exit.
 func (e *executor) run(ctx context.Context) {
 	defer context.AfterFunc(ctx, e.exit)()
-	pause, complainAt := minRedialPause, time.Now().Add(quietTime)
+	pause, nextWarning := minRedialPause, time.Now().Add(firstWarningDelay)
 	for {
-		welcomed, err := e.converse()
+		welcomed, err := e.runStream()
 		e.disconnect()
-		if e.life.Err() != nil {
+		if e.ctx.Err() != nil {
 			return
 		}
 		if welcomed {
-			pause, complainAt = minRedialPause, time.Now().Add(quietTime)
-		} else if time.Now().After(complainAt) {
+			pause, nextWarning = minRedialPause, time.Now().Add(firstWarningDelay)
+		} else if time.Now().After(nextWarning) {
 			e.logf("cannot reach the driver at %s, and will keep trying: %v", e.driver, err)
-			complainAt = time.Now().Add(complaintInterval)
+			nextWarning = time.Now().Add(warningInterval)
 		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2)):
-		case <-e.life.Done():
+		case <-e.ctx.Done():
 			return
 		}
 		pause = min(2*pause, maxRedialPause)
 	}
 }
 
-// converse runs one stream from the dial to its break.
-func (e *executor) converse() (welcomed bool, err error) {
-	stream, end := context.WithCancel(e.life)
+// runStream runs one stream from the dial to its break.
+func (e *executor) runStream() (welcomed bool, err error) {
+	stream, end := context.WithCancel(e.ctx)
 	defer end()
 	raw, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(stream, "tcp", e.driver)
 	if err != nil {
@@ -77,7 +80,7 @@ func (e *executor) converse() (welcomed bool, err error) {
 	}
 	context.AfterFunc(stream, func() { _ = raw.Close() })
 	conn := protocol.NewConn(tls.Client(raw, e.driverTLS))
-	if err := e.greet(conn); err != nil {
+	if err := e.handshake(conn); err != nil {
 		return false, err
 	}
 	sent := make(chan struct{})
@@ -91,7 +94,7 @@ func (e *executor) converse() (welcomed bool, err error) {
 		if orders, err = protocol.Receive[protocol.Orders](conn); err != nil {
 			break
 		}
-		e.obey(stream, orders)
+		e.applyOrders(stream, orders)
 	}
 	end()
 	// The next Inventory must not race this stream's sender for the outbox.
@@ -99,7 +102,7 @@ func (e *executor) converse() (welcomed bool, err error) {
 	return true, err
 }
 
-func (e *executor) greet(conn *protocol.Conn) error {
+func (e *executor) handshake(conn *protocol.Conn) error {
 	token, err := os.ReadFile(e.tokenFile)
 	if err != nil {
 		return err
@@ -144,7 +147,7 @@ func (e *executor) sendUpdates(stream context.Context, conn *protocol.Conn) {
 			idle = 0
 		case <-heartbeat.C:
 			var busy bool
-			if health, busy = e.checkUp(); busy {
+			if health, busy = e.onHeartbeat(); busy {
 				idle = 0
 			} else if idle++; idle == idleHeartbeats {
 				go releaseHeap()
@@ -167,8 +170,8 @@ func releaseHeap() {
 	debug.FreeOSMemory()
 }
 
-// checkUp does what is due at each heartbeat.
-func (e *executor) checkUp() (health *protocol.Health, busy bool) {
+// onHeartbeat measures the executor's health and sends the log output that was held back.
+func (e *executor) onHeartbeat() (health *protocol.Health, busy bool) {
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(memory)
 	health = &protocol.Health{MemoryBytes: int64(memory[0].Value.Uint64() - memory[1].Value.Uint64()), DiskBytes: e.blocks.DiskBytes()}
@@ -182,7 +185,7 @@ func (e *executor) checkUp() (health *protocol.Health, busy bool) {
 	}
 	e.mu.Unlock()
 	for _, a := range running {
-		a.log.catchUp()
+		a.log.flushTail()
 	}
 	return health, len(running) > 0
 }

@@ -14,9 +14,8 @@ import (
 // ErrEnough is how a record stream says that it wants no more. It is not a failure.
 var ErrEnough = errors.New("no more records are wanted")
 
-// When a reader quits early, its writer runs on into the void, so that whether the writer fails
-// does not hang on who was quicker. These bounds end a writer that never would: it is cut off,
-// as a success, when it writes past either.
+// When a reader stops early, its writer runs on and its output is discarded, so that whether the writer
+// fails does not depend on timing. A writer that passes either of these bounds is stopped, as a success.
 const (
 	// unwantedBytes counts from the writer's first byte, and is far above what pipes hold.
 	unwantedBytes = 16 << 20
@@ -27,7 +26,7 @@ const (
 const (
 	// pollInterval is how soon a waiting chain notices that its task was cancelled.
 	pollInterval = 50 * time.Millisecond
-	// exitInterval paces the look for an exit that is due, where no descriptor announces it.
+	// exitInterval is how often to check for an exit that no descriptor will signal.
 	exitInterval = time.Millisecond
 )
 
@@ -53,7 +52,7 @@ type Error struct {
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
-// Blame puts an error down to a step, unless it names one already.
+// Blame attributes an error to a step, unless the error names one already.
 func Blame(step string, err error) error {
 	if _, named := errors.AsType[*Error](err); err == nil || named {
 		return err
@@ -66,10 +65,10 @@ func Blame(step string, err error) error {
 // A command starts at its first record, and sees the end of its input only when everything before
 // it has succeeded. Nothing moves between calls.
 type Chain struct {
-	ctx   context.Context
-	slot  *Slot
-	log   io.Writer
-	links []*link
+	ctx         context.Context
+	slot        *Slot
+	log         io.Writer
+	invocations []*invocation
 	// written counts the input.
 	written int64
 	err     error
@@ -81,35 +80,35 @@ func (s *Slot) NewChain(ctx context.Context, commands []Command, sink, log io.Wr
 	if s.buffer == nil {
 		s.buffer = make([]byte, record.BatchBytes)
 	}
-	c := &Chain{ctx: ctx, slot: s, log: log, links: make([]*link, len(commands))}
-	var next reader = &end{stream: sink}
+	c := &Chain{ctx: ctx, slot: s, log: log, invocations: make([]*invocation, len(commands))}
+	var next reader = &sinkReader{stream: sink}
 	if sink == nil {
-		next = &end{stream: log}
+		next = &sinkReader{stream: log}
 	}
 	for i := len(commands) - 1; i >= 0; i-- {
-		c.links[i] = newLink(c, &commands[i], next, sink == nil && i == len(commands)-1)
-		next = c.links[i]
+		c.invocations[i] = newInvocation(c, &commands[i], next, sink == nil && i == len(commands)-1)
+		next = c.invocations[i]
 	}
 	return c
 }
 
 // Write takes a batch of a record stream. It returns ErrEnough when the source should stop.
 func (c *Chain) Write(batch []byte) (int, error) {
-	first := c.links[0]
+	first := c.invocations[0]
 	if c.err == nil {
 		_, c.err = first.Write(batch)
 	}
 	if c.err == nil && c.written > 0 && !first.full() {
-		c.err = c.exchange(0) // keeps logs flowing when the pipe never fills
+		c.err = c.pollOnce(0) // This keeps logs flowing when the pipe never fills.
 	}
 	for c.err == nil && first.full() {
-		c.err = c.exchange(pollInterval)
+		c.err = c.pollOnce(pollInterval)
 	}
 	c.written += int64(len(batch))
 	switch {
 	case c.err != nil:
 		return 0, c.err
-	case first.spurns(c.written):
+	case first.cutsOff(c.written):
 		return 0, ErrEnough
 	}
 	return len(batch), nil
@@ -118,20 +117,20 @@ func (c *Chain) Write(batch []byte) (int, error) {
 // Finish ends the input and waits for every command.
 func (c *Chain) Finish() error {
 	if c.err == nil {
-		c.err = c.links[0].endInput()
+		c.err = c.invocations[0].endInput()
 	}
 	if c.err == nil {
-		c.err = c.settle()
+		c.err = c.advance()
 	}
 	for c.err == nil && c.running() {
-		c.err = c.exchange(pollInterval)
+		c.err = c.pollOnce(pollInterval)
 	}
 	return c.err
 }
 
 // Outputs names the folder in which the last command left files, or is empty. It lasts until Close.
 func (c *Chain) Outputs() string {
-	last := c.links[len(c.links)-1]
+	last := c.invocations[len(c.invocations)-1]
 	if last.workspace == nil || last.workspace.untouched(last.workspace.outputs()) {
 		return ""
 	}
@@ -143,50 +142,50 @@ func (c *Chain) Outputs() string {
 // only after a task that succeeded.
 func (c *Chain) Close(succeeded bool) (cpu time.Duration) {
 	c.slot.stall.Store(nil)
-	// Last to first, so that none sees its input end.
-	for i := len(c.links) - 1; i >= 0; i-- {
-		cpu += c.links[i].release(succeeded)
+	// The commands are killed from last to first, so that none of them sees its input end.
+	for i := len(c.invocations) - 1; i >= 0; i-- {
+		cpu += c.invocations[i].release(succeeded)
 	}
 	return cpu
 }
 
 func (c *Chain) running() bool {
-	for _, l := range c.links {
-		if !l.done {
+	for _, inv := range c.invocations {
+		if !inv.done {
 			return true
 		}
 	}
 	return false
 }
 
-// exchange waits for any pipe to be ready, and moves what it can.
-func (c *Chain) exchange(patience time.Duration) error {
+// pollOnce waits for any pipe to be ready, and moves what it can.
+func (c *Chain) pollOnce(timeout time.Duration) error {
 	polled := c.slot.polled[:0]
-	for _, l := range c.links {
-		polled = l.appendPolls(polled)
-		if l.child != nil && l.child.exitIsDue() {
-			patience = min(patience, exitInterval)
+	for _, inv := range c.invocations {
+		polled = inv.appendPolls(polled)
+		if inv.child != nil && inv.child.needsExitPolling() {
+			timeout = min(timeout, exitInterval)
 		}
 	}
 	c.slot.polled = polled
-	if _, err := unix.Poll(polled, int(patience.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
+	if _, err := unix.Poll(polled, int(timeout.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
 		return err
 	}
 	if c.ctx.Err() != nil {
 		return context.Cause(c.ctx)
 	}
-	for i, l := range c.links {
-		if err := l.serve(polled[i*pollsPerLink:]); err != nil {
+	for i, inv := range c.invocations {
+		if err := inv.handleEvents(polled[i*pollsPerCommand:]); err != nil {
 			return err
 		}
 	}
-	return c.settle()
+	return c.advance()
 }
 
-// settle goes from first to last, so that of two failures the one upstream is reported.
-func (c *Chain) settle() error {
-	for _, l := range c.links {
-		if err := l.settle(); err != nil {
+// advance updates the commands from first to last, so that of two failures the one upstream is reported.
+func (c *Chain) advance() error {
+	for _, inv := range c.invocations {
+		if err := inv.advance(); err != nil {
 			return err
 		}
 	}
@@ -197,45 +196,45 @@ func (c *Chain) settle() error {
 type reader interface {
 	// Write never blocks on a pipe, and drops what is no longer wanted.
 	io.Writer
-	// full asks the writer to hold back.
+	// full reports whether the writer should pause.
 	full() bool
 	endInput() error
-	// spurns reports whether to cut off a writer that has written so many bytes.
-	spurns(written int64) bool
+	// cutsOff reports whether to cut off a writer that has written so many bytes.
+	cutsOff(written int64) bool
 }
 
-// appetite remembers when a reader stopped reading.
-type appetite struct{ lost time.Time }
+// readState remembers when a reader stopped reading.
+type readState struct{ stoppedAt time.Time }
 
-func (a *appetite) quit() {
-	if !a.hasQuit() {
-		a.lost = time.Now()
+func (r *readState) stopReading() {
+	if !r.stoppedReading() {
+		r.stoppedAt = time.Now()
 	}
 }
 
-func (a *appetite) hasQuit() bool { return !a.lost.IsZero() }
+func (r *readState) stoppedReading() bool { return !r.stoppedAt.IsZero() }
 
-func (a *appetite) spurns(written int64) bool {
-	return a.hasQuit() && (written > unwantedBytes || time.Since(a.lost) > unwantedTime)
+func (r *readState) cutsOff(written int64) bool {
+	return r.stoppedReading() && (written > unwantedBytes || time.Since(r.stoppedAt) > unwantedTime)
 }
 
-// end is the reader after the last command.
-type end struct {
-	appetite
+// sinkReader is the reader after the last command.
+type sinkReader struct {
+	readState
 	stream io.Writer
 }
 
-func (e *end) Write(batch []byte) (int, error) {
-	if e.hasQuit() {
+func (e *sinkReader) Write(batch []byte) (int, error) {
+	if e.stoppedReading() {
 		return len(batch), nil
 	}
 	_, err := e.stream.Write(batch)
 	if errors.Is(err, ErrEnough) {
-		e.quit()
+		e.stopReading()
 		err = nil
 	}
 	return len(batch), err
 }
 
-func (e *end) full() bool      { return false }
-func (e *end) endInput() error { return nil }
+func (e *sinkReader) full() bool      { return false }
+func (e *sinkReader) endInput() error { return nil }

@@ -16,7 +16,7 @@ const closed descriptor = -1
 
 func (d *descriptor) close() {
 	if *d != closed {
-		_ = unix.Close(int(*d)) // closing a pipe loses nothing
+		_ = unix.Close(int(*d)) // Closing a pipe loses no data.
 		*d = closed
 	}
 }
@@ -34,19 +34,19 @@ type child struct {
 
 func spawn(program *Program, env []string) (*child, error) {
 	c := &child{stdin: closed, stdout: closed, stderr: closed, exit: closed}
-	theirs := [3]descriptor{closed, closed, closed}
+	childEnds := [3]descriptor{closed, closed, closed}
 	defer func() {
-		for i := range theirs {
-			theirs[i].close()
+		for i := range childEnds {
+			childEnds[i].close()
 		}
 	}()
-	err := errors.Join(openPipe(&theirs[0], &c.stdin), openPipe(&c.stdout, &theirs[1]), openPipe(&c.stderr, &theirs[2]))
+	err := errors.Join(openPipe(&childEnds[0], &c.stdin), openPipe(&c.stdout, &childEnds[1]), openPipe(&c.stderr, &childEnds[2]))
 	if err == nil {
 		err = errors.Join(c.stdin.unblock(), c.stdout.unblock(), c.stderr.unblock())
 	}
 	if err == nil {
-		files := []uintptr{uintptr(theirs[0]), uintptr(theirs[1]), uintptr(theirs[2])}
-		c.pid, err = family.fork(program, &syscall.ProcAttr{Env: env, Files: files, Sys: ownGroup()})
+		files := []uintptr{uintptr(childEnds[0]), uintptr(childEnds[1]), uintptr(childEnds[2])}
+		c.pid, err = started.fork(program, &syscall.ProcAttr{Env: env, Files: files, Sys: commandAttributes()})
 	}
 	if err != nil {
 		c.closePipes()
@@ -70,23 +70,23 @@ func (c *child) wait(options int) {
 		case errors.Is(err, syscall.EINTR):
 			continue
 		case err != nil:
-			c.status = syscall.WaitStatus(syscall.SIGKILL) // KillAll took the status
+			c.status = syscall.WaitStatus(syscall.SIGKILL) // KillAll has collected the status.
 		case pid == 0:
 			return
 		}
 		c.exited, c.cpu = true, time.Duration(usage.Utime.Nano()+usage.Stime.Nano())
 		c.exit.close()
-		family.bury(c.pid)
+		started.unregister(c.pid)
 	}
 }
 
-// exitIsDue means that the process has closed its pipes, and no descriptor will announce its exit.
-func (c *child) exitIsDue() bool {
+// needsExitPolling means that the process has closed its pipes, and no descriptor will announce its exit.
+func (c *child) needsExitPolling() bool {
 	return !c.exited && c.exit == closed && c.stdout == closed && c.stderr == closed
 }
 
-// read closes a pipe at its end, which after the exit is as soon as it is empty: a process that
-// left the group may hold it open for ever.
+// read reads from a pipe, and closes it at its end. Once the process has exited, an empty pipe counts as
+// ended, because another process may hold it open for ever.
 func (c *child) read(pipe *descriptor, buffer []byte) []byte {
 	n, err := unix.Read(int(*pipe), buffer)
 	if n <= 0 && (c.exited || !mustWait(err)) {
@@ -95,9 +95,9 @@ func (c *child) read(pipe *descriptor, buffer []byte) []byte {
 	return buffer[:max(n, 0)]
 }
 
-// destroy kills before it closes stdin, so that a command never takes input that broke off for
-// the whole of it.
-func (c *child) destroy() {
+// kill ends the process before it closes stdin, so that a command never mistakes input that broke off for
+// complete input.
+func (c *child) kill() {
 	if !c.exited {
 		killWithGroup(c.pid)
 		c.wait(0)
@@ -113,7 +113,8 @@ func (c *child) closePipes() {
 
 func (c *child) succeeded() bool { return c.status.Exited() && c.status.ExitStatus() == 0 }
 
-// wasKilled includes a shell that passes on the death of its own child.
+// wasKilled reports a death by SIGKILL, either of the process or of a child whose status a shell passed
+// on.
 func (c *child) wasKilled() bool {
 	return c.status.Signal() == syscall.SIGKILL || c.status.ExitStatus() == 128+int(syscall.SIGKILL)
 }

@@ -13,7 +13,8 @@ import (
 type OOMCounter struct {
 	file string
 	mu   sync.Mutex
-	// claimed counts the kills that predate the executor or have been put down to a command.
+	// claimed counts the kills that happened before the executor started or that were attributed to a
+	// command.
 	claimed int
 }
 

@@ -14,28 +14,28 @@ import (
 )
 
 const (
-	// stallTime is the silence after which a command that owes an answer is reported.
+	// stallTime is how long a command may take to answer before it is reported as stalled.
 	stallTime = 10 * time.Second
 	// A surplus line makes a task's answers seem complete while the last is still to come, so a
-	// command is watched for one part in lingerShare of the task's time, up to maxLinger. After its
-	// first task it is watched for at least firstLinger: most that print too much do so from the start.
-	lingerShare            = 25
-	firstLinger, maxLinger = 20 * time.Millisecond, time.Second
+	// command is watched for one part in surplusWatchShare of the task's time, up to maxSurplusWatch. After its
+	// first task it is watched for at least firstSurplusWatch: most that print too much do so from the start.
+	surplusWatchShare                  = 25
+	firstSurplusWatch, maxSurplusWatch = 20 * time.Millisecond, time.Second
 )
 
-// dialogue holds a persistent command to one answer a line, for one task.
-type dialogue struct {
-	link    *link
-	began   time.Time
-	resumed bool
-	// slowest is as in worker.
+// lineProtocol checks, for one task, that a persistent command answers each line with one line.
+type lineProtocol struct {
+	invocation *invocation
+	began      time.Time
+	resumed    bool
+	// slowest is the longest that the process has taken over an answer.
 	slowest time.Duration
-	// owed counts the lines sent and not yet answered.
-	owed int
+	// unanswered counts the lines sent and not yet answered.
+	unanswered int
 	// midLine is true while the output ends in an unfinished line.
 	midLine bool
-	// silentSince is zero until a wait for an answer begins.
-	silentSince time.Time
+	// waitingSince is zero until a wait for an answer begins.
+	waitingSince time.Time
 	// array is the unfinished line of a batch, with gathered records in it.
 	array    []byte
 	gathered int
@@ -43,77 +43,77 @@ type dialogue struct {
 }
 
 // resume takes over the slot's process, unless there is none or it has exited meanwhile.
-func (d *dialogue) resume() (bool, error) {
-	l := d.link
+func (d *lineProtocol) resume() (bool, error) {
+	inv := d.invocation
 	d.began = time.Now()
-	w := l.chain.slot.takeWorker(*l.Worker)
+	w := inv.chain.slot.takeWorker(*inv.Worker)
 	if w == nil {
 		return false, nil
 	}
 	if w.child.wait(syscall.WNOHANG); w.child.exited {
-		defer w.destroy()
-		return false, w.dismiss(l.chain.ctx, l.chain.log)
+		defer w.kill()
+		return false, w.stop(inv.chain.ctx, inv.chain.log)
 	}
-	l.child, l.workspace, d.slowest, d.resumed = w.child, w.workspace, w.slowest, true
-	return true, d.expectSilence()
+	inv.child, inv.workspace, d.slowest, d.resumed = w.child, w.workspace, w.slowest, true
+	return true, d.checkNoOutput()
 }
 
-// park hands the process back to the slot, if it is fit for another task.
-func (d *dialogue) park() bool {
-	l := d.link
-	if l.child.exited || l.hasQuit() {
+// keepIdle returns the process to the slot, if it can serve another task.
+func (d *lineProtocol) keepIdle() bool {
+	inv := d.invocation
+	if inv.child.exited || inv.stoppedReading() {
 		return false
 	}
-	if outputs := l.workspace.outputs(); l.outputsTaken && (RemoveAll(outputs) != nil || l.workspace.makeFolder(outputs) != nil) {
+	if outputs := inv.workspace.outputs(); inv.outputsTaken && (RemoveAll(outputs) != nil || inv.workspace.makeFolder(outputs) != nil) {
 		return false
 	}
-	l.chain.slot.keepWorker(*l.Worker, &worker{step: l.Step, child: l.child, workspace: l.workspace, slowest: d.slowest})
+	inv.chain.slot.keepWorker(*inv.Worker, &worker{step: inv.Step, child: inv.child, workspace: inv.workspace, slowest: d.slowest})
 	return true
 }
 
-func (d *dialogue) ask(batch []byte) {
-	if d.link.Batch == 0 {
-		d.owed += record.Count(batch)
-		d.link.send(batch)
+func (d *lineProtocol) sendRecords(batch []byte) {
+	if d.invocation.Batch == 0 {
+		d.unanswered += record.Count(batch)
+		d.invocation.send(batch)
 		return
 	}
 	for len(batch) > 0 {
 		var line []byte
 		line, batch = record.Next(batch)
 		d.array = record.AppendString(append(d.array, ','), line)
-		if d.gathered++; d.gathered == d.link.Batch {
-			d.askRest()
+		if d.gathered++; d.gathered == d.invocation.Batch {
+			d.sendBatch()
 		}
 	}
 }
 
-// askRest sends the records gathered so far.
-func (d *dialogue) askRest() {
+// sendBatch sends the records gathered so far.
+func (d *lineProtocol) sendBatch() {
 	if d.gathered == 0 {
 		return
 	}
 	d.array[0] = '['
 	d.array = append(d.array, ']', '\n')
-	d.owed++
-	d.link.send(d.array)
+	d.unanswered++
+	d.invocation.send(d.array)
 	d.array, d.gathered = d.array[:0], 0
 }
 
 // Write takes answers, as a record stream.
-func (d *dialogue) Write(lines []byte) (int, error) {
-	if !d.silentSince.IsZero() {
-		d.slowest, d.silentSince = max(d.slowest, time.Since(d.silentSince)), time.Time{}
+func (d *lineProtocol) Write(lines []byte) (int, error) {
+	if !d.waitingSince.IsZero() {
+		d.slowest, d.waitingSince = max(d.slowest, time.Since(d.waitingSince)), time.Time{}
 	}
-	d.link.chain.slot.stall.Store(nil)
-	if d.owed -= record.Count(lines); d.owed < 0 {
+	d.invocation.chain.slot.stall.Store(nil)
+	if d.unanswered -= record.Count(lines); d.unanswered < 0 {
 		last := lines[bytes.LastIndexByte(lines[:len(lines)-1], '\n')+1:]
-		return 0, surplus(d.link.Step, last)
+		return 0, surplus(d.invocation.Step, last)
 	}
-	if d.link.Batch == 0 && !bytes.HasPrefix(lines, []byte("\n")) && !bytes.Contains(lines, []byte("\n\n")) {
-		return d.link.next.Write(lines)
+	if d.invocation.Batch == 0 && !bytes.HasPrefix(lines, []byte("\n")) && !bytes.Contains(lines, []byte("\n\n")) {
+		return d.invocation.next.Write(lines)
 	}
 	if d.answers == nil {
-		d.answers = record.NewBatcher(d.link.next)
+		d.answers = record.NewBatcher(d.invocation.next)
 	}
 	for rest := lines; len(rest) > 0; {
 		var line []byte
@@ -125,19 +125,19 @@ func (d *dialogue) Write(lines []byte) (int, error) {
 	return len(lines), d.answers.Flush()
 }
 
-func (d *dialogue) answer(line []byte) error {
+func (d *lineProtocol) answer(line []byte) error {
 	if len(line) == 0 {
 		return nil
 	}
-	if d.link.Batch == 0 {
+	if d.invocation.Batch == 0 {
 		return d.answers.Add(line)
 	}
 	var values []json.RawMessage
 	if err := json.Unmarshal(line, &values); err != nil || values == nil {
 		return d.violation("with batch, an answer must be a JSON array, not %s", record.Excerpt(line))
 	}
-	if len(values) > d.link.Batch {
-		return d.violation("an answer holds %d records, and batch is %d", len(values), d.link.Batch)
+	if len(values) > d.invocation.Batch {
+		return d.violation("an answer holds %d records, and batch is %d", len(values), d.invocation.Batch)
 	}
 	for _, value := range values {
 		buffer := d.answers.Begin()
@@ -155,56 +155,56 @@ func (d *dialogue) answer(line []byte) error {
 	return nil
 }
 
-func (d *dialogue) settle() error {
-	l := d.link
+func (d *lineProtocol) advance() error {
+	inv := d.invocation
 	switch {
-	case d.owed > 0 || !l.inputEnded:
+	case d.unanswered > 0 || !inv.inputEnded:
 		d.watchForStall()
 		return nil
 	case d.midLine:
 		return d.violation("the persistent command wrote more than one line for a line of input")
 	// A parser may answer before it has read the line end.
-	case l.backlog.Len()+l.child.stdin.unread() > 1:
+	case inv.backlog.Len()+inv.child.stdin.unread() > 1:
 		return d.violation("the persistent command wrote to stdout before it had read its input; anything but answers belongs on stderr")
-	case l.full():
+	case inv.full():
 		return nil
 	}
-	if err := d.linger(); err != nil {
+	if err := d.watchForSurplus(); err != nil {
 		return err
 	}
-	return l.finish()
+	return inv.finish()
 }
 
-func (d *dialogue) linger() error {
-	wait := min(time.Since(d.began)/lingerShare, maxLinger)
+func (d *lineProtocol) watchForSurplus() error {
+	wait := min(time.Since(d.began)/surplusWatchShare, maxSurplusWatch)
 	if !d.resumed {
-		wait = max(wait, firstLinger)
+		wait = max(wait, firstSurplusWatch)
 	}
 	// Go's own signals cut a poll short.
 	for deadline := time.Now().Add(wait); wait >= time.Millisecond; wait = time.Until(deadline) {
-		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(d.link.child.stdout), Events: unix.POLLIN}}, int(wait.Milliseconds())); ready > 0 {
+		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(d.invocation.child.stdout), Events: unix.POLLIN}}, int(wait.Milliseconds())); ready > 0 {
 			break
 		}
 	}
-	return d.expectSilence()
+	return d.checkNoOutput()
 }
 
-func (d *dialogue) expectSilence() error {
-	if data := d.link.read(&d.link.child.stdout); len(data) > 0 {
-		return surplus(d.link.Step, data)
+func (d *lineProtocol) checkNoOutput() error {
+	if data := d.invocation.read(&d.invocation.child.stdout); len(data) > 0 {
+		return surplus(d.invocation.Step, data)
 	}
 	return nil
 }
 
-func (d *dialogue) watchForStall() {
+func (d *lineProtocol) watchForStall() {
 	switch {
-	case d.owed == 0 || d.link.next.full():
-		d.silentSince = time.Time{}
-	case d.silentSince.IsZero():
-		d.silentSince = time.Now()
-	case time.Since(d.silentSince) > stallTime:
-		stall := fmt.Sprintf("the persistent command of step %q has owed an answer for over %s: it must write and flush one line for each line it reads", d.link.Step, stallTime)
-		d.link.chain.slot.stall.Store(&stall)
+	case d.unanswered == 0 || d.invocation.next.full():
+		d.waitingSince = time.Time{}
+	case d.waitingSince.IsZero():
+		d.waitingSince = time.Now()
+	case time.Since(d.waitingSince) > stallTime:
+		stall := fmt.Sprintf("the persistent command of step %q has owed an answer for over %s: it must write and flush one line for each line it reads", d.invocation.Step, stallTime)
+		d.invocation.chain.slot.stall.Store(&stall)
 	}
 }
 
@@ -214,6 +214,6 @@ func surplus(step string, output []byte) error {
 		"the persistent command wrote more lines than it read, which left over %s; anything but answers belongs on stderr", record.Excerpt(line)))
 }
 
-func (d *dialogue) violation(format string, args ...any) error {
-	return d.link.blame(fault.Finalf(fault.ProtocolViolation, format, args...))
+func (d *lineProtocol) violation(format string, args ...any) error {
+	return d.invocation.blame(fault.Finalf(fault.ProtocolViolation, format, args...))
 }

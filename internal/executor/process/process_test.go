@@ -64,19 +64,19 @@ func TestOutOfMemoryIsNamed(t *testing.T) {
 
 func TestAStallIsReportedUntilTheAnswer(t *testing.T) {
 	chain := newTestChain(t, &OOMCounter{}, Command{Step: "model", Worker: &WorkerKey{}}, "read a; read b; echo; echo; read c", io.Discard)
-	exchange := func(records string) {
+	send := func(records string) {
 		t.Helper()
-		if _, err := chain.Write([]byte(records)); errors.Join(err, chain.exchange(0)) != nil {
+		if _, err := chain.Write([]byte(records)); errors.Join(err, chain.pollOnce(0)) != nil {
 			t.Fatal("the chain failed")
 		}
 	}
-	exchange("a\n")
-	chain.links[0].dialogue.silentSince = time.Now().Add(-2 * stallTime)
-	exchange("")
+	send("a\n")
+	chain.invocations[0].lineProtocol.waitingSince = time.Now().Add(-2 * stallTime)
+	send("")
 	if stall := chain.slot.Stall(); !strings.Contains(stall, `"model"`) {
 		t.Errorf("the stall is %q", stall)
 	}
-	exchange("b\n")
+	send("b\n")
 	if err := chain.Finish(); err != nil || chain.slot.Stall() != "" {
 		t.Errorf("got %v and the stall %q", err, chain.slot.Stall())
 	}
@@ -84,7 +84,7 @@ func TestAStallIsReportedUntilTheAnswer(t *testing.T) {
 
 func TestASlowEndlessWriterIsCutOff(t *testing.T) {
 	chain := newTestChain(t, &OOMCounter{}, Command{StartEmpty: true}, "while sleep 0.01; do echo tick; done", io.Discard)
-	chain.links[0].next.(*end).lost = time.Now().Add(-2 * unwantedTime)
+	chain.invocations[0].next.(*sinkReader).stoppedAt = time.Now().Add(-2 * unwantedTime)
 	if err := chain.Finish(); err != nil {
 		t.Error(err)
 	}

@@ -11,18 +11,18 @@ import (
 )
 
 // Slot holds what one task at a time needs to run commands, and the persistent commands that
-// outlive tasks. Stall and Retire may be called from any goroutine.
+// outlive tasks. Stall and StopIdle may be called from any goroutine.
 type Slot struct {
 	// Index counts from 0.
 	Index int
 	// prefix begins the path of each workspace.
-	prefix string
-	oom    *OOMCounter
-	named  int
-	spare  []*workspace
-	buffer []byte
-	polled []unix.PollFd
-	stall  atomic.Pointer[string]
+	prefix          string
+	oom             *OOMCounter
+	workspacesNamed int
+	spare           []*workspace
+	buffer          []byte
+	polled          []unix.PollFd
+	stall           atomic.Pointer[string]
 
 	mu   sync.Mutex
 	idle map[WorkerKey]*worker
@@ -33,7 +33,7 @@ func NewSlot(dir string, index int, oom *OOMCounter) *Slot {
 	return &Slot{Index: index, prefix: fmt.Sprintf("%s/%d-", dir, index), oom: oom, idle: map[WorkerKey]*worker{}}
 }
 
-// Stall describes a persistent command that has long owed an answer, or is empty.
+// Stall describes a persistent command that has not answered for a long time, or is empty.
 func (s *Slot) Stall() string {
 	if stall := s.stall.Load(); stall != nil {
 		return *stall
@@ -69,8 +69,8 @@ func (s *Slot) keepWorker(key WorkerKey, w *worker) {
 
 // takeWorkspace gives empty folders at a path that no process has had.
 func (s *Slot) takeWorkspace() (*workspace, error) {
-	s.named++
-	path := fmt.Sprint(s.prefix, s.named)
+	s.workspacesNamed++
+	path := fmt.Sprint(s.prefix, s.workspacesNamed)
 	if last := len(s.spare) - 1; last >= 0 {
 		w := s.spare[last]
 		s.spare = s.spare[:last]
@@ -87,5 +87,5 @@ func (s *Slot) returnWorkspace(w *workspace) {
 		s.spare = append(s.spare, w)
 		return
 	}
-	_ = RemoveAll(w.path) // what stays goes with the scratch folder
+	_ = RemoveAll(w.path) // Anything left is removed with the scratch folder.
 }

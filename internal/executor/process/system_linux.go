@@ -11,13 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// AdoptOrphans makes this process the parent of whatever its commands leave, as PID 1 is anyway.
+// AdoptOrphans makes this process the parent of any descendant whose own parent exits. PID 1 is that
+// already.
 func AdoptOrphans() {
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // where it is refused, they go to init
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // If the kernel refuses, orphans go to init.
 }
 
-// ownGroup also has the kernel kill the command should the executor itself be killed.
-func ownGroup() *syscall.SysProcAttr {
+// commandAttributes gives a command its own process group, and has the kernel kill it if the executor is
+// killed.
+func commandAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
@@ -39,7 +41,7 @@ func watchExit(pid int) descriptor {
 }
 
 func (d descriptor) widen() {
-	_, _ = unix.FcntlInt(uintptr(d), unix.F_SETPIPE_SZ, widePipeBytes) // a narrow pipe is only slower
+	_, _ = unix.FcntlInt(uintptr(d), unix.F_SETPIPE_SZ, widePipeBytes) // If the kernel refuses, the pipe is only slower.
 }
 
 // unread is the number of bytes that wait in a pipe.
@@ -56,7 +58,7 @@ func children() []int {
 	}
 	var pids []int
 	for _, list := range lists {
-		text, _ := os.ReadFile(list) // the thread may have gone
+		text, _ := os.ReadFile(list) // The thread may have exited.
 		for word := range strings.FieldsSeq(string(text)) {
 			if pid, err := strconv.Atoi(word); err == nil {
 				pids = append(pids, pid)
@@ -72,7 +74,7 @@ func childrenByScan() []int {
 	self := strconv.Itoa(os.Getpid())
 	var pids []int
 	for _, stat := range stats {
-		text, _ := os.ReadFile(stat) // the process may have gone
+		text, _ := os.ReadFile(stat) // The process may have exited.
 		// The state and the parent follow the name, which is in parentheses and may hold anything.
 		fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:])
 		if pid, err := strconv.Atoi(filepath.Base(filepath.Dir(stat))); err == nil && len(fields) > 1 && string(fields[1]) == self {

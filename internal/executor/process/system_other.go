@@ -7,9 +7,10 @@ import "syscall"
 // AdoptOrphans does nothing: only Linux lets a process adopt them.
 func AdoptOrphans() {}
 
-func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+func commandAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
-// openPipe holds off forks, which would inherit the ends before they are marked.
+// openPipe blocks forks until both ends are marked close-on-exec, because a child would inherit them
+// before that.
 func openPipe(read, write *descriptor) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

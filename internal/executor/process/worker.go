@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Once its stdin is closed, a command has stopTime to tidy up, and time for an answer that it may
-// still owe, but no more than maxStopTime.
+// Once its stdin is closed, a command has stopTime to exit, plus time for an answer that it may still be
+// working on, up to maxStopTime in all.
 const stopTime, maxStopTime = 5 * time.Second, time.Minute
 
 // WorkerKey names the persistent process that a slot keeps for a step.
@@ -30,24 +30,24 @@ type worker struct {
 	slowest time.Duration
 }
 
-// Retire stops the slots' idle persistent commands of a stage. It gives a function that waits for
+// StopIdle stops the slots' idle persistent commands of a stage. It gives a function that waits for
 // them, and fails if one wrote a line that no task had asked for.
-func Retire(ctx context.Context, slots []*Slot, stage int) (wait func() error) {
+func StopIdle(ctx context.Context, slots []*Slot, stage int) (wait func() error) {
 	var stopping errgroup.Group
 	for _, slot := range slots {
 		for _, w := range slot.takeWorkers(stage) {
 			stopping.Go(func() error {
-				defer w.destroy()
-				return w.dismiss(ctx, io.Discard)
+				defer w.kill()
+				return w.stop(ctx, io.Discard)
 			})
 		}
 	}
 	return stopping.Wait
 }
 
-// dismiss closes stdin and watches the process up to its exit. That is the only sure way to find a
-// surplus line, which has left the process owing one more answer than was counted.
-func (w *worker) dismiss(ctx context.Context, log io.Writer) (err error) {
+// stop closes stdin and reads the output until the process exits. That is the only sure way to find a
+// surplus line: after one, the process has one more answer to write than was counted.
+func (w *worker) stop(ctx context.Context, log io.Writer) (err error) {
 	c, buffer := w.child, make([]byte, narrowPipeBytes)
 	c.stdin.close()
 	deadline := time.Now().Add(min(stopTime+2*w.slowest, maxStopTime))
@@ -58,7 +58,7 @@ func (w *worker) dismiss(ctx context.Context, log io.Writer) (err error) {
 		c.awaitOutput()
 		c.wait(syscall.WNOHANG)
 		if data := c.read(&c.stderr, buffer); len(data) > 0 {
-			_, _ = log.Write(data) // a log never fails its task
+			_, _ = log.Write(data) // A failure to log must not fail the task.
 		}
 		if data := c.read(&c.stdout, buffer); len(data) > 0 && err == nil {
 			err = surplus(w.step, data)
@@ -70,20 +70,20 @@ func (w *worker) dismiss(ctx context.Context, log io.Writer) (err error) {
 	return err
 }
 
-// awaitOutput also returns at the exit, and after pollInterval.
+// awaitOutput waits until the process writes or exits, for at most pollInterval.
 func (c *child) awaitOutput() {
-	patience := pollInterval
-	if c.exited || c.exitIsDue() {
-		patience = exitInterval
+	timeout := pollInterval
+	if c.exited || c.needsExitPolling() {
+		timeout = exitInterval
 	}
 	var polled []unix.PollFd
 	for _, fd := range []descriptor{c.stdout, c.stderr, c.exit} {
 		polled = append(polled, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
 	}
-	_, _ = unix.Poll(polled, int(patience.Milliseconds())) // the caller looks for itself
+	_, _ = unix.Poll(polled, int(timeout.Milliseconds())) // The caller checks each descriptor itself.
 }
 
-func (w *worker) destroy() {
-	w.child.destroy()
-	_ = RemoveAll(w.workspace.path) // what stays goes with the scratch folder
+func (w *worker) kill() {
+	w.child.kill()
+	_ = RemoveAll(w.workspace.path) // Anything left is removed with the scratch folder.
 }

@@ -43,7 +43,7 @@ func (w *workspace) makeFolder(path string) error {
 
 func (w *workspace) untouched(folder string) bool {
 	info, err := os.Lstat(folder)
-	// A volume with an fsGroup hands its setgid bit down.
+	// On a volume with an fsGroup, new folders inherit the setgid bit.
 	return err == nil && info.Mode()&^fs.ModeSetgid == workspaceMode && info.ModTime().Equal(w.made)
 }
 
@@ -54,7 +54,7 @@ func RemoveAll(path string) error {
 	}
 	_ = filepath.WalkDir(path, func(folder string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(folder, workspaceMode) // the removal reports what stays
+			_ = os.Chmod(folder, workspaceMode) // The second removal reports what is left.
 		}
 		return nil
 	})

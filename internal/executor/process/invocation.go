@@ -1,0 +1,305 @@
+package process
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/record"
+)
+
+const (
+	// A pipe is widened once it has carried narrowPipeBytes, the default size. Wide pipes save context
+	// switches, but the kernel limits their total size for each user.
+	narrowPipeBytes = 64 << 10
+	widePipeBytes   = 2 * record.BatchBytes
+	// stderrTailBytes leaves room within protocol.MaxFailureBytes for the words before it.
+	stderrTailBytes = 1536
+)
+
+// invocation is the state of one command within one chain.
+type invocation struct {
+	*Command
+	readState
+	chain *Chain
+	next  reader
+	// stdout receives the raw output. It is the framer, unless that is nil.
+	stdout io.Writer
+	framer *record.Framer
+	// lineProtocol is set for a persistent command.
+	lineProtocol *lineProtocol
+
+	child     *child
+	workspace *workspace
+	// backlog is the input that the pipe had no room for.
+	backlog                        bytes.Buffer
+	sent, received                 int64
+	stderrTail                     []byte
+	inputEnded, done, outputsTaken bool
+}
+
+func newInvocation(chain *Chain, command *Command, next reader, raw bool) *invocation {
+	inv := &invocation{Command: command, chain: chain, next: next, stdout: next}
+	switch {
+	case command.Worker != nil:
+		inv.lineProtocol = &lineProtocol{invocation: inv}
+		inv.framer = record.NewFramer(inv.lineProtocol)
+	case !raw:
+		inv.framer = record.NewFramer(next)
+	}
+	if inv.framer != nil {
+		inv.stdout = inv.framer
+	}
+	return inv
+}
+
+func (inv *invocation) blame(err error) error { return Blame(inv.Step, err) }
+
+func (inv *invocation) start() error {
+	if inv.lineProtocol != nil {
+		if resumed, err := inv.lineProtocol.resume(); resumed || err != nil {
+			return err
+		}
+	}
+	var err error
+	if inv.workspace, err = inv.chain.slot.takeWorkspace(); err != nil {
+		return err
+	}
+	folders := []string{EnvTemp + "=" + inv.workspace.tmp(), EnvOutputs + "=" + inv.workspace.outputs()}
+	inv.child, err = spawn(inv.Program, slices.Concat(inv.Program.env, inv.Env, folders))
+	return inv.blame(err)
+}
+
+func (inv *invocation) Write(batch []byte) (int, error) {
+	if inv.stoppedReading() || len(batch) == 0 {
+		return len(batch), nil
+	}
+	if inv.child == nil {
+		if err := inv.start(); err != nil {
+			return 0, err
+		}
+	}
+	if inv.lineProtocol != nil {
+		inv.lineProtocol.sendRecords(batch)
+	} else {
+		inv.send(batch)
+	}
+	return len(batch), nil
+}
+
+func (inv *invocation) full() bool { return inv.backlog.Len() > 0 }
+
+func (inv *invocation) endInput() error {
+	inv.inputEnded = true
+	if inv.child == nil && inv.StartEmpty {
+		return inv.start()
+	}
+	if inv.lineProtocol != nil {
+		inv.lineProtocol.sendBatch()
+	}
+	return nil
+}
+
+func (inv *invocation) send(data []byte) {
+	countAndWiden(inv.child.stdin, &inv.sent, len(data))
+	if !inv.full() {
+		data = data[inv.writeStdin(data):]
+	}
+	if !inv.stoppedReading() {
+		inv.backlog.Write(data)
+	}
+}
+
+func countAndWiden(pipe descriptor, total *int64, n int) {
+	if *total <= narrowPipeBytes && *total+int64(n) > narrowPipeBytes {
+		pipe.widen()
+	}
+	*total += int64(n)
+}
+
+func (inv *invocation) writeStdin(data []byte) int {
+	n, err := unix.Write(int(inv.child.stdin), data)
+	if err != nil && !mustWait(err) {
+		inv.dropInput()
+	}
+	return max(n, 0)
+}
+
+func (inv *invocation) dropInput() {
+	inv.stopReading()
+	inv.backlog.Reset()
+	inv.child.stdin.close()
+}
+
+func mustWait(err error) bool { return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) }
+
+// These are the positions of a command's descriptors in a poll. Both outputs are polled together, so what
+// a command logged before an answer is seen no later than the answer.
+const (
+	pollStdin = iota
+	pollStdout
+	pollStderr
+	pollExit
+	pollsPerCommand
+)
+
+func (inv *invocation) appendPolls(polled []unix.PollFd) []unix.PollFd {
+	fds := [pollsPerCommand]descriptor{closed, closed, closed, closed}
+	if inv.child != nil && !inv.done {
+		fds[pollStderr], fds[pollExit] = inv.child.stderr, inv.child.exit
+		if inv.full() {
+			fds[pollStdin] = inv.child.stdin
+		}
+		if !inv.next.full() {
+			fds[pollStdout] = inv.child.stdout
+		}
+	}
+	polled = append(polled, unix.PollFd{Fd: int32(fds[pollStdin]), Events: unix.POLLOUT})
+	for _, fd := range fds[pollStdout:] {
+		polled = append(polled, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
+	}
+	return polled
+}
+
+func (inv *invocation) handleEvents(polled []unix.PollFd) error {
+	if inv.child == nil || inv.done {
+		return nil
+	}
+	if polled[pollStdin].Revents != 0 && inv.full() {
+		n := inv.writeStdin(inv.backlog.Bytes())
+		inv.backlog.Next(n)
+	}
+	if polled[pollStderr].Revents != 0 {
+		inv.readStderr()
+	}
+	if polled[pollExit].Revents != 0 || inv.child.exit == closed {
+		inv.child.wait(syscall.WNOHANG)
+	}
+	if polled[pollStdout].Revents != 0 {
+		return inv.readStdout()
+	}
+	return nil
+}
+
+func (inv *invocation) read(pipe *descriptor) []byte {
+	return inv.child.read(pipe, inv.chain.slot.buffer)
+}
+
+func (inv *invocation) readStderr() {
+	data := inv.read(&inv.child.stderr)
+	if len(data) == 0 {
+		return
+	}
+	_, _ = inv.chain.log.Write(data) // A failure to log must not fail the task.
+	inv.stderrTail = append(inv.stderrTail, data[max(len(data)-stderrTailBytes, 0):]...)
+	inv.stderrTail = inv.stderrTail[max(len(inv.stderrTail)-stderrTailBytes, 0):]
+}
+
+func (inv *invocation) readStdout() error {
+	data := inv.read(&inv.child.stdout)
+	if len(data) == 0 {
+		return nil
+	}
+	countAndWiden(inv.child.stdout, &inv.received, len(data))
+	if inv.next.cutsOff(inv.received) {
+		inv.child.kill()
+		inv.dropInput()
+		return inv.finish()
+	}
+	if inv.lineProtocol != nil {
+		inv.lineProtocol.midLine = data[len(data)-1] != '\n'
+	}
+	_, err := inv.stdout.Write(data)
+	return inv.blame(err)
+}
+
+// advance acts on what the last poll changed: it closes stdin after the last input, and checks how a
+// process ended.
+func (inv *invocation) advance() error {
+	switch {
+	case inv.done:
+	case inv.child == nil:
+		if inv.inputEnded {
+			return inv.finish()
+		}
+	case inv.child.exited:
+		return inv.handleExit()
+	case inv.lineProtocol != nil:
+		return inv.lineProtocol.advance()
+	case inv.inputEnded && !inv.full():
+		inv.child.stdin.close()
+	}
+	return nil
+}
+
+func (inv *invocation) handleExit() error {
+	inv.dropInput()
+	for inv.child.stderr != closed && inv.chain.ctx.Err() == nil {
+		inv.readStderr()
+	}
+	for inv.child.stdout != closed {
+		if inv.next.full() || inv.chain.ctx.Err() != nil {
+			return nil
+		}
+		if err := inv.readStdout(); err != nil || inv.done {
+			return err
+		}
+	}
+	if !inv.child.succeeded() {
+		return inv.exitFailure()
+	}
+	if inv.framer != nil {
+		if err := inv.framer.Close(); err != nil {
+			return err
+		}
+	}
+	if inv.lineProtocol != nil && (inv.lineProtocol.unanswered > 0 || !inv.inputEnded) {
+		return inv.failure(fault.ProtocolViolation, "the persistent command exited before its input ended: it must answer line after line until stdin closes")
+	}
+	return inv.finish()
+}
+
+func (inv *invocation) finish() error {
+	inv.done = true
+	return inv.next.endInput()
+}
+
+func (inv *invocation) exitFailure() error {
+	exit := inv.child.describeExit()
+	switch {
+	case inv.child.wasKilled() && inv.chain.slot.oom.claim():
+		return inv.failure(fault.OutOfMemory, "out of memory: the command ended with "+exit+"; raise the pool's memory limit or lower its slots")
+	case bytes.Contains(bytes.ToLower(inv.stderrTail), []byte(syscall.ENOSPC.Error())):
+		return inv.failure(fault.DiskFull, "disk full: the command ended with "+exit)
+	default:
+		return inv.failure(fault.CommandFailed, "the command ended with "+exit)
+	}
+}
+
+func (inv *invocation) failure(reason fault.Reason, what string) error {
+	if tail := bytes.TrimSpace(inv.stderrTail); len(tail) > 0 {
+		what = fmt.Sprintf("%s; end of stderr: %s", what, tail)
+	}
+	return inv.blame(fault.Errorf(reason, "%s", what))
+}
+
+func (inv *invocation) release(succeeded bool) (cpu time.Duration) {
+	if inv.child != nil {
+		if succeeded && inv.lineProtocol != nil && inv.lineProtocol.keepIdle() {
+			return 0
+		}
+		inv.child.kill()
+		cpu = inv.child.cpu
+	}
+	if inv.workspace != nil {
+		inv.chain.slot.returnWorkspace(inv.workspace)
+	}
+	return cpu
+}

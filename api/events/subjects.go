@@ -64,6 +64,9 @@ const (
 	ExecutorLost Result = "ExecutorLost"
 )
 
+// IsFailure reports whether a task with this result failed, whether or not the task was the cause.
+func (r Result) IsFailure() bool { return r == Failed || r == FetchFailed || r == ExecutorLost }
+
 // Holding is the share of a stage's blocks that lies in one place.
 type Holding struct {
 	// Executor is 0 for the store.

@@ -29,7 +29,7 @@ import (
 	"dagjob.dev/dagjob/controllers"
 	"dagjob.dev/dagjob/controllers/podspec"
 	"dagjob.dev/dagjob/internal/gateway"
-	"dagjob.dev/dagjob/internal/history/keeper"
+	"dagjob.dev/dagjob/internal/history/runstore"
 	"dagjob.dev/dagjob/internal/version"
 )
 
@@ -118,7 +118,7 @@ func run(ctx context.Context, s *settings, logger logr.Logger) error {
 	if err != nil {
 		return err
 	}
-	history, err := keeper.New(keeper.Options{
+	history, err := runstore.New(runstore.Options{
 		Client: clients, EventLogPath: s.eventLogs, Metrics: metrics.Registry, Log: logger.WithName("history"),
 		List: func(ctx context.Context) ([]v1alpha1.DAGJob, error) {
 			return controllers.ListJobs(ctx, mgr.GetClient())

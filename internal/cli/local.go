@@ -16,6 +16,7 @@ import (
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/history"
 	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 	"dagjob.dev/dagjob/internal/local"
 	"dagjob.dev/dagjob/internal/manifest"
 	"dagjob.dev/dagjob/internal/scheduler"
@@ -166,7 +167,7 @@ func (a *app) keepServing(interrupted context.Context, served <-chan error) erro
 }
 
 func openRun(registry *listener.Registry, host *local.Host, job *v1alpha1.DAGJob) *listener.Run {
-	return registry.Open(listener.Identity{UID: string(job.UID), Namespace: job.Namespace, Name: job.Name}, listener.Controls{
+	return registry.Open(runstate.Identity{UID: string(job.UID), Namespace: job.Namespace, Name: job.Name}, listener.Controls{
 		KillJob:   func(id int) { host.Send(scheduler.JobCancelled{Job: id}) },
 		KillStage: func(id int) { host.Send(scheduler.StageCancelled{Stage: id}) },
 	}, logr.Discard())

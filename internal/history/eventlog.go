@@ -75,7 +75,7 @@ func Create(path string) (*EventLog, error) {
 	return &EventLog{writer: NewWriter(file), closers: []io.Closer{file}}, nil
 }
 
-// OnEvent implements listener.Listener.
+// OnEvent implements bus.Listener.
 func (l *EventLog) OnEvent(e events.Event) {
 	if l.err != nil {
 		return

@@ -15,8 +15,8 @@ import (
 
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/history"
-	"dagjob.dev/dagjob/internal/listener"
 	"dagjob.dev/dagjob/internal/listener/listenertest"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 func must[T any](value T, err error) T {
@@ -27,7 +27,7 @@ func must[T any](value T, err error) T {
 }
 
 // wantSample checks a state against what listenertest.Sample plays.
-func wantSample(t *testing.T, s *listener.State) {
+func wantSample(t *testing.T, s *runstate.State) {
 	t.Helper()
 	a := s.Stages[listenertest.ReduceStage].Latest()
 	got := fmt.Sprintf("%s %s %s %s, %d+%d tasks in %s, %d rows, %d logs, %d executors, %d bytes, %s",

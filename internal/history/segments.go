@@ -10,7 +10,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"dagjob.dev/dagjob/api/events"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
@@ -24,7 +24,7 @@ const (
 )
 
 // Folder is where, below root, the segments of a DAGJob's event log lie.
-func Folder(root string, id listener.Identity) string {
+func Folder(root string, id runstate.Identity) string {
 	return storage.Join(root, id.Namespace, id.Name+"_"+id.UID)
 }
 
@@ -47,7 +47,7 @@ func NewSegments(folder string, epoch int64, log logr.Logger) *Segments {
 	return &Segments{folder: folder, epoch: epoch, log: log, flushAt: segmentBytes}
 }
 
-// OnEvent implements listener.Listener.
+// OnEvent implements bus.Listener.
 func (s *Segments) OnEvent(e events.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

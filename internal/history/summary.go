@@ -10,7 +10,7 @@ import (
 	"io"
 	"slices"
 
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 
 type summary struct {
 	Version int             `json:"version"`
-	State   *listener.State `json:"state"`
+	State   *runstate.State `json:"state"`
 }
 
 // detail is how much of each kind a summary keeps.
@@ -46,7 +46,7 @@ var details = []detail{
 
 // Encode packs a checkpoint into at most MaxSummaryBytes. Jobs and stages keep their totals;
 // of tasks and logs as many stay as fit, failed ones first.
-func Encode(s *listener.State) ([]byte, error) {
+func Encode(s *runstate.State) ([]byte, error) {
 	for _, d := range details {
 		plain, err := json.Marshal(summary{Version: SummaryVersion, State: d.trim(*s)})
 		if err != nil {
@@ -79,7 +79,7 @@ func compress(plain []byte) ([]byte, error) {
 }
 
 // Decode is the inverse of Encode.
-func Decode(packed []byte) (*listener.State, error) {
+func Decode(packed []byte) (*runstate.State, error) {
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, fmt.Errorf("the history is damaged: %w", err)
@@ -108,15 +108,15 @@ func Decode(packed []byte) (*listener.State, error) {
 var ErrNewer = errors.New("upgrade it")
 
 // trim changes nothing that s shares with the original.
-func (d detail) trim(s listener.State) *listener.State {
-	s.Environment.Spec = listener.Clip(s.Environment.Spec, d.spec)
+func (d detail) trim(s runstate.State) *runstate.State {
+	s.Environment.Spec = runstate.Clip(s.Environment.Spec, d.spec)
 	if len(s.Environment.Spec) > d.spec {
 		// The spec shows them too, so they are what may have made it large.
 		s.Environment.Params = clipValues(s.Environment.Params, d.message)
 	}
 	s.Jobs = slices.Clone(s.Jobs)
 	for i := range s.Jobs {
-		s.Jobs[i].Message = listener.Clip(s.Jobs[i].Message, d.message)
+		s.Jobs[i].Message = runstate.Clip(s.Jobs[i].Message, d.message)
 	}
 	s.Stages, s.Logs = d.trimStages(s.Stages), d.trimLogs(s.Logs)
 	for len(s.Executors) > d.executors {
@@ -136,26 +136,26 @@ func (d detail) trim(s listener.State) *listener.State {
 func clipValues(values map[string]string, limit int) map[string]string {
 	clipped := make(map[string]string, len(values))
 	for name, value := range values {
-		clipped[name] = listener.Clip(value, limit)
+		clipped[name] = runstate.Clip(value, limit)
 	}
 	return clipped
 }
 
-func (d detail) trimStages(stages []listener.Stage) []listener.Stage {
-	stages = listener.CloneStages(stages)
+func (d detail) trimStages(stages []runstate.Stage) []runstate.Stage {
+	stages = runstate.CloneStages(stages)
 	for s := range stages {
 		attempts := stages[s].Attempts
 		stages[s].Attempts = attempts[max(0, len(attempts)-d.attempts):]
 	}
-	listener.Thin(stages, d.tasks)
+	runstate.Thin(stages, d.tasks)
 	for s := range stages {
 		for a := range stages[s].Attempts {
 			attempt := &stages[s].Attempts[a]
-			attempt.Message = listener.Clip(attempt.Message, d.message)
+			attempt.Message = runstate.Clip(attempt.Message, d.message)
 			failures := slices.Clone(attempt.Tasks.Failures)
 			for i := range failures {
 				if f := failures[i].Failure; f != nil {
-					failures[i].Failure = &listener.Failure{Result: f.Result, Reason: f.Reason, Message: listener.Clip(f.Message, d.message)}
+					failures[i].Failure = &runstate.Failure{Result: f.Result, Reason: f.Reason, Message: runstate.Clip(f.Message, d.message)}
 				}
 			}
 			attempt.Tasks.Failures = failures
@@ -164,15 +164,15 @@ func (d detail) trimStages(stages []listener.Stage) []listener.Stage {
 	return stages
 }
 
-func (d detail) trimLogs(logs []listener.TaskLog) (kept []listener.TaskLog) {
+func (d detail) trimLogs(logs []runstate.TaskLog) (kept []runstate.TaskLog) {
 	// entryBytes is about what the JSON around a log takes.
 	const entryBytes = 200
 	logs = slices.Clone(logs)
-	slices.SortFunc(logs, func(a, b listener.TaskLog) int { return b.Worth(&a) })
+	slices.SortFunc(logs, func(a, b runstate.TaskLog) int { return b.ComparePriority(&a) })
 	room := d.logs
 	for _, log := range logs {
 		log = log.Tail(d.log)
-		log.Message = listener.Clip(log.Message, d.message)
+		log.Message = runstate.Clip(log.Message, d.message)
 		if room -= entryBytes + len(log.Text) + len(log.Message); room < 0 {
 			break
 		}

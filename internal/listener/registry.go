@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // ErrNotFound says that a Source knows no DAGJob of that UID.
@@ -17,8 +18,8 @@ var ErrNotFound = errors.New("no such DAGJob")
 
 // Listing is a DAGJob's line in the list of them.
 type Listing struct {
-	Identity
-	Span
+	runstate.Identity
+	runstate.Span
 	Phase, Reason, Message string
 	// These leave out the chores. Tasks counts the partitions of the stages whose width is known.
 	Stages, StagesDone, Tasks, TasksDone int
@@ -39,7 +40,7 @@ type Source interface {
 
 // Registry is a Source that holds its runs in memory.
 type Registry struct {
-	budget Budget
+	budget runstate.Budget
 	mu     sync.Mutex
 	runs   map[string]*Run
 }
@@ -48,7 +49,7 @@ type Registry struct {
 func NewRegistry() *Registry { return &Registry{runs: map[string]*Run{}} }
 
 // Open starts a run and lists it.
-func (g *Registry) Open(id Identity, controls Controls, log logr.Logger) *Run {
+func (g *Registry) Open(id runstate.Identity, controls Controls, log logr.Logger) *Run {
 	run := NewRun(RunOptions{Identity: id, Controls: controls, Budget: &g.budget, Log: log})
 	g.Put(run)
 	return run
@@ -93,23 +94,23 @@ func (g *Registry) List(context.Context) ([]Listing, error) {
 }
 
 func (r *Run) listing() Listing {
-	var s State
-	r.with(r.progress, func() { r.progress.fill(&s) })
+	var s runstate.State
+	r.withLock(r.progress, func() { r.progress.Fill(&s) })
 	app := &s.Application
 	l := Listing{Identity: r.identity, Span: app.Span, Phase: app.Phase, Reason: app.Reason, Message: app.Message}
 	switch {
 	case l.Phase != "":
 	case !r.Live():
-		l.Phase, l.End, l.Message = string(Interrupted), s.Now, "The events end before the run did."
+		l.Phase, l.End, l.Message = string(runstate.Interrupted), s.Now, "The events end before the run did."
 	case app.Start.IsZero():
-		l.Phase = string(Pending)
+		l.Phase = string(runstate.Pending)
 	default:
-		l.Phase = string(Running)
+		l.Phase = string(runstate.Running)
 	}
 	for i := range s.Stages {
 		if stage := &s.Stages[i]; !stage.Chore {
 			l.Stages++
-			if stage.Status == Succeeded {
+			if stage.Status == runstate.Succeeded {
 				l.StagesDone++
 			}
 			l.Tasks += stage.Latest().Partitions

@@ -1,3 +1,5 @@
+// Package listener assembles a Run: one DAGJob's event bus, with the trackers on it that build the
+// run's state and its diagnosis. A Source finds the runs that the UI shows.
 package listener
 
 import (
@@ -7,11 +9,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/go-logr/logr"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/listener/bus"
+	"dagjob.dev/dagjob/internal/listener/diagnosis"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // Controls lets a viewer act on a live run. Neither function may block; both may be nil.
@@ -27,75 +31,67 @@ type Archive interface {
 
 // RunOptions configures a Run.
 type RunOptions struct {
-	Identity Identity
+	Identity runstate.Identity
 	Controls Controls
 	// Earlier, if set, is the state to go on from.
-	Earlier *State
+	Earlier *runstate.State
 	// Archive, if set, holds every event once the run is closed.
 	Archive Archive
 	// Budget is shared with other runs. If nil, the run has one of its own.
-	Budget *Budget
+	Budget *runstate.Budget
 	Log    logr.Logger
 }
 
 // Run is one DAGJob's bus with the standard listeners on it.
 type Run struct {
-	*Bus
-	identity Identity
+	*bus.Bus
+	identity runstate.Identity
 	controls Controls
 	archive  Archive
 	closed   atomic.Bool
 
-	// parts are the bus's first listeners, in the same order.
-	parts    []*part
-	progress *jobProgress
-	logs     *Logs
+	// trackers are the bus's first listeners, in the same order.
+	trackers []*lockedTracker
+	progress *runstate.ProgressTracker
+	logs     *runstate.Logs
 }
 
-// folder is a listener that folds events into its own fields of a State.
-type folder interface {
-	Listener
-	fill(*State)
-	restore(*State)
+// lockedTracker guards a folder, which the bus writes and viewers read.
+type lockedTracker struct {
+	mu      sync.Mutex
+	tracker runstate.Tracker
 }
 
-// part guards a folder, which the bus writes and viewers read.
-type part struct {
-	mu     sync.Mutex
-	folder folder
-}
-
-func (p *part) fill(s *State) {
+func (p *lockedTracker) Fill(s *runstate.State) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.folder.fill(s)
+	p.tracker.Fill(s)
 }
 
 // NewRun returns an open run.
 func NewRun(o RunOptions) *Run {
 	if o.Budget == nil {
-		o.Budget = &Budget{}
+		o.Budget = &runstate.Budget{}
 	}
 	r := &Run{
-		Bus: NewBus(o.Log), identity: o.Identity, controls: o.Controls, archive: o.Archive,
-		progress: &jobProgress{running: map[int64]events.Task{}, rows: o.Budget.taskShare()},
-		logs:     NewLogs(o.Budget),
+		Bus: bus.New(o.Log), identity: o.Identity, controls: o.Controls, archive: o.Archive,
+		progress: runstate.NewProgressTracker(o.Budget),
+		logs:     runstate.NewLogs(o.Budget),
 	}
-	add := func(name string, f folder) {
+	add := func(name string, f runstate.Tracker) {
 		if o.Earlier != nil {
-			f.restore(o.Earlier)
+			f.Restore(o.Earlier)
 		}
-		p := &part{folder: f}
-		r.parts = append(r.parts, p)
-		r.addGuarded(name, f, &p.mu)
+		p := &lockedTracker{tracker: f}
+		r.trackers = append(r.trackers, p)
+		r.AddLocked(name, f, &p.mu)
 	}
 	add("JobProgress", r.progress)
-	add("OperationGraph", &operationGraph{})
-	add("StorageStatus", &storageStatus{storage{datasets: map[int]Dataset{}}})
-	add("Storage", &storage{datasets: map[int]Dataset{}})
-	add("Environment", &environment{})
-	add("Executors", &executors{byID: map[int]*Executor{}})
-	add("Diagnosis", newDiagnosis())
+	add("OperationGraph", &runstate.GraphTracker{})
+	add("Storage", runstate.NewStorageTracker())
+	add("Environment", &runstate.EnvironmentTracker{})
+	add("Executors", runstate.NewExecutorTracker())
+	add("Diagnosis", diagnosis.NewTracker())
 	add("Logs", r.logs)
 	return r
 }
@@ -104,15 +100,15 @@ func NewRun(o RunOptions) *Run {
 func Replay(ctx context.Context, archive Archive) (*Run, error) {
 	r := NewRun(RunOptions{Archive: archive})
 	err := archive.Replay(ctx, func(e events.Event) error {
-		for _, p := range r.parts {
-			p.folder.OnEvent(e)
+		for _, p := range r.trackers {
+			p.tracker.OnEvent(e)
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	r.identity = r.progress.application.Identity
+	r.identity = r.progress.Identity()
 	r.Close()
 	return r, nil
 }
@@ -121,14 +117,14 @@ func Replay(ctx context.Context, archive Archive) (*Run, error) {
 func (r *Run) Close() {
 	r.Stop()
 	r.closed.Store(true)
-	r.with(r.progress, r.progress.rows.release)
-	r.with(r.logs, r.logs.bytes.release)
+	r.withLock(r.progress, r.progress.Release)
+	r.withLock(r.logs, r.logs.Release)
 }
 
-// with calls use while f receives no event.
-func (r *Run) with(f folder, use func()) {
-	for _, p := range r.parts {
-		if p.folder == f {
+// withLock calls use while f receives no event.
+func (r *Run) withLock(f runstate.Tracker, use func()) {
+	for _, p := range r.trackers {
+		if p.tracker == f {
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			use()
@@ -164,49 +160,46 @@ func (r *Run) ReplayLog(ctx context.Context, visit func(events.Event) error) (bo
 	return true, err
 }
 
-// Size is about how many bytes the run keeps.
+// Size estimates how many bytes the run keeps.
 func (r *Run) Size() (size int) {
-	const bytesPerStage = 2 << 10
-	r.with(r.progress, func() {
-		size += r.progress.rows.used*int(unsafe.Sizeof(Task{})) + len(r.progress.stages)*bytesPerStage
-	})
-	r.with(r.logs, func() { size += r.logs.bytes.used })
+	r.withLock(r.progress, func() { size += r.progress.Size() })
+	r.withLock(r.logs, func() { size += r.logs.Size() })
 	return size
 }
 
 // CatchUp waits until the standard listeners have seen every event posted so far. Each has its own
 // queue, so without it a viewer could be told less than a stream or another listener has shown.
-func (r *Run) CatchUp(ctx context.Context) error { return r.catchUp(ctx, len(r.parts)) }
+func (r *Run) CatchUp(ctx context.Context) error { return r.WaitForFirst(ctx, len(r.trackers)) }
 
 // State is what the listeners know now, without the logs. Its cost does not grow with the tasks.
-func (r *Run) State() *State {
-	s := &State{}
-	for _, p := range r.parts {
-		if p.folder != r.logs {
-			p.fill(s)
+func (r *Run) State() *runstate.State {
+	s := &runstate.State{}
+	for _, p := range r.trackers {
+		if p.tracker != r.logs {
+			p.Fill(s)
 		}
 	}
 	return r.complete(s)
 }
 
 // Checkpoint is State with the logs.
-func (r *Run) Checkpoint() *State {
+func (r *Run) Checkpoint() *runstate.State {
 	s := r.State()
-	r.with(r.logs, func() { r.logs.fill(s) })
+	r.withLock(r.logs, func() { r.logs.Fill(s) })
 	return s
 }
 
 // Follow returns a Checkpoint, and the stream of exactly those events that come after it.
-func (r *Run) Follow(ctx context.Context) (*State, *Stream, error) {
-	s := &State{}
-	stream, err := r.subscribe(ctx, len(r.parts), func(l Listener) { l.(folder).fill(s) })
+func (r *Run) Follow(ctx context.Context) (*runstate.State, *bus.Stream, error) {
+	s := &runstate.State{}
+	stream, err := r.Subscribe(ctx, len(r.trackers), func(l bus.Listener) { l.(runstate.Tracker).Fill(s) })
 	if err != nil {
 		return nil, nil, err
 	}
 	return r.complete(s), stream, nil
 }
 
-func (r *Run) complete(s *State) *State {
+func (r *Run) complete(s *runstate.State) *runstate.State {
 	s.Application.Identity = r.identity
 	if r.Live() && s.Application.End.IsZero() {
 		s.Now = time.Now()
@@ -215,13 +208,13 @@ func (r *Run) complete(s *State) *State {
 }
 
 // TaskLog returns a task's log, if it is kept in memory.
-func (r *Run) TaskLog(task int64) (log TaskLog, ok bool) {
-	r.with(r.logs, func() { log, ok = r.logs.Get(task) })
+func (r *Run) TaskLog(task int64) (log runstate.TaskLog, ok bool) {
+	r.withLock(r.logs, func() { log, ok = r.logs.Get(task) })
 	return log, ok
 }
 
 // HasLog reports whether TaskLog would find one.
 func (r *Run) HasLog(task int64) (ok bool) {
-	r.with(r.logs, func() { ok = r.logs.byTask[task] != nil })
+	r.withLock(r.logs, func() { ok = r.logs.Has(task) })
 	return ok
 }

@@ -6,6 +6,7 @@ import (
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // Listener feeds a Display from the listener bus.
@@ -80,13 +81,9 @@ func (l *Listener) update(id int, change func(*stage)) {
 
 func (s *stage) complete(e events.StageCompleted) {
 	s.status.Failed = s.failedBefore + int32(e.Failed)
-	switch e.Result {
-	case events.Succeeded:
-		s.status.Phase, s.status.Succeeded = v1alpha1.PhaseSucceeded, s.status.Partitions
-	case events.Killed:
-		s.status.Phase = v1alpha1.PhaseCancelled
-	default:
-		s.status.Phase = v1alpha1.PhaseFailed
+	s.status.Phase = runstate.StatusOf(e.Result).Phase()
+	if e.Result == events.Succeeded {
+		s.status.Succeeded = s.status.Partitions
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/diagnosis"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 const (
@@ -70,7 +72,7 @@ type listRow struct {
 func newListRow(l listener.Listing) listRow {
 	return listRow{
 		Listing: l, Took: l.Duration(time.Now()),
-		Progress: progress{Status: listener.Status(l.Phase), Done: l.TasksDone, Total: l.Tasks},
+		Progress: progress{Status: runstate.Status(l.Phase), Done: l.TasksDone, Total: l.Tasks},
 	}
 }
 
@@ -102,14 +104,14 @@ func listPage(r *request) error {
 }
 
 type jobRow struct {
-	*listener.Job
+	*runstate.Job
 	Progress progress
 	Took     time.Duration
 	// StagesDone and StageCount leave out the chores.
 	StagesDone, StageCount int
 }
 
-func newJobRow(s *listener.State, job *listener.Job) jobRow {
+func newJobRow(s *runstate.State, job *runstate.Job) jobRow {
 	row := jobRow{Job: job, Took: job.Duration(s.Now), Progress: progress{Status: job.Status}}
 	for _, stage := range stagesOf(s, job.Stages) {
 		r := newStageRow(s, stage, job)
@@ -118,7 +120,7 @@ func newJobRow(s *listener.State, job *listener.Job) jobRow {
 			continue
 		}
 		row.StageCount++
-		if stage.Status == listener.Succeeded || r.Status == listener.Skipped && job.Status == listener.Succeeded {
+		if stage.Status == runstate.Succeeded || r.Status == runstate.Skipped && job.Status == runstate.Succeeded {
 			row.StagesDone++
 		}
 		row.Progress.Done += r.Progress.Done
@@ -130,8 +132,8 @@ func newJobRow(s *listener.State, job *listener.Job) jobRow {
 
 // failedTask is a task with the stage that it belongs to.
 type failedTask struct {
-	*listener.Task
-	Of *listener.Stage
+	*runstate.Task
+	Of *runstate.Stage
 }
 
 // failures is the latest failed tasks, those of failed stages first, and the count of all.
@@ -152,7 +154,7 @@ func findFailures(f *frame, rows []stageRow) failures {
 		}
 	}
 	fatal := func(t failedTask) int {
-		return slices.Index([]listener.Status{listener.Running, listener.Failed}, t.Of.Status)
+		return slices.Index([]runstate.Status{runstate.Running, runstate.Failed}, t.Of.Status)
 	}
 	slices.SortFunc(found.Tasks, func(a, b failedTask) int { return cmp.Or(fatal(b)-fatal(a), cmp.Compare(b.End, a.End)) })
 	found.Tasks = window(found.Tasks, 0, shownFailures)
@@ -169,7 +171,7 @@ type overview struct {
 
 func newOverview(f *frame, rows []stageRow) overview {
 	shown := prominent(rows)
-	return overview{frame: f, Failures: findFailures(f, rows), DAG: drawDAG(f, shown, listener.NoStage), Timeline: drawStages(f, shown)}
+	return overview{frame: f, Failures: findFailures(f, rows), DAG: drawDAG(f, shown, runstate.NoStage), Timeline: drawStages(f, shown)}
 }
 
 func jobsPage(r *request) error {
@@ -179,11 +181,11 @@ func jobsPage(r *request) error {
 		overview
 		Summary   listRow
 		Jobs      []jobRow
-		Sum       listener.Totals
+		Sum       runstate.Totals
 		Executors int
-		Findings  []listener.Finding
-		Path      *listener.CriticalPath
-	}{overview: newOverview(f, stageRows(s, nil)), Summary: newListRow(r.listing), Findings: s.Findings, Path: s.CriticalPath()}
+		Findings  []runstate.Finding
+		Path      *diagnosis.CriticalPath
+	}{overview: newOverview(f, stageRows(s, nil)), Summary: newListRow(r.listing), Findings: s.Findings, Path: diagnosis.FindCriticalPath(s)}
 	if !s.Application.End.IsZero() {
 		// The status has whole seconds only.
 		page.Summary.Took = s.Application.Duration(s.Now)
@@ -216,9 +218,9 @@ type stageTables struct {
 }
 
 func groupStages(f *frame, rows []stageRow) stageTables {
-	headings := map[listener.Status]string{
-		listener.Running: "Active", listener.Pending: "Pending", listener.Succeeded: "Completed", listener.Skipped: "Skipped",
-		listener.Failed: "Failed",
+	headings := map[runstate.Status]string{
+		runstate.Running: "Active", runstate.Pending: "Pending", runstate.Succeeded: "Completed", runstate.Skipped: "Skipped",
+		runstate.Failed: "Failed",
 	}
 	tables := stageTables{Chores: stageGroup{frame: f, Heading: "Housekeeping"}}
 	groups := map[string][]stageRow{}

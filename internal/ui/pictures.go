@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 	"dagjob.dev/dagjob/internal/ui/chart"
 )
 
@@ -22,7 +22,7 @@ const (
 
 // progress is a bar: Done and Running out of Total.
 type progress struct {
-	Status                       listener.Status
+	Status                       runstate.Status
 	Done, Running, Failed, Total int
 }
 
@@ -38,15 +38,15 @@ func (p progress) BusyWidth() string { return p.percent(p.Done + p.Running) }
 
 // stageRow is a stage as a table or a picture shows it.
 type stageRow struct {
-	*listener.Stage
+	*runstate.Stage
 	// Status hides the stage's own, as it may be that within one job.
-	Status   listener.Status
+	Status   runstate.Status
 	Progress progress
-	Sum      listener.Totals
+	Sum      runstate.Totals
 	Took     time.Duration
 }
 
-func newStageRow(s *listener.State, stage *listener.Stage, job *listener.Job) stageRow {
+func newStageRow(s *runstate.State, stage *runstate.Stage, job *runstate.Job) stageRow {
 	row := stageRow{Stage: stage, Status: stage.Status, Sum: stage.Totals(), Took: stage.Busy(s.Now)}
 	if job != nil {
 		row.Status = statusInJob(job, stage)
@@ -59,7 +59,7 @@ func newStageRow(s *listener.State, stage *listener.Stage, job *listener.Job) st
 }
 
 // stageRows has the stages of one job, or all of them if job is nil.
-func stageRows(s *listener.State, job *listener.Job) (rows []stageRow) {
+func stageRows(s *runstate.State, job *runstate.Job) (rows []stageRow) {
 	for i := range s.Stages {
 		if job == nil || slices.Contains(job.Stages, i) {
 			rows = append(rows, newStageRow(s, &s.Stages[i], job))
@@ -70,7 +70,7 @@ func stageRows(s *listener.State, job *listener.Job) (rows []stageRow) {
 
 // Prominent is false for a chore that has given no trouble.
 func (r stageRow) Prominent() bool {
-	return !r.Chore || r.Status == listener.Failed || r.Status == listener.Running && r.Sum.Failed > 0
+	return !r.Chore || r.Status == runstate.Failed || r.Status == runstate.Running && r.Sum.Failed > 0
 }
 
 func prominent(rows []stageRow) []stageRow {
@@ -122,7 +122,7 @@ func drawDAG(f *frame, rows []stageRow, marked int) dagPicture {
 }
 
 // pastChores replaces each chore that is not drawn by the stages that it reads.
-func pastChores(s *listener.State, ids []int, drawn map[int]bool) (found []int) {
+func pastChores(s *runstate.State, ids []int, drawn map[int]bool) (found []int) {
 	for _, stage := range stagesOf(s, ids) {
 		if stage.Chore && !drawn[stage.ID] {
 			found = append(found, stage.Parents...)
@@ -140,7 +140,7 @@ type timelinePicture struct {
 	Hidden int
 }
 
-func interval(span listener.Span, now time.Time, status listener.Status, ref int) chart.Interval {
+func interval(span runstate.Span, now time.Time, status runstate.Status, ref int) chart.Interval {
 	return chart.Interval{Start: span.Start.UnixMicro(), End: span.Until(now).UnixMicro(), Class: class(status), Ref: ref}
 }
 
@@ -150,7 +150,7 @@ func plot(label string, tracks []chart.Track, start time.Time, labelWidth int, d
 	picture := timelinePicture{Timeline: chart.Plot(shown, start.UnixMicro(), labelWidth), Label: label, Hidden: len(tracks) - len(shown)}
 	for i := range picture.Bars {
 		bar := &picture.Bars[i]
-		describe(bar, listener.FormatDuration(time.Duration(bar.End-bar.Start)*time.Microsecond))
+		describe(bar, runstate.FormatDuration(time.Duration(bar.End-bar.Start)*time.Microsecond))
 	}
 	return picture
 }
@@ -176,36 +176,36 @@ func drawExecutors(f *frame) timelinePicture {
 	for _, x := range f.State.Executors {
 		track := chart.Track{Label: fmt.Sprintf("Executor %d", x.Executor)}
 		if !x.Requested.IsZero() {
-			track.Intervals = []chart.Interval{interval(listener.Span{Start: x.Requested}, x.Time, listener.Pending, x.Executor)}
+			track.Intervals = []chart.Interval{interval(runstate.Span{Start: x.Requested}, x.Time, runstate.Pending, x.Executor)}
 		}
 		track.Intervals = append(track.Intervals, interval(x.Span(), f.State.Now, executorStatus(&x), x.Executor))
 		tracks = append(tracks, track)
 	}
 	return plot("Timeline of executors", tracks, f.State.Application.Start, executorLabelWidth, func(bar *chart.Bar, took string) {
 		bar.Title = "Ready for " + took
-		if bar.Class == class(listener.Pending) {
+		if bar.Class == class(runstate.Pending) {
 			bar.Title = "Starting for " + took
 		}
 	})
 }
 
-func executorStatus(x *listener.Executor) listener.Status {
+func executorStatus(x *runstate.Executor) runstate.Status {
 	switch {
 	case x.Active():
-		return listener.Running
+		return runstate.Running
 	case x.Lost:
-		return listener.Failed
+		return runstate.Failed
 	default:
-		return listener.Succeeded
+		return runstate.Succeeded
 	}
 }
 
-func drawTasks(f *frame, a *listener.Attempt, totals map[int]*listener.Totals) timelinePicture {
+func drawTasks(f *frame, a *runstate.Attempt, totals map[int]*runstate.Totals) timelinePicture {
 	rows, now := a.Rows(), f.State.Now.UnixMicro()
 	// A task's bar is its time in the slot, without the time on its way there.
-	start := func(t *listener.Task) int64 { return t.Start + schedulerDelay(t).Microseconds() }
+	start := func(t *runstate.Task) int64 { return t.Start + schedulerDelay(t).Microseconds() }
 	sortTasks(rows, start)
-	classes := map[listener.Status]string{}
+	classes := map[runstate.Status]string{}
 	for _, status := range taskStatuses {
 		classes[status] = class(status)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 	"dagjob.dev/dagjob/internal/terminal"
 	"dagjob.dev/dagjob/internal/version"
 )
@@ -28,12 +29,12 @@ var (
 // templates is parsed on first use, as most runs of the command line show no page.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"bytes":    blankZero(listener.FormatBytes),
+		"bytes":    blankZero(runstate.FormatBytes),
 		"count":    formatCount,
-		"duration": blankZero(listener.FormatDuration),
+		"duration": blankZero(runstate.FormatDuration),
 		"class":    class,
 		"lower":    strings.ToLower,
-		"status":   func(phase string) listener.Status { return listener.Status(phase) },
+		"status":   func(phase string) runstate.Status { return runstate.Status(phase) },
 		"stamp":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"clock":    func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
 		"add":      func(a, b int) int { return a + b },
@@ -55,7 +56,7 @@ func blankZero[T ~int64](format func(T) string) func(T) string {
 }
 
 // class is the style sheet's name for a status.
-func class(s listener.Status) string { return strings.ToLower(string(s)) }
+func class(s runstate.Status) string { return strings.ToLower(string(s)) }
 
 func formatCount(n int) string { return humanize.Comma(int64(n)) }
 
@@ -88,7 +89,7 @@ type frame struct {
 
 	// The rest is set on the pages of one DAGJob.
 	Listing *listener.Listing
-	State   *listener.State
+	State   *runstate.State
 	CanKill bool
 	// CanReadLogs also guards a task's message, which ends with its stderr.
 	CanReadLogs bool

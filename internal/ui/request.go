@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // request is an HTTP request that is being answered.
@@ -63,14 +64,14 @@ func (r *request) missing(name string) error {
 	return refusal(http.StatusNotFound, "This DAGJob has no %s %s.", name, r.PathValue(name))
 }
 
-func (r *request) job(s *listener.State) (*listener.Job, error) {
+func (r *request) job(s *runstate.State) (*runstate.Job, error) {
 	if job := s.Job(r.pathID("job")); job != nil {
 		return job, nil
 	}
 	return nil, r.missing("job")
 }
 
-func (r *request) stage(s *listener.State) (*listener.Stage, error) {
+func (r *request) stage(s *runstate.State) (*runstate.Stage, error) {
 	if stage := s.Stage(r.pathID("stage")); stage != nil {
 		return stage, nil
 	}
@@ -78,22 +79,22 @@ func (r *request) stage(s *listener.State) (*listener.Stage, error) {
 }
 
 // attemptsOf gives a stage that has not run one empty attempt, as Spark does.
-func attemptsOf(stage *listener.Stage) []listener.Attempt {
+func attemptsOf(stage *runstate.Stage) []runstate.Attempt {
 	if len(stage.Attempts) == 0 {
-		return []listener.Attempt{*stage.Latest()}
+		return []runstate.Attempt{*stage.Latest()}
 	}
 	return stage.Attempts
 }
 
-func findAttempt(stage *listener.Stage, number int) (*listener.Attempt, error) {
+func findAttempt(stage *runstate.Stage, number int) (*runstate.Attempt, error) {
 	attempts := attemptsOf(stage)
-	if i := slices.IndexFunc(attempts, func(a listener.Attempt) bool { return a.Number == number }); i >= 0 {
+	if i := slices.IndexFunc(attempts, func(a runstate.Attempt) bool { return a.Number == number }); i >= 0 {
 		return &attempts[i], nil
 	}
 	return nil, refusal(http.StatusNotFound, "Stage %d has no such attempt.", stage.ID)
 }
 
-func (r *request) attempt(s *listener.State) (*listener.Stage, *listener.Attempt, error) {
+func (r *request) attempt(s *runstate.State) (*runstate.Stage, *runstate.Attempt, error) {
 	stage, err := r.stage(s)
 	if err != nil {
 		return nil, nil, err

@@ -10,6 +10,8 @@ import (
 
 	"dagjob.dev/dagjob/internal/history/spark"
 	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/diagnosis"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 	"dagjob.dev/dagjob/internal/version"
 )
 
@@ -91,9 +93,9 @@ func getApplications(r *request) error {
 	p := params{r: r}
 	never := time.Now().AddDate(1000, 0, 0)
 	status, limit := p.oneOf("status", "RUNNING", "COMPLETED"), p.number("limit", maxNumber, maxNumber)
-	starts := listener.Span{Start: p.date("minDate", time.Time{}), End: p.date("maxDate", never)}
-	ends := listener.Span{Start: p.date("minEndDate", time.Time{}), End: p.date("maxEndDate", never)}
-	within := func(t time.Time, s listener.Span) bool { return !t.Before(s.Start) && !t.After(s.End) }
+	starts := runstate.Span{Start: p.date("minDate", time.Time{}), End: p.date("maxDate", never)}
+	ends := runstate.Span{Start: p.date("minEndDate", time.Time{}), End: p.date("maxEndDate", never)}
+	within := func(t time.Time, s runstate.Span) bool { return !t.Before(s.Start) && !t.After(s.End) }
 	list, err := r.visible()
 	if err = cmp.Or(p.err, err); err != nil {
 		return err
@@ -131,21 +133,21 @@ type jobData struct {
 	NumSkippedStages    int    `json:"numSkippedStages"`
 	NumFailedStages     int    `json:"numFailedStages"`
 
-	State   listener.Status `json:"state"`
+	State   runstate.Status `json:"state"`
 	Reason  string          `json:"reason,omitempty"`
 	Message string          `json:"message,omitempty"`
 }
 
 // statusInJob is a stage's status as one job sees it: another job may have run it.
-func statusInJob(job *listener.Job, stage *listener.Stage) listener.Status {
+func statusInJob(job *runstate.Job, stage *runstate.Stage) runstate.Status {
 	rerun := stage.Latest().Start.After(job.Start) && !job.Start.IsZero()
-	if slices.Contains(job.Skipped, stage.ID) && !rerun || !job.Status.Open() && stage.Status == listener.Pending {
-		return listener.Skipped
+	if slices.Contains(job.Skipped, stage.ID) && !rerun || !job.Status.Open() && stage.Status == runstate.Pending {
+		return runstate.Skipped
 	}
 	return stage.Status
 }
 
-func stagesOf(s *listener.State, ids []int) (stages []*listener.Stage) {
+func stagesOf(s *runstate.State, ids []int) (stages []*runstate.Stage) {
 	for _, id := range ids {
 		if stage := s.Stage(id); stage != nil {
 			stages = append(stages, stage)
@@ -154,7 +156,7 @@ func stagesOf(s *listener.State, ids []int) (stages []*listener.Stage) {
 	return stages
 }
 
-func newJobData(s *listener.State, job *listener.Job) jobData {
+func newJobData(s *runstate.State, job *runstate.Job) jobData {
 	d := jobData{
 		JobID: job.ID, Name: job.Step, Description: job.Step, StageIDs: job.Stages,
 		SubmissionTime: sparkTime(job.Start), CompletionTime: sparkTime(job.End),
@@ -164,14 +166,14 @@ func newJobData(s *listener.State, job *listener.Job) jobData {
 		latest := stage.Latest()
 		d.NumTasks += latest.Partitions
 		switch statusInJob(job, stage) {
-		case listener.Skipped:
+		case runstate.Skipped:
 			d.NumSkippedStages++
 			d.NumSkippedTasks += latest.Partitions
 			continue
-		case listener.Pending:
-		case listener.Running:
+		case runstate.Pending:
+		case runstate.Running:
 			d.NumActiveStages++
-		case listener.Succeeded:
+		case runstate.Succeeded:
 			d.NumCompletedStages++
 		default:
 			d.NumFailedStages++
@@ -186,11 +188,11 @@ func newJobData(s *listener.State, job *listener.Job) jobData {
 	return d
 }
 
-var sparkJobStatus = map[listener.Status]string{
-	listener.Pending: "UNKNOWN", listener.Running: "RUNNING", listener.Succeeded: "SUCCEEDED", listener.Failed: "FAILED",
+var sparkJobStatus = map[runstate.Status]string{
+	runstate.Pending: "UNKNOWN", runstate.Running: "RUNNING", runstate.Succeeded: "SUCCEEDED", runstate.Failed: "FAILED",
 }
 
-func choices(names map[listener.Status]string) []string { return slices.Sorted(maps.Values(names)) }
+func choices(names map[runstate.Status]string) []string { return slices.Sorted(maps.Values(names)) }
 
 func getJobs(r *request) error {
 	p := params{r: r}
@@ -233,7 +235,7 @@ func killStage(r *request) error {
 	return r.kill("stage", stage.ID, stage.Status, r.run.Controls().KillStage)
 }
 
-func (r *request) kill(what string, id int, status listener.Status, kill func(int)) error {
+func (r *request) kill(what string, id int, status runstate.Status, kill func(int)) error {
 	if kill == nil || !status.Open() {
 		return refusal(http.StatusConflict, "There is nothing to kill: %s %d is not running or waiting to.", what, id)
 	}
@@ -246,8 +248,8 @@ func (r *request) kill(what string, id int, status listener.Status, kill func(in
 func getDiagnosis(r *request) error {
 	s := r.run.State()
 	return writeJSON(r.w, struct {
-		Findings      []listener.Finding     `json:"findings"`
-		CriticalPath  *listener.CriticalPath `json:"criticalPath,omitempty"`
-		DroppedEvents int                    `json:"droppedEvents"`
-	}{append([]listener.Finding{}, s.Findings...), s.CriticalPath(), s.Application.Dropped})
+		Findings      []runstate.Finding      `json:"findings"`
+		CriticalPath  *diagnosis.CriticalPath `json:"criticalPath,omitempty"`
+		DroppedEvents int                     `json:"droppedEvents"`
+	}{append([]runstate.Finding{}, s.Findings...), diagnosis.FindCriticalPath(s), s.Application.Dropped})
 }

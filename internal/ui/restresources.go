@@ -7,18 +7,18 @@ import (
 	"strconv"
 
 	"dagjob.dev/dagjob/internal/history/spark"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // executorLoad is an executor with what other listeners know of it.
 type executorLoad struct {
-	listener.Executor
+	runstate.Executor
 	Running int
-	Held    listener.Holder
+	Held    runstate.Holder
 }
 
-func executorLoads(s *listener.State) []executorLoad {
-	running, held := map[int]int{}, map[int]listener.Holder{}
+func executorLoads(s *runstate.State) []executorLoad {
+	running, held := map[int]int{}, map[int]runstate.Holder{}
 	for i := range s.Stages {
 		for _, t := range s.Stages[i].Latest().Active {
 			running[int(t.Executor)]++
@@ -86,11 +86,11 @@ func (r *request) writeExecutors(all bool) error {
 
 // storedData is a dataset with the stage that made it.
 type storedData struct {
-	listener.Dataset
-	Of *listener.Stage
+	runstate.Dataset
+	Of *runstate.Stage
 }
 
-func storedDatasets(s *listener.State) (list []storedData) {
+func storedDatasets(s *runstate.State) (list []storedData) {
 	for _, d := range s.Datasets {
 		if stage := s.Stage(d.Stage); stage != nil && !stage.Chore {
 			list = append(list, storedData{Dataset: d, Of: stage})
@@ -100,7 +100,7 @@ func storedDatasets(s *listener.State) (list []storedData) {
 }
 
 // outputKind says what becomes of a stage's records.
-func outputKind(stage *listener.Stage) string {
+func outputKind(stage *runstate.Stage) string {
 	switch {
 	case stage.Checkpoint:
 		return "checkpoint"
@@ -132,7 +132,7 @@ type rddDistribution struct {
 	Blocks     int    `json:"blocks"`
 }
 
-func rddInfos(s *listener.State) []rddInfo {
+func rddInfos(s *runstate.State) []rddInfo {
 	addresses := map[int]string{0: "store"}
 	for _, x := range s.Executors {
 		addresses[x.Executor] = x.Address

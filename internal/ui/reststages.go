@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 const (
@@ -17,9 +17,9 @@ const (
 	maxUnaskedTasks = 1000
 )
 
-var sparkStageStatus = map[listener.Status]string{
-	listener.Pending: "PENDING", listener.Running: "ACTIVE", listener.Succeeded: "COMPLETE",
-	listener.Failed: "FAILED", listener.Skipped: "SKIPPED",
+var sparkStageStatus = map[runstate.Status]string{
+	runstate.Pending: "PENDING", runstate.Running: "ACTIVE", runstate.Succeeded: "COMPLETE",
+	runstate.Failed: "FAILED", runstate.Skipped: "SKIPPED",
 }
 
 type stageData struct {
@@ -57,7 +57,7 @@ type stageData struct {
 	ExecutorSummary          map[int]executorStageSummary `json:"executorSummary,omitempty"`
 	TaskMetricsDistributions *taskSummary                 `json:"taskMetricsDistributions,omitempty"`
 
-	State     listener.Status `json:"state"`
+	State     runstate.Status `json:"state"`
 	Steps     []string        `json:"steps"`
 	Role      string          `json:"role"`
 	Chore     bool            `json:"chore"`
@@ -80,7 +80,7 @@ type executorStageSummary struct {
 	DiskBytesSpilled    int64 `json:"diskBytesSpilled"`
 }
 
-func newStageData(stage *listener.Stage, a *listener.Attempt) stageData {
+func newStageData(stage *runstate.Stage, a *runstate.Attempt) stageData {
 	m := &a.Metrics
 	d := stageData{
 		Status: cmp.Or(sparkStageStatus[a.Status], "FAILED"), StageID: stage.ID, AttemptID: a.Number, Name: stage.Name(),
@@ -105,7 +105,7 @@ func newStageData(stage *listener.Stage, a *listener.Attempt) stageData {
 // stageQuery builds the answers of the three routes that give stages.
 type stageQuery struct {
 	params
-	state                  *listener.State
+	state                  *runstate.State
 	status                 func(string) bool
 	tasks                  taskQuery
 	details, withSummaries bool
@@ -123,7 +123,7 @@ func (r *request) stageQuery(single bool) *stageQuery {
 	return q
 }
 
-func (q *stageQuery) add(list []stageData, stage *listener.Stage, a *listener.Attempt) []stageData {
+func (q *stageQuery) add(list []stageData, stage *runstate.Stage, a *runstate.Attempt) []stageData {
 	d := newStageData(stage, a)
 	if q.err != nil || !q.status(d.Status) {
 		return list
@@ -137,7 +137,7 @@ func (q *stageQuery) add(list []stageData, stage *listener.Stage, a *listener.At
 	return append(list, d)
 }
 
-func (q *stageQuery) addDetails(d *stageData, a *listener.Attempt) {
+func (q *stageQuery) addDetails(d *stageData, a *runstate.Attempt) {
 	rows := q.tasks.apply(a, q.state.Now)
 	if q.taskCount += len(rows); q.taskCount > maxTasksPerAnswer {
 		q.err = refusal(http.StatusBadRequest, "An answer holds at most %d tasks: page through taskList.", maxTasksPerAnswer)
@@ -158,7 +158,7 @@ func (q *stageQuery) addDetails(d *stageData, a *listener.Attempt) {
 	}
 }
 
-func (q *stageQuery) addAttempts(list []stageData, stage *listener.Stage) []stageData {
+func (q *stageQuery) addAttempts(list []stageData, stage *runstate.Stage) []stageData {
 	for _, a := range attemptsOf(stage) {
 		list = q.add(list, stage, &a)
 	}

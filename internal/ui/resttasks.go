@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"dagjob.dev/dagjob/internal/history/spark"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 type taskData struct {
@@ -58,7 +58,7 @@ type shuffleReadMetrics struct {
 	RecordsRead     int64 `json:"recordsRead"`
 }
 
-func (r *request) newTaskList(s *listener.State, rows []*listener.Task) []taskData {
+func (r *request) newTaskList(s *runstate.State, rows []*runstate.Task) []taskData {
 	names, canReadLogs := hosts(s), r.require(NeedLogs) == nil
 	list := make([]taskData, len(rows))
 	for i, t := range rows {
@@ -126,7 +126,7 @@ type taskSummary struct {
 }
 
 // newTaskSummary is nil until a task has succeeded.
-func newTaskSummary(a *listener.Attempt, qs []float64) *taskSummary {
+func newTaskSummary(a *runstate.Attempt, qs []float64) *taskSummary {
 	found := quantiles(a, columnNames(columns, "shuffleRemote"), qs)
 	if found == nil {
 		return nil

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // maxNeighbours bounds the parents and children drawn around a stage.
@@ -21,27 +21,27 @@ type column struct {
 	name, heading string
 	format        func(int64) string
 	// total is the attempt's sum, which says whether the column has anything to show.
-	total func(*listener.Totals) int64
+	total func(*runstate.Totals) int64
 	// perTask puts it in the table of tasks, as well as in that of quantiles.
 	perTask bool
 }
 
-func formatNanos(n int64) string { return listener.FormatDuration(time.Duration(n)) }
+func formatNanos(n int64) string { return runstate.FormatDuration(time.Duration(n)) }
 
 var columns = []column{
-	{"runtime", "Duration", formatNanos, func(*listener.Totals) int64 { return 1 }, true},
-	{"cpu", "Command CPU", formatNanos, func(t *listener.Totals) int64 { return int64(t.Metrics.CPUTime) }, true},
-	{"delay", "Scheduler delay", formatNanos, func(*listener.Totals) int64 { return 1 }, false},
-	{"fetchWait", "Fetch wait", formatNanos, func(t *listener.Totals) int64 { return int64(t.Metrics.FetchWaitTime) }, false},
-	{"input", "Input", listener.FormatBytes, func(t *listener.Totals) int64 { return t.Metrics.InputBytes }, true},
-	{"inputRecords", "Input records", humanize.Comma, func(t *listener.Totals) int64 { return t.Metrics.InputRecords }, false},
-	{"shuffleRead", "Shuffle read", listener.FormatBytes, func(t *listener.Totals) int64 { return t.Metrics.ShuffleReadBytes }, true},
-	{"shuffleReadRecords", "Records read", humanize.Comma, func(t *listener.Totals) int64 { return t.Metrics.ShuffleReadRecords }, true},
-	{"shuffleWrite", "Shuffle write", listener.FormatBytes, func(t *listener.Totals) int64 { return t.Metrics.ShuffleWriteBytes }, true},
-	{"shuffleWriteRecords", "Records written", humanize.Comma, func(t *listener.Totals) int64 { return t.Metrics.ShuffleWriteRecords }, false},
-	{"output", "Output", listener.FormatBytes, func(t *listener.Totals) int64 { return t.Metrics.OutputBytes }, true},
-	{"outputRecords", "Output records", humanize.Comma, func(t *listener.Totals) int64 { return t.Metrics.OutputRecords }, false},
-	{"spill", "Spill", listener.FormatBytes, func(t *listener.Totals) int64 { return t.Metrics.SpilledBytes }, true},
+	{"runtime", "Duration", formatNanos, func(*runstate.Totals) int64 { return 1 }, true},
+	{"cpu", "Command CPU", formatNanos, func(t *runstate.Totals) int64 { return int64(t.Metrics.CPUTime) }, true},
+	{"delay", "Scheduler delay", formatNanos, func(*runstate.Totals) int64 { return 1 }, false},
+	{"fetchWait", "Fetch wait", formatNanos, func(t *runstate.Totals) int64 { return int64(t.Metrics.FetchWaitTime) }, false},
+	{"input", "Input", runstate.FormatBytes, func(t *runstate.Totals) int64 { return t.Metrics.InputBytes }, true},
+	{"inputRecords", "Input records", humanize.Comma, func(t *runstate.Totals) int64 { return t.Metrics.InputRecords }, false},
+	{"shuffleRead", "Shuffle read", runstate.FormatBytes, func(t *runstate.Totals) int64 { return t.Metrics.ShuffleReadBytes }, true},
+	{"shuffleReadRecords", "Records read", humanize.Comma, func(t *runstate.Totals) int64 { return t.Metrics.ShuffleReadRecords }, true},
+	{"shuffleWrite", "Shuffle write", runstate.FormatBytes, func(t *runstate.Totals) int64 { return t.Metrics.ShuffleWriteBytes }, true},
+	{"shuffleWriteRecords", "Records written", humanize.Comma, func(t *runstate.Totals) int64 { return t.Metrics.ShuffleWriteRecords }, false},
+	{"output", "Output", runstate.FormatBytes, func(t *runstate.Totals) int64 { return t.Metrics.OutputBytes }, true},
+	{"outputRecords", "Output records", humanize.Comma, func(t *runstate.Totals) int64 { return t.Metrics.OutputRecords }, false},
+	{"spill", "Spill", runstate.FormatBytes, func(t *runstate.Totals) int64 { return t.Metrics.SpilledBytes }, true},
 }
 
 func columnNames(list []column, more ...string) []string {
@@ -56,7 +56,7 @@ type quantileRow struct {
 	Values  []string
 }
 
-func quantileRows(a *listener.Attempt, shown []column) (rows []quantileRow) {
+func quantileRows(a *runstate.Attempt, shown []column) (rows []quantileRow) {
 	found := quantiles(a, columnNames(shown), []float64{0, 0.25, 0.5, 0.75, 0.95, 1})
 	if found == nil {
 		return nil
@@ -80,7 +80,7 @@ type choice struct {
 }
 
 type taskRow struct {
-	*listener.Task
+	*runstate.Task
 	Cells  []string
 	HasLog bool
 }
@@ -91,7 +91,7 @@ type taskTable struct {
 	Pages             pager
 }
 
-func (r *request) taskTable(p *params, a *listener.Attempt, shown []column, now time.Time) (table taskTable) {
+func (r *request) taskTable(p *params, a *runstate.Attempt, shown []column, now time.Time) (table taskTable) {
 	query := p.taskQuery("status", "status")
 	if p.err != nil {
 		return table
@@ -110,14 +110,14 @@ func (r *request) taskTable(p *params, a *listener.Attempt, shown []column, now 
 		heading.Link = r.with("sortBy", map[bool]string{true: "-"}[descend]+c.name, "page", "")
 		table.Headings = append(table.Headings, heading)
 	}
-	for _, status := range append([]listener.Status{"All"}, taskStatuses...) {
+	for _, status := range append([]runstate.Status{"All"}, taskStatuses...) {
 		filter := choice{Text: string(status), Link: r.with("status", strings.ToLower(sparkTaskStatus[status]), "page", "")}
 		if strings.EqualFold(p.text("status"), sparkTaskStatus[status]) {
 			filter.Current = "true"
 		}
 		table.Filters = append(table.Filters, filter)
 	}
-	var tasks []*listener.Task
+	var tasks []*runstate.Task
 	tasks, table.Pages = paginate(p, query.apply(a, now))
 	for _, t := range tasks {
 		row := taskRow{Task: t, HasLog: r.run.HasLog(t.ID)}
@@ -130,8 +130,8 @@ func (r *request) taskTable(p *params, a *listener.Attempt, shown []column, now 
 }
 
 // neighbours is a stage with those that it reads and those that read it.
-func neighbours(s *listener.State, stage *listener.Stage) []stageRow {
-	reads := func(child, parent *listener.Stage) bool {
+func neighbours(s *runstate.State, stage *runstate.Stage) []stageRow {
+	reads := func(child, parent *runstate.Stage) bool {
 		return slices.Contains(pastChores(s, slices.Concat(child.Parents, child.After), map[int]bool{stage.ID: true}), parent.ID)
 	}
 	rows := []stageRow{newStageRow(s, stage, nil)}
@@ -161,19 +161,19 @@ func stagePage(r *request) error {
 	page := struct {
 		*frame
 		Stage     stageRow
-		Attempt   *listener.Attempt
+		Attempt   *runstate.Attempt
 		Progress  progress
-		Jobs      []*listener.Job
-		Findings  []listener.Finding
+		Jobs      []*runstate.Job
+		Findings  []runstate.Finding
 		DAG       dagPicture
 		Timeline  timelinePicture
 		Quantiles []quantileRow
-		Executors map[int]*listener.Totals
+		Executors map[int]*runstate.Totals
 		Tasks     taskTable
 	}{
 		frame: f, Stage: newStageRow(s, stage, nil), Attempt: a, DAG: drawDAG(f, neighbours(s, stage), stage.ID),
 		Progress: progress{Status: a.Status, Done: a.Done(), Running: len(a.Active), Failed: a.Failed, Total: a.Partitions},
-		Findings: slices.DeleteFunc(slices.Clone(s.Findings), func(f listener.Finding) bool { return f.Stage != stage.ID }),
+		Findings: slices.DeleteFunc(slices.Clone(s.Findings), func(f runstate.Finding) bool { return f.Stage != stage.ID }),
 		Timeline: drawTasks(f, a, totals), Quantiles: quantileRows(a, shown), Executors: totals,
 		Tasks: r.taskTable(&p, a, shown, s.Now),
 	}
@@ -189,11 +189,11 @@ func stagePage(r *request) error {
 }
 
 // findTask leaves the task nil if its row is not kept.
-func findTask(s *listener.State, id int64) (*listener.Task, *listener.Stage, int) {
+func findTask(s *runstate.State, id int64) (*runstate.Task, *runstate.Stage, int) {
 	for i := range s.Stages {
 		for _, a := range s.Stages[i].Attempts {
 			rows := a.Rows()
-			if k := slices.IndexFunc(rows, func(t *listener.Task) bool { return t.ID == id }); k >= 0 {
+			if k := slices.IndexFunc(rows, func(t *runstate.Task) bool { return t.ID == id }); k >= 0 {
 				return rows[k], &s.Stages[i], a.Number
 			}
 		}
@@ -218,17 +218,17 @@ func taskPage(r *request) error {
 		return refusal(http.StatusNotFound, "Task %s is not among those kept.", r.PathValue("task"))
 	}
 	f.Title = fmt.Sprintf("Partition %d of stage %d", log.Task.Partition, stage.ID)
-	status := listener.StatusOf(log.Result)
-	if row == nil && status == listener.Running && stage.Status != listener.Running {
+	status := runstate.StatusOf(log.Result)
+	if row == nil && status == runstate.Running && stage.Status != runstate.Running {
 		// Its end was never heard of.
-		status = listener.Interrupted
+		status = runstate.Interrupted
 	}
-	f.Live = f.Live && status == listener.Running
+	f.Live = f.Live && status == runstate.Running
 	return render(r, http.StatusOK, "task", struct {
 		*frame
-		Stage  *listener.Stage
-		Row    *listener.Task
-		Status listener.Status
-		Log    listener.TaskLog
+		Stage  *runstate.Stage
+		Row    *runstate.Task
+		Status runstate.Status
+		Log    runstate.TaskLog
 	}{f, stage, row, status, log})
 }

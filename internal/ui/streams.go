@@ -12,7 +12,8 @@ import (
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/history"
 	"dagjob.dev/dagjob/internal/history/spark"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/bus"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 // sink is what a route does with a run's events.
 type sink struct {
 	// begin gets what is known so far, unless that comes as events from the event log.
-	begin func(*listener.State) error
+	begin func(*runstate.State) error
 	event func(events.Event) error
 	flush func() error
 	// need is what the reader must go on being allowed.
@@ -80,7 +81,7 @@ func (r *request) pour(to sink, follow bool) error {
 }
 
 // relay passes on events for one quietInterval.
-func (r *request) relay(stream *listener.Stream, to sink) error {
+func (r *request) relay(stream *bus.Stream, to sink) error {
 	ctx, cancel := context.WithTimeout(r.Context(), quietInterval)
 	defer cancel()
 	before := r.w.written
@@ -135,7 +136,7 @@ func getEvents(r *request) error {
 		}
 		return out.WriteEvent(e)
 	}
-	begin := func(s *listener.State) error { return s.Replay(r.Context(), write) }
+	begin := func(s *runstate.State) error { return s.Replay(r.Context(), write) }
 	return r.pour(sink{begin: begin, event: write, flush: out.Flush, need: need}, follow)
 }
 
@@ -151,7 +152,7 @@ func getSparkLog(r *request) error {
 		return err
 	}
 	out := spark.NewWriter(file, state)
-	begin := func(s *listener.State) error { return s.Replay(r.Context(), out.WriteEvent) }
+	begin := func(s *runstate.State) error { return s.Replay(r.Context(), out.WriteEvent) }
 	if err := r.pour(sink{begin: begin, event: out.WriteEvent, flush: out.Flush}, false); err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"dagjob.dev/dagjob/api/events"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // LogPiece is one line of the answer of .../tasklogs: the next piece of one task's log.
@@ -34,7 +34,7 @@ type logFilter struct {
 	step      string
 	partition int
 	// held keeps the logs of running tasks, when only those that fail are wanted.
-	held *listener.Logs
+	held *runstate.Logs
 }
 
 // anyPartition is the partition of a logFilter that selects none in particular.
@@ -48,7 +48,7 @@ func (f *logFilter) selects(t *events.Task) bool {
 		(f.partition == anyPartition || f.partition == t.Partition)
 }
 
-func (f *logFilter) write(log listener.TaskLog) error {
+func (f *logFilter) write(log runstate.TaskLog) error {
 	t := &log.Task
 	return f.out.Encode(LogPiece{
 		TaskID: t.ID, Stage: t.Stage, Steps: f.stages[t.Stage].Steps, Partition: t.Partition, Attempt: t.Attempt,
@@ -56,14 +56,14 @@ func (f *logFilter) write(log listener.TaskLog) error {
 	})
 }
 
-func (f *logFilter) begin(s *listener.State) error {
+func (f *logFilter) begin(s *runstate.State) error {
 	for i := range s.Stages {
 		f.stages = append(f.stages, s.Stages[i].Stage)
 	}
 	for _, log := range s.Logs {
 		switch {
 		case !f.selects(&log.Task):
-		case f.held == nil || listener.IsFailure(log.Result):
+		case f.held == nil || log.Result.IsFailure():
 			if err := f.write(log); err != nil {
 				return err
 			}
@@ -83,16 +83,16 @@ func (f *logFilter) event(e events.Event) error {
 			return nil
 		}
 		if f.held == nil {
-			return f.write(listener.TaskLog{Task: e.Task, Text: e.Text})
+			return f.write(runstate.TaskLog{Task: e.Task, Text: e.Text})
 		}
 		f.held.OnEvent(e)
 	case events.TaskEnd:
-		var log listener.TaskLog
+		var log runstate.TaskLog
 		if f.held != nil {
 			log, _ = f.held.Get(e.Task.ID)
 			f.held.Delete(e.Task.ID)
 		}
-		if listener.IsFailure(e.Result) && f.selects(&e.Task) {
+		if e.Result.IsFailure() && f.selects(&e.Task) {
 			log.Task, log.Result, log.Message = e.Task, e.Result, e.Message
 			return f.write(log)
 		}
@@ -104,7 +104,7 @@ func getTaskLogs(r *request) error {
 	p := params{r: r}
 	f := &logFilter{out: json.NewEncoder(r.w), step: p.text("step"), partition: p.number("partition", anyPartition, maxNumber)}
 	if p.flag("failed", false) {
-		f.held = listener.NewLogs(&listener.Budget{})
+		f.held = runstate.NewLogs(&runstate.Budget{})
 	}
 	follow := p.flag("follow", false)
 	if p.err != nil {
@@ -124,11 +124,11 @@ func getTaskLogs(r *request) error {
 }
 
 // taskLog finds the end of a task's log in memory or, failing that, in the event log.
-func (r *request) taskLog(id int64) (listener.TaskLog, bool, error) {
+func (r *request) taskLog(id int64) (runstate.TaskLog, bool, error) {
 	if log, ok := r.run.TaskLog(id); ok {
 		return log, true, nil
 	}
-	logs := listener.NewLogs(&listener.Budget{})
+	logs := runstate.NewLogs(&runstate.Budget{})
 	_, err := r.run.ReplayLog(r.Context(), func(e events.Event) error {
 		if piece, ok := e.(events.TaskLog); ok && piece.Task.ID == id {
 			logs.OnEvent(e)

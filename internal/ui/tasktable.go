@@ -8,45 +8,45 @@ import (
 	"time"
 
 	"dagjob.dev/dagjob/internal/history/spark"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // figure reads one number off a task.
-type figure func(t *listener.Task, now time.Time) int64
+type figure func(t *runstate.Task, now time.Time) int64
 
 // figures are what tasks can be sorted by and summarised in. Times are nanoseconds.
 var figures = map[string]figure{
-	"id":                  func(t *listener.Task, _ time.Time) int64 { return t.ID },
-	"partition":           func(t *listener.Task, _ time.Time) int64 { return int64(t.Partition) },
-	"attempt":             func(t *listener.Task, _ time.Time) int64 { return int64(t.Attempt) },
-	"executor":            func(t *listener.Task, _ time.Time) int64 { return int64(t.Executor) },
-	"status":              func(t *listener.Task, _ time.Time) int64 { return int64(slices.Index(taskStatuses, t.Status())) },
-	"start":               func(t *listener.Task, _ time.Time) int64 { return t.Start },
-	"runtime":             func(t *listener.Task, now time.Time) int64 { return int64(t.Duration(now)) },
-	"delay":               func(t *listener.Task, _ time.Time) int64 { return int64(schedulerDelay(t)) },
-	"cpu":                 func(t *listener.Task, _ time.Time) int64 { return int64(t.Metrics.CPUTime) },
-	"fetchWait":           func(t *listener.Task, _ time.Time) int64 { return int64(t.Metrics.FetchWaitTime) },
-	"input":               func(t *listener.Task, _ time.Time) int64 { return t.Metrics.InputBytes },
-	"inputRecords":        func(t *listener.Task, _ time.Time) int64 { return t.Metrics.InputRecords },
-	"output":              func(t *listener.Task, _ time.Time) int64 { return t.Metrics.OutputBytes },
-	"outputRecords":       func(t *listener.Task, _ time.Time) int64 { return t.Metrics.OutputRecords },
-	"shuffleRead":         func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleReadBytes },
-	"shuffleReadRecords":  func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleReadRecords },
-	"shuffleRemote":       func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleRemoteBytes },
-	"shuffleWrite":        func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleWriteBytes },
-	"shuffleWriteRecords": func(t *listener.Task, _ time.Time) int64 { return t.Metrics.ShuffleWriteRecords },
-	"spill":               func(t *listener.Task, _ time.Time) int64 { return t.Metrics.SpilledBytes },
+	"id":                  func(t *runstate.Task, _ time.Time) int64 { return t.ID },
+	"partition":           func(t *runstate.Task, _ time.Time) int64 { return int64(t.Partition) },
+	"attempt":             func(t *runstate.Task, _ time.Time) int64 { return int64(t.Attempt) },
+	"executor":            func(t *runstate.Task, _ time.Time) int64 { return int64(t.Executor) },
+	"status":              func(t *runstate.Task, _ time.Time) int64 { return int64(slices.Index(taskStatuses, t.Status())) },
+	"start":               func(t *runstate.Task, _ time.Time) int64 { return t.Start },
+	"runtime":             func(t *runstate.Task, now time.Time) int64 { return int64(t.Duration(now)) },
+	"delay":               func(t *runstate.Task, _ time.Time) int64 { return int64(schedulerDelay(t)) },
+	"cpu":                 func(t *runstate.Task, _ time.Time) int64 { return int64(t.Metrics.CPUTime) },
+	"fetchWait":           func(t *runstate.Task, _ time.Time) int64 { return int64(t.Metrics.FetchWaitTime) },
+	"input":               func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.InputBytes },
+	"inputRecords":        func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.InputRecords },
+	"output":              func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.OutputBytes },
+	"outputRecords":       func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.OutputRecords },
+	"shuffleRead":         func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.ShuffleReadBytes },
+	"shuffleReadRecords":  func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.ShuffleReadRecords },
+	"shuffleRemote":       func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.ShuffleRemoteBytes },
+	"shuffleWrite":        func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.ShuffleWriteBytes },
+	"shuffleWriteRecords": func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.ShuffleWriteRecords },
+	"spill":               func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.SpilledBytes },
 }
 
 // taskStatuses is in the order of interest.
-var taskStatuses = []listener.Status{listener.Failed, listener.Running, listener.Killed, listener.Succeeded}
+var taskStatuses = []runstate.Status{runstate.Failed, runstate.Running, runstate.Killed, runstate.Succeeded}
 
-var sparkTaskStatus = map[listener.Status]string{
-	listener.Running: "RUNNING", listener.Succeeded: "SUCCESS", listener.Failed: "FAILED", listener.Killed: "KILLED",
+var sparkTaskStatus = map[runstate.Status]string{
+	runstate.Running: "RUNNING", runstate.Succeeded: "SUCCESS", runstate.Failed: "FAILED", runstate.Killed: "KILLED",
 }
 
 // schedulerDelay is the part of an ended task's time that it did not spend in its slot.
-func schedulerDelay(t *listener.Task) time.Duration {
+func schedulerDelay(t *runstate.Task) time.Duration {
 	return max(0, time.Duration(t.End-t.Start)*time.Microsecond-t.Metrics.RunTime)
 }
 
@@ -69,11 +69,11 @@ func (p *params) taskQuery(statusName, unsorted string) taskQuery {
 }
 
 // apply breaks ties by id, so that pages neither repeat nor miss a task.
-func (q taskQuery) apply(a *listener.Attempt, now time.Time) []*listener.Task {
-	unwanted := slices.DeleteFunc(slices.Clone(taskStatuses), func(s listener.Status) bool { return q.status(sparkTaskStatus[s]) })
-	rows := slices.DeleteFunc(a.Rows(), func(t *listener.Task) bool { return slices.Contains(unwanted, t.Status()) })
+func (q taskQuery) apply(a *runstate.Attempt, now time.Time) []*runstate.Task {
+	unwanted := slices.DeleteFunc(slices.Clone(taskStatuses), func(s runstate.Status) bool { return q.status(sparkTaskStatus[s]) })
+	rows := slices.DeleteFunc(a.Rows(), func(t *runstate.Task) bool { return slices.Contains(unwanted, t.Status()) })
 	of := figures[q.sortBy]
-	sortTasks(rows, func(t *listener.Task) int64 {
+	sortTasks(rows, func(t *runstate.Task) int64 {
 		if q.descending {
 			return -of(t, now)
 		}
@@ -83,10 +83,10 @@ func (q taskQuery) apply(a *listener.Attempt, now time.Time) []*listener.Task {
 }
 
 // sortTasks reads each key once, which spares the sort a cache miss per comparison.
-func sortTasks(rows []*listener.Task, key func(*listener.Task) int64) {
+func sortTasks(rows []*runstate.Task, key func(*runstate.Task) int64) {
 	type keyed struct {
 		key, id int64
-		task    *listener.Task
+		task    *runstate.Task
 	}
 	list := make([]keyed, len(rows))
 	for i, t := range rows {
@@ -110,7 +110,7 @@ func window[T any](list []T, offset, length int) []T {
 
 // quantiles gives, for each named figure, its value at each of qs over the tasks that succeeded:
 // as in Spark, that at index ⌊q·n⌋ when sorted. It is nil until a task has succeeded.
-func quantiles(a *listener.Attempt, names []string, qs []float64) map[string][]int64 {
+func quantiles(a *runstate.Attempt, names []string, qs []float64) map[string][]int64 {
 	rows := a.Rows()
 	readers, values := make([]figure, len(names)), make([][]int64, len(names))
 	for i, name := range names {
@@ -181,12 +181,12 @@ func partition(values []int64, n int) {
 }
 
 // executorTotals sums the kept tasks by executor.
-func executorTotals(a *listener.Attempt) map[int]*listener.Totals {
-	totals := map[int]*listener.Totals{}
+func executorTotals(a *runstate.Attempt) map[int]*runstate.Totals {
+	totals := map[int]*runstate.Totals{}
 	for _, t := range a.Rows() {
 		sum := totals[int(t.Executor)]
 		if sum == nil {
-			sum = &listener.Totals{}
+			sum = &runstate.Totals{}
 			totals[int(t.Executor)] = sum
 		}
 		sum.Count(t.Result(), &t.Metrics)
@@ -195,7 +195,7 @@ func executorTotals(a *listener.Attempt) map[int]*listener.Totals {
 }
 
 // hosts names the machine of each executor that is still listed.
-func hosts(s *listener.State) map[int]string {
+func hosts(s *runstate.State) map[int]string {
 	names := map[int]string{}
 	for i := range s.Executors {
 		names[s.Executors[i].Executor] = spark.Host(&s.Executors[i].ExecutorAdded)

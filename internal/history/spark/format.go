@@ -4,7 +4,6 @@ import (
 	"strconv"
 
 	"dagjob.dev/dagjob/api/events"
-	"dagjob.dev/dagjob/internal/listener"
 )
 
 // header comes first in every line: the History Server finds events by a literal prefix.
@@ -217,7 +216,7 @@ func newTaskEnd(e *events.TaskEnd, host string) taskEnd {
 	}
 	end.Info.Finished = e.Time.UnixMilli()
 	switch {
-	case listener.IsFailure(e.Result):
+	case e.Result.IsFailure():
 		end.Info.Failed = true
 		end.Reason = endReason{Reason: "ExceptionFailure", Class: string(e.Result), Description: &e.Message, Stack: []string{}}
 	case e.Result == events.Killed:

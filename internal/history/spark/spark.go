@@ -12,14 +12,14 @@ import (
 	"strings"
 
 	"dagjob.dev/dagjob/api/events"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // Version is the release of Spark whose format is written.
 const Version = "4.0.0"
 
 // FileName is the name that a History Server expects. It would take what follows a dot for a codec.
-func FileName(s *listener.State) string {
+func FileName(s *runstate.State) string {
 	name := strings.NewReplacer(".", "_", "/", "_", `\`, "_").Replace(s.Application.UID)
 	if s.Application.End.IsZero() {
 		name += ".inprogress"
@@ -34,7 +34,7 @@ type Writer struct {
 	enc *json.Encoder
 	err error
 	// state is the run at its end, which tells the widths that its first events cannot.
-	state *listener.State
+	state *runstate.State
 
 	started   bool
 	hosts     map[int]string
@@ -46,7 +46,7 @@ type Writer struct {
 }
 
 // NewWriter returns a Writer for the events of the run whose state is s.
-func NewWriter(w io.Writer, s *listener.State) *Writer {
+func NewWriter(w io.Writer, s *runstate.State) *Writer {
 	out := bufio.NewWriter(w)
 	return &Writer{
 		out: out, enc: json.NewEncoder(out), state: s, hosts: map[int]string{}, openJobs: map[int]bool{},
@@ -104,7 +104,7 @@ func (w *Writer) startApplication(e *events.ApplicationStart) {
 }
 
 // User stands in for the user who started an application.
-func User(id listener.Identity) string {
+func User(id runstate.Identity) string {
 	if id.Namespace == "" {
 		return "local"
 	}
@@ -112,7 +112,7 @@ func User(id listener.Identity) string {
 }
 
 // Properties gives a run's name, params and versions as Spark properties.
-func Properties(s *listener.State) map[string]string {
+func Properties(s *runstate.State) map[string]string {
 	properties := map[string]string{}
 	for prefix, values := range map[string]map[string]string{
 		"dagjob.param.": s.Environment.Params, "dagjob.version.": s.Environment.Versions,
@@ -179,7 +179,7 @@ func (w *Writer) endJob(e *events.JobEnd) {
 }
 
 // stageInfo gives each stage one dataset, of the same id, which is what Spark draws its DAG from.
-func (w *Writer) stageInfo(stage *listener.Stage) stageInfo {
+func (w *Writer) stageInfo(stage *runstate.Stage) stageInfo {
 	if info, submitted := w.attempts[stage.ID]; submitted {
 		return info
 	}

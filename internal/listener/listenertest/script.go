@@ -7,10 +7,11 @@ import (
 
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // Identity is that of every Script's DAGJob.
-var Identity = listener.Identity{UID: "uid-1", Namespace: "team", Name: "report"}
+var Identity = runstate.Identity{UID: "uid-1", Namespace: "team", Name: "report"}
 
 // The stages of the plan: lines is read and shuffled for grouped, which score reads and out saves.
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"dagjob.dev/dagjob/api/events"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // Metrics holds the series that all runs share.
@@ -91,7 +91,7 @@ func (m *Metrics) Listener() *Listener {
 	}
 }
 
-// OnEvent implements listener.Listener.
+// OnEvent implements bus.Listener.
 func (l *Listener) OnEvent(e events.Event) {
 	switch e := e.(type) {
 	case events.TaskStart:
@@ -125,14 +125,14 @@ func (l *Listener) OnEvent(e events.Event) {
 		l.removed.WithLabelValues(map[bool]string{false: "Released", true: "Lost"}[e.Lost]).Inc()
 		l.removeExecutor(e.Executor)
 	case events.BlockUpdated:
-		held := (&listener.Dataset{Holdings: e.Holdings}).Held().Bytes
+		held := (&runstate.Dataset{Holdings: e.Holdings}).Held().Bytes
 		l.blockBytes.Add(float64(held - l.blocks[e.Stage]))
 		l.blocks[e.Stage] = held
 	case events.ApplicationStart:
 		l.start = e.Time
 	case events.ApplicationEnd:
 		l.finished.WithLabelValues(e.Phase).Inc()
-		l.runSeconds.Observe(listener.Span{Start: l.start}.Duration(e.Time).Seconds())
+		l.runSeconds.Observe(runstate.Span{Start: l.start}.Duration(e.Time).Seconds())
 	}
 }
 

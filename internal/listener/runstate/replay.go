@@ -1,4 +1,4 @@
-package listener
+package runstate
 
 import (
 	"cmp"
@@ -15,15 +15,15 @@ func (s *State) Replay(ctx context.Context, visit func(events.Event) error) erro
 	if s.Application.Start.IsZero() {
 		return nil
 	}
-	var story story
-	story.tellApplication(s)
-	story.tellEnds(s)
+	var all timeline
+	all.addStarts(s)
+	all.addEnds(s)
 	for i := range s.Stages {
 		for a := range s.Stages[i].Attempts {
-			story.tellAttempt(i, &s.Stages[i].Attempts[a])
+			all.addAttempt(i, &s.Stages[i].Attempts[a])
 		}
 	}
-	slices.SortFunc(story, func(a, b moment) int {
+	slices.SortFunc(all, func(a, b timedEvent) int {
 		if a.micros != b.micros {
 			return cmp.Compare(a.micros, b.micros)
 		}
@@ -34,11 +34,11 @@ func (s *State) Replay(ctx context.Context, visit func(events.Event) error) erro
 	for i := range s.Logs {
 		logs[s.Logs[i].Task.ID] = &s.Logs[i]
 	}
-	for _, m := range story {
+	for _, m := range all {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := m.tell(logs, visit); err != nil {
+		if err := m.emit(logs, visit); err != nil {
 			return err
 		}
 	}
@@ -54,8 +54,8 @@ const (
 	rankLast
 )
 
-// moment is an event, or a task's start or end, which becomes an event only as it is told.
-type moment struct {
+// timedEvent is an event, or a task's start or end, which becomes an event only as it is told.
+type timedEvent struct {
 	micros      int64
 	rank, order int32
 	event       events.Event
@@ -65,7 +65,7 @@ type moment struct {
 	ended          bool
 }
 
-func (m *moment) tell(logs map[int64]*TaskLog, visit func(events.Event) error) error {
+func (m *timedEvent) emit(logs map[int64]*TaskLog, visit func(events.Event) error) error {
 	if m.task == nil {
 		return visit(m.event)
 	}
@@ -86,20 +86,20 @@ func (m *moment) tell(logs map[int64]*TaskLog, visit func(events.Event) error) e
 	return nil
 }
 
-type story []moment
+type timeline []timedEvent
 
-func (t *story) add(m moment) {
+func (t *timeline) add(m timedEvent) {
 	m.order = int32(len(*t))
 	*t = append(*t, m)
 }
 
-func (t *story) tell(at time.Time, rank int32, e events.Event) {
+func (t *timeline) addEvent(at time.Time, rank int32, e events.Event) {
 	if !at.IsZero() {
-		t.add(moment{micros: at.UnixMicro(), rank: rank, event: e})
+		t.add(timedEvent{micros: at.UnixMicro(), rank: rank, event: e})
 	}
 }
 
-func (t *story) tellApplication(s *State) {
+func (t *timeline) addStarts(s *State) {
 	app := &s.Application
 	start := events.ApplicationStart{
 		Time: app.Start, UID: app.UID, Namespace: app.Namespace, Name: app.Name, Epoch: app.Epoch,
@@ -110,17 +110,17 @@ func (t *story) tellApplication(s *State) {
 	}
 	for _, job := range s.Jobs {
 		start.Jobs = append(start.Jobs, job.Job)
-		t.tell(job.Start, rankOpening, events.JobStart{Time: job.Start, Job: job.ID, Skipped: job.Skipped})
+		t.addEvent(job.Start, rankOpening, events.JobStart{Time: job.Start, Job: job.ID, Skipped: job.Skipped})
 	}
-	t.tell(app.Start, rankFirst, start)
-	t.tell(app.Start, rankFirst, s.Environment)
+	t.addEvent(app.Start, rankFirst, start)
+	t.addEvent(app.Start, rankFirst, s.Environment)
 	for _, x := range s.Executors {
-		t.tell(x.Time, rankOpening, x.ExecutorAdded)
+		t.addEvent(x.Time, rankOpening, x.ExecutorAdded)
 	}
 }
 
-func (t *story) tellAttempt(stage int, a *Attempt) {
-	t.tell(a.Start, rankStage, events.StageSubmitted{
+func (t *timeline) addAttempt(stage int, a *Attempt) {
+	t.addEvent(a.Start, rankStage, events.StageSubmitted{
 		Time: a.Start, Stage: stage, Attempt: a.Number, Partitions: a.Partitions, Tasks: a.Wanted,
 	})
 	// Tasks are told within their attempt, since its StageCompleted will count them all.
@@ -133,33 +133,33 @@ func (t *story) tellAttempt(stage int, a *Attempt) {
 	rows := a.Rows()
 	*t = slices.Grow(*t, 2*len(rows)+1)
 	for _, task := range rows {
-		m := moment{micros: within(task.Start), rank: rankStage, task: task, stage: int32(stage), attempt: int32(a.Number)}
+		m := timedEvent{micros: within(task.Start), rank: rankStage, task: task, stage: int32(stage), attempt: int32(a.Number)}
 		t.add(m)
 		if task.End != 0 {
 			m.micros, m.ended = max(m.micros, within(task.End)), true
 			t.add(m)
 		}
 	}
-	t.tell(a.End, rankStage, events.StageCompleted{
+	t.addEvent(a.End, rankStage, events.StageCompleted{
 		Time: a.End, Stage: stage, Attempt: a.Number, Result: resultOf(a.Status), Message: a.Message,
 		Succeeded: a.Succeeded, Failed: a.Failed, Killed: a.Killed, Metrics: a.Metrics,
 	})
 }
 
-func (t *story) tellEnds(s *State) {
+func (t *timeline) addEnds(s *State) {
 	for _, d := range s.Datasets {
-		t.tell(d.Updated, rankClosing, events.BlockUpdated{Time: d.Updated, Stage: d.Stage, Holdings: d.Holdings})
+		t.addEvent(d.Updated, rankClosing, events.BlockUpdated{Time: d.Updated, Stage: d.Stage, Holdings: d.Holdings})
 	}
 	for _, job := range s.Jobs {
-		t.tell(job.End, rankClosing, events.JobEnd{
+		t.addEvent(job.End, rankClosing, events.JobEnd{
 			Time: job.End, Job: job.ID, Result: resultOf(job.Status), Reason: job.Reason, Message: job.Message,
 		})
 	}
 	for _, x := range s.Executors {
-		t.tell(x.Removed, rankClosing, events.ExecutorRemoved{Time: x.Removed, Executor: x.Executor, Lost: x.Lost, Reason: x.Reason})
+		t.addEvent(x.Removed, rankClosing, events.ExecutorRemoved{Time: x.Removed, Executor: x.Executor, Lost: x.Lost, Reason: x.Reason})
 	}
 	app := &s.Application
-	t.tell(app.End, rankLast, events.ApplicationEnd{Time: app.End, Phase: app.Phase, Reason: app.Reason, Message: app.Message})
+	t.addEvent(app.End, rankLast, events.ApplicationEnd{Time: app.End, Phase: app.Phase, Reason: app.Reason, Message: app.Message})
 }
 
 func resultOf(s Status) events.Result {

@@ -1,12 +1,12 @@
-package listener
+package runstate
 
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/truncate"
 )
 
 const (
@@ -211,10 +211,8 @@ func Thin(stages []Stage, limit int) int {
 	return kept
 }
 
-// Clip shortens text to about limit bytes by leaving out its middle.
+// Clip bounds a text that the state keeps. It keeps limit bytes, half from each end, around an ellipsis.
 func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit/2]+"…"+text[len(text)-limit/2:], "")
+	const gap = "…"
+	return truncate.Middle(text, limit+len(gap), gap)
 }

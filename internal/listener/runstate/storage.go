@@ -1,4 +1,4 @@
-package listener
+package runstate
 
 import (
 	"maps"
@@ -33,10 +33,14 @@ func (d *Dataset) Held() (sum events.Holding) {
 // Holder is all that one executor holds, or the store for executor 0.
 type Holder = events.Holding
 
-// storage follows each dataset, also after its release.
-type storage struct{ datasets map[int]Dataset }
+// StorageTracker follows each dataset, also after its release.
+type StorageTracker struct{ datasets map[int]Dataset }
 
-func (l *storage) OnEvent(e events.Event) {
+// NewStorageTracker returns a tracker that knows no dataset.
+func NewStorageTracker() *StorageTracker { return &StorageTracker{datasets: map[int]Dataset{}} }
+
+// OnEvent implements Tracker.
+func (l *StorageTracker) OnEvent(e events.Event) {
 	switch e := e.(type) {
 	case events.BlockUpdated:
 		d := l.datasets[e.Stage]
@@ -55,7 +59,7 @@ func (l *storage) OnEvent(e events.Event) {
 	}
 }
 
-func (l *storage) drop(gone func(events.Holding) bool) {
+func (l *StorageTracker) drop(gone func(events.Holding) bool) {
 	for stage, d := range l.datasets {
 		if slices.ContainsFunc(d.Holdings, gone) {
 			d.Holdings = slices.DeleteFunc(slices.Clone(d.Holdings), gone)
@@ -64,18 +68,16 @@ func (l *storage) drop(gone func(events.Holding) bool) {
 	}
 }
 
-func (l *storage) fill(s *State) { s.Datasets = sortedValues(l.datasets) }
-
-func (l *storage) restore(s *State) {
+// Restore implements Tracker.
+func (l *StorageTracker) Restore(s *State) {
 	for _, d := range s.Datasets {
 		l.datasets[d.Stage] = d
 	}
 }
 
-// storageStatus tells the same by place: what each executor, and the store, holds now.
-type storageStatus struct{ storage }
-
-func (l *storageStatus) fill(s *State) {
+// Fill implements Tracker. It also sums the datasets by the executor that holds them.
+func (l *StorageTracker) Fill(s *State) {
+	s.Datasets = sortedValues(l.datasets)
 	holders := map[int]Holder{}
 	for _, d := range l.datasets {
 		for _, h := range d.Holdings {

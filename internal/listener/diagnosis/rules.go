@@ -1,4 +1,4 @@
-package listener
+package diagnosis
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // Each rule has a ratio, which says that something is out of line, and a floor,
@@ -14,18 +15,18 @@ import (
 const (
 	outlierRatio = 4
 
-	skewFloorRecords = 10_000
-	skewFloorBytes   = 8 << 20
+	minSkewRecords = 10_000
+	minSkewBytes   = 8 << 20
 	// A key is named if it has at least one in hotKeyShare of its partition's records.
 	hotKeyShare = 4
 
-	stragglerFloor = 2 * time.Second
+	minStragglerDelay = 2 * time.Second
 	// With fewer tasks there is no typical one to compare with.
-	stragglerLeastTasks = 3
+	minStragglerTasks = 3
 	// A straggler's extra time must be at least one in stragglerShare of its stage's.
 	stragglerShare = 4
 
-	spillFloorBytes = 1 << 20
+	minSpillBytes = 1 << 20
 
 	// Tasks as long as this are worth splitting while half the slots stand idle.
 	longTask = 20 * time.Second
@@ -42,7 +43,7 @@ type evidence struct {
 	worker       string
 }
 
-func (d *diagnosis) judge(o *observation) (found []Finding) {
+func (d *Tracker) diagnose(o *observation) (found []runstate.Finding) {
 	if o.stage.Chore || len(o.sample) == 0 || len(o.stage.Steps) == 0 {
 		return nil
 	}
@@ -57,7 +58,7 @@ func (d *diagnosis) judge(o *observation) (found []Finding) {
 		e.source = step.From[0]
 	}
 	e.kind = d.kinds[e.source].Kind
-	for _, rule := range []func() (Finding, bool){e.skew, e.straggler, e.spill, e.tooFew, e.tooMany} {
+	for _, rule := range []func() (runstate.Finding, bool){e.skew, e.straggler, e.spill, e.tooFew, e.tooMany} {
 		if f, ok := rule(); ok {
 			f.Stage = o.stage.ID
 			found = append(found, f)
@@ -88,27 +89,27 @@ func shuffles(kind string) bool {
 func stepField(step, field string) string { return fmt.Sprintf("steps[%s].%s", step, field) }
 
 func (e *evidence) oversized(m measure) bool {
-	return m.records >= outlierRatio*e.median.records && m.records-e.median.records >= skewFloorRecords ||
-		m.bytes >= outlierRatio*e.median.bytes && m.bytes-e.median.bytes >= skewFloorBytes
+	return m.records >= outlierRatio*e.median.records && m.records-e.median.records >= minSkewRecords ||
+		m.bytes >= outlierRatio*e.median.bytes && m.bytes-e.median.bytes >= minSkewBytes
 }
 
 func (e *evidence) overdue(m measure) bool {
 	extra := m.time - e.median.time
-	return m.time >= outlierRatio*e.median.time && extra >= stragglerFloor &&
+	return m.time >= outlierRatio*e.median.time && extra >= minStragglerDelay &&
 		extra*stragglerShare >= e.span.Duration(e.span.Start)
 }
 
-func (e *evidence) skew() (Finding, bool) {
+func (e *evidence) skew() (runstate.Finding, bool) {
 	// Sources come in uneven files all the time, which matters only where it costs time.
 	if !e.oversized(e.largest) || !shuffles(e.kind) && !e.overdue(e.largest) {
-		return Finding{}, false
+		return runstate.Finding{}, false
 	}
-	f := Finding{
+	f := runstate.Finding{
 		Kind:  "Skew",
 		Title: fmt.Sprintf("One partition of %s is far larger than the rest", e.source),
 		Evidence: fmt.Sprintf("Partition %d read %s records (%s) in %s; the median task read %s (%s) in %s.",
-			e.largest.partition, humanize.Comma(e.largest.records), FormatBytes(e.largest.bytes), FormatDuration(e.largest.time),
-			humanize.Comma(e.median.records), FormatBytes(e.median.bytes), FormatDuration(e.median.time)),
+			e.largest.partition, humanize.Comma(e.largest.records), runstate.FormatBytes(e.largest.bytes), runstate.FormatDuration(e.largest.time),
+			humanize.Comma(e.median.records), runstate.FormatBytes(e.median.bytes), runstate.FormatDuration(e.median.time)),
 		Field:  stepField(e.source, "partitions"),
 		Advice: "Choose another number of partitions, or add a repartition step after it.",
 	}
@@ -128,53 +129,53 @@ func (e *evidence) skew() (Finding, bool) {
 	return f, true
 }
 
-func (e *evidence) straggler() (Finding, bool) {
-	if e.totals.Succeeded < stragglerLeastTasks || !e.overdue(e.slowest) || e.oversized(e.slowest) {
-		return Finding{}, false
+func (e *evidence) straggler() (runstate.Finding, bool) {
+	if e.totals.Succeeded < minStragglerTasks || !e.overdue(e.slowest) || e.oversized(e.slowest) {
+		return runstate.Finding{}, false
 	}
-	told := "Partition %d took %s on executor %d, against a median of %s, though its input was of a like size."
+	format := "Partition %d took %s on executor %d, against a median of %s, though its input was of a like size."
 	if e.slowest.running {
-		told = "Partition %d has run for %s on executor %d, against a median of %s."
+		format = "Partition %d has run for %s on executor %d, against a median of %s."
 	}
-	return Finding{
+	return runstate.Finding{
 		Kind:  "Straggler",
 		Title: fmt.Sprintf("One task of %s held up its stage", e.worker),
-		Evidence: fmt.Sprintf(told,
-			e.slowest.partition, FormatDuration(e.slowest.time), e.slowest.executor, FormatDuration(e.median.time)),
+		Evidence: fmt.Sprintf(format,
+			e.slowest.partition, runstate.FormatDuration(e.slowest.time), e.slowest.executor, runstate.FormatDuration(e.median.time)),
 		Field:  stepField(e.worker, "speculate"),
 		Advice: "Set it to true, if the step is safe to run twice, to race a copy on another executor; or bound it with timeoutSeconds.",
 	}, true
 }
 
-func (e *evidence) spill() (Finding, bool) {
+func (e *evidence) spill() (runstate.Finding, bool) {
 	spilled := e.totals.Metrics.SpilledBytes
-	return Finding{
+	return runstate.Finding{
 		Kind:  "Spill",
 		Title: fmt.Sprintf("Stage %d ran short of memory and spilled to disk", e.stage.ID),
 		Evidence: fmt.Sprintf("Its tasks spilled %s; the largest read %s.",
-			FormatBytes(spilled), FormatBytes(e.largest.bytes)),
+			runstate.FormatBytes(spilled), runstate.FormatBytes(e.largest.bytes)),
 		Field:  fmt.Sprintf("pools[%s].resources.limits.memory", e.stage.Pool),
 		Advice: fmt.Sprintf("Raise it, give the pool fewer slots to share it, or raise %s.", stepField(e.source, "partitions")),
-	}, spilled >= spillFloorBytes
+	}, spilled >= minSpillBytes
 }
 
-func (e *evidence) tooFew() (Finding, bool) {
-	return Finding{
+func (e *evidence) tooFew() (runstate.Finding, bool) {
+	return runstate.Finding{
 		Kind:  "TooFewPartitions",
 		Title: fmt.Sprintf("%s has too few partitions to fill its pool", e.source),
 		Evidence: fmt.Sprintf("Stage %d could use only %d of the %d slots of pool %s, and the median task took %s.",
-			e.stage.ID, e.partitions, e.slots, e.stage.Pool, FormatDuration(e.median.time)),
+			e.stage.ID, e.partitions, e.slots, e.stage.Pool, runstate.FormatDuration(e.median.time)),
 		Field:  stepField(e.source, "partitions"),
 		Advice: fmt.Sprintf("Raise it to at least %d.", e.slots),
 	}, 2*e.partitions <= e.slots && e.median.time >= longTask && e.median.records > 1
 }
 
-func (e *evidence) tooMany() (Finding, bool) {
-	return Finding{
+func (e *evidence) tooMany() (runstate.Finding, bool) {
+	return runstate.Finding{
 		Kind:  "TooManyPartitions",
 		Title: fmt.Sprintf("%s has so many partitions that its tasks do next to nothing", e.source),
 		Evidence: fmt.Sprintf("Stage %d had %s partitions, and the median task took %s to read %s.",
-			e.stage.ID, humanize.Comma(int64(e.partitions)), FormatDuration(e.median.time), FormatBytes(e.median.bytes)),
+			e.stage.ID, humanize.Comma(int64(e.partitions)), runstate.FormatDuration(e.median.time), runstate.FormatBytes(e.median.bytes)),
 		Field:  stepField(e.source, "partitions"),
 		Advice: "Lower it, or leave it unset so that it is chosen from the size of the data.",
 	}, e.partitions >= manyTasks && e.median.time < shortTask

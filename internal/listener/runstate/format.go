@@ -1,4 +1,4 @@
-package listener
+package runstate
 
 import (
 	"fmt"

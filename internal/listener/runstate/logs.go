@@ -1,4 +1,4 @@
-package listener
+package runstate
 
 import (
 	"cmp"
@@ -40,8 +40,8 @@ func (l TaskLog) Tail(limit int) TaskLog {
 	return l
 }
 
-// Worth ranks logs for keeping: failed tasks above running ones above the rest, then the newest.
-func (l *TaskLog) Worth(other *TaskLog) int {
+// ComparePriority ranks logs for keeping: failed tasks above running ones above the rest, then the newest.
+func (l *TaskLog) ComparePriority(other *TaskLog) int {
 	rank := func(r events.Result) int {
 		return slices.Index([]events.Result{events.FetchFailed, events.ExecutorLost, "", events.Failed}, r)
 	}
@@ -73,7 +73,7 @@ func NewLogs(budget *Budget) *Logs {
 	return &Logs{byTask: map[int64]*logEntry{}, bytes: budget.logShare()}
 }
 
-// OnEvent implements Listener.
+// OnEvent implements Tracker.
 func (l *Logs) OnEvent(e events.Event) {
 	switch e := e.(type) {
 	case events.TaskLog:
@@ -86,7 +86,7 @@ func (l *Logs) OnEvent(e events.Event) {
 			}
 		})
 	case events.TaskEnd:
-		if IsFailure(e.Result) || l.byTask[e.Task.ID] != nil {
+		if e.Result.IsFailure() || l.byTask[e.Task.ID] != nil {
 			l.update(&e.Task, func(entry *logEntry) {
 				entry.Result, entry.Message = e.Result, Clip(e.Message, maxMessageBytes)
 			})
@@ -111,7 +111,7 @@ func (l *Logs) update(task *events.Task, change func(*logEntry)) {
 
 // evict spares the log most worth keeping, however large it is.
 func (l *Logs) evict() {
-	entries := slices.SortedFunc(maps.Values(l.byTask), func(a, b *logEntry) int { return a.Worth(&b.TaskLog) })
+	entries := slices.SortedFunc(maps.Values(l.byTask), func(a, b *logEntry) int { return a.ComparePriority(&b.TaskLog) })
 	for target := l.bytes.target(); l.bytes.used > target && len(entries) > 1; entries = entries[1:] {
 		l.Delete(entries[0].Task.ID)
 	}
@@ -124,6 +124,15 @@ func (l *Logs) Get(task int64) (TaskLog, bool) {
 	}
 	return TaskLog{}, false
 }
+
+// Has reports whether Get would find the task's log, without copying it.
+func (l *Logs) Has(task int64) bool { return l.byTask[task] != nil }
+
+// Size estimates how many bytes the logs take.
+func (l *Logs) Size() int { return l.bytes.used }
+
+// Release stops counting the logs against the budget. The logs can still be read.
+func (l *Logs) Release() { l.bytes.release() }
 
 // Delete forgets a task's log.
 func (l *Logs) Delete(task int64) {
@@ -141,13 +150,15 @@ func (l *Logs) Put(log TaskLog) {
 	})
 }
 
-func (l *Logs) fill(s *State) {
+// Fill implements Tracker.
+func (l *Logs) Fill(s *State) {
 	for _, id := range slices.Sorted(maps.Keys(l.byTask)) {
 		s.Logs = append(s.Logs, l.byTask[id].log())
 	}
 }
 
-func (l *Logs) restore(s *State) {
+// Restore implements Tracker.
+func (l *Logs) Restore(s *State) {
 	for _, log := range s.Logs {
 		l.Put(log)
 	}

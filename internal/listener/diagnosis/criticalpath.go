@@ -1,9 +1,11 @@
-package listener
+package diagnosis
 
 import (
 	"fmt"
 	"slices"
 	"time"
+
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // CriticalPath is the chain of stages that decided how long the run took:
@@ -16,18 +18,18 @@ type CriticalPath struct {
 	Advice   string `json:"advice"`
 }
 
-// CriticalPath is nil until a stage has run.
-func (s *State) CriticalPath() *CriticalPath {
+// FindCriticalPath returns nil until a stage has run.
+func FindCriticalPath(s *runstate.State) *CriticalPath {
 	all := make([]int, len(s.Stages))
 	for id := range all {
 		all[id] = id
 	}
 	var path CriticalPath
-	var longest *Stage
-	var spans []Span
-	length := func(stage *Stage) time.Duration { return stage.Busy(s.Now) }
-	seen := map[*Stage]bool{}
-	for stage := s.lastToEnd(all); stage != nil && !seen[stage]; stage = s.lastToEnd(s.awaited(stage)) {
+	var longest *runstate.Stage
+	var spans []runstate.Span
+	length := func(stage *runstate.Stage) time.Duration { return stage.Busy(s.Now) }
+	seen := map[*runstate.Stage]bool{}
+	for stage := lastToEnd(s, all); stage != nil && !seen[stage]; stage = lastToEnd(s, awaited(s, stage)) {
 		seen[stage] = true
 		if stage.Chore {
 			continue
@@ -45,16 +47,16 @@ func (s *State) CriticalPath() *CriticalPath {
 	}
 	slices.Reverse(path.Stages)
 	path.Evidence = fmt.Sprintf("These stages took %s of the run's %s. The longest is stage %d (%s), at %s.",
-		FormatDuration(covered(spans, s.Now)), FormatDuration(s.Application.Duration(s.Now)),
-		longest.ID, longest.Name(), FormatDuration(length(longest)))
-	path.Field, path.Advice = s.advise(longest, length(longest))
+		runstate.FormatDuration(covered(spans, s.Now)), runstate.FormatDuration(s.Application.Duration(s.Now)),
+		longest.ID, longest.Name(), runstate.FormatDuration(length(longest)))
+	path.Field, path.Advice = advise(s, longest, length(longest))
 	return &path
 }
 
 // awaited lists the stages that one had to wait for. A finally step waits for all other jobs.
-func (s *State) awaited(stage *Stage) []int {
+func awaited(s *runstate.State, stage *runstate.Stage) []int {
 	ids := slices.Concat(stage.Parents, stage.After)
-	if slices.ContainsFunc(s.Jobs, func(j Job) bool { return j.Finally && slices.Contains(j.Stages, stage.ID) }) {
+	if slices.ContainsFunc(s.Jobs, func(j runstate.Job) bool { return j.Finally && slices.Contains(j.Stages, stage.ID) }) {
 		for i := range s.Jobs {
 			if !s.Jobs[i].Finally {
 				ids = append(ids, s.Jobs[i].Stages...)
@@ -65,8 +67,8 @@ func (s *State) awaited(stage *Stage) []int {
 }
 
 // covered is the time within any of the spans, which overlap where a stage was recomputed.
-func covered(spans []Span, now time.Time) (sum time.Duration) {
-	slices.SortFunc(spans, func(a, b Span) int { return a.Start.Compare(b.Start) })
+func covered(spans []runstate.Span, now time.Time) (sum time.Duration) {
+	slices.SortFunc(spans, func(a, b runstate.Span) int { return a.Start.Compare(b.Start) })
 	var reached time.Time
 	for _, span := range spans {
 		if span.Start.Before(reached) {
@@ -80,9 +82,9 @@ func covered(spans []Span, now time.Time) (sum time.Duration) {
 }
 
 // advise says what would shorten a stage.
-func (s *State) advise(stage *Stage, length time.Duration) (field, advice string) {
+func advise(s *runstate.State, stage *runstate.Stage, length time.Duration) (field, advice string) {
 	attempt, totals := stage.Latest(), stage.Totals()
-	slots, firstReady := s.poolAt(stage.Pool, attempt.Until(s.Now))
+	slots, firstReady := poolAt(s, stage.Pool, attempt.Until(s.Now))
 	field = fmt.Sprintf("steps[%s]", busiestStep(s.Graph.ByName(), &stage.Stage))
 	most := func(part time.Duration) bool { return part > length/2 }
 	switch {
@@ -90,7 +92,7 @@ func (s *State) advise(stage *Stage, length time.Duration) (field, advice string
 		return fmt.Sprintf("pools[%s]", stage.Pool), "The pool has had no executor, so all of that was waiting, not work."
 	case most(firstReady.Sub(stage.Span().Start)):
 		return fmt.Sprintf("pools[%s].min", stage.Pool), "Most of that was the wait for the pool's first executor, not the work."
-	case attempt.Partitions == 1 || most(stage.longestTask(s.Now)):
+	case attempt.Partitions == 1 || most(longestTask(stage, s.Now)):
 		return field, "One task took most of that, so more executors would not help: split its work or make it faster."
 	case totals.Failed > 0 && !most(totals.Metrics.RunTime):
 		return field, "Most of that went on failed tasks and the waits between their attempts: mend what makes them fail."
@@ -102,7 +104,7 @@ func (s *State) advise(stage *Stage, length time.Duration) (field, advice string
 }
 
 // poolAt counts a pool's slots at a moment. firstReady is when it first had any, or zero if unknown.
-func (s *State) poolAt(pool string, moment time.Time) (slots int, firstReady time.Time) {
+func poolAt(s *runstate.State, pool string, moment time.Time) (slots int, firstReady time.Time) {
 	for i := range s.Executors {
 		x := &s.Executors[i]
 		if x.Pool != pool || x.Time.After(moment) {
@@ -119,7 +121,7 @@ func (s *State) poolAt(pool string, moment time.Time) (slots int, firstReady tim
 }
 
 // longestTask looks at every attempt's successes, and at the tasks that still run.
-func (s *Stage) longestTask(now time.Time) (longest time.Duration) {
+func longestTask(s *runstate.Stage, now time.Time) (longest time.Duration) {
 	for _, attempt := range s.Attempts {
 		if slowest := attempt.Tasks.Slowest; slowest != nil {
 			longest = max(longest, slowest.Duration(now))
@@ -131,7 +133,7 @@ func (s *Stage) longestTask(now time.Time) (longest time.Duration) {
 	return longest
 }
 
-func (s *State) lastToEnd(ids []int) (last *Stage) {
+func lastToEnd(s *runstate.State, ids []int) (last *runstate.Stage) {
 	for _, id := range ids {
 		stage := s.Stage(id)
 		if stage == nil || len(stage.Attempts) == 0 {

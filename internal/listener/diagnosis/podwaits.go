@@ -1,4 +1,4 @@
-package listener
+package diagnosis
 
 import (
 	"fmt"
@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 const (
-	// podWaitFloor is several times what a pod takes to start when its image is on the node.
-	podWaitFloor = 10 * time.Second
+	// minPodWait is several times what a pod takes to start when its image is on the node.
+	minPodWait = 10 * time.Second
 	// The wait must be at least one in podWaitShare of the run.
 	podWaitShare = 5
 )
@@ -51,7 +52,7 @@ func (p *podWaits) add(e *events.ExecutorAdded, open map[int]*observation) {
 	}
 	if wasEmpty {
 		// Time before the pod was asked for, as while suspended, is no wait for it.
-		startup := Span{Start: e.Requested, End: e.Time}.Duration(e.Time)
+		startup := runstate.Span{Start: e.Requested, End: e.Time}.Duration(e.Time)
 		p.waited[e.Pool] += min(waited, startup, e.Time.Sub(p.emptied[e.Pool]))
 		p.slowest[e.Pool] = max(p.slowest[e.Pool], startup)
 	}
@@ -65,8 +66,8 @@ func (p *podWaits) remove(e *events.ExecutorRemoved) {
 	}
 }
 
-// judge names the pool that waited longest.
-func (p *podWaits) judge(now time.Time) []Finding {
+// diagnose names the pool that waited longest.
+func (p *podWaits) diagnose(now time.Time) []runstate.Finding {
 	var pool string
 	for _, name := range slices.Sorted(maps.Keys(p.waited)) {
 		if p.waited[name] > p.waited[pool] {
@@ -74,15 +75,15 @@ func (p *podWaits) judge(now time.Time) []Finding {
 		}
 	}
 	waited, whole := p.waited[pool], now.Sub(p.start)
-	if waited < podWaitFloor || waited*podWaitShare < whole {
+	if waited < minPodWait || waited*podWaitShare < whole {
 		return nil
 	}
-	return []Finding{{
+	return []runstate.Finding{{
 		Kind:  "WaitingForPods",
-		Stage: NoStage,
+		Stage: runstate.NoStage,
 		Title: fmt.Sprintf("Work waited for the pods of pool %s", pool),
 		Evidence: fmt.Sprintf("For %s of %s a stage was ready and the pool had no executor. Its slowest pod took %s to start.",
-			FormatDuration(waited), FormatDuration(whole), FormatDuration(p.slowest[pool])),
+			runstate.FormatDuration(waited), runstate.FormatDuration(whole), runstate.FormatDuration(p.slowest[pool])),
 		Field:  fmt.Sprintf("pools[%s].min", pool),
 		Advice: "Raise it to start pods before they are needed. A smaller image or smaller resource requests start sooner.",
 	}}

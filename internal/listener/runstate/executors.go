@@ -1,4 +1,4 @@
-package listener
+package runstate
 
 import (
 	"slices"
@@ -35,15 +35,19 @@ type Forgotten struct {
 	Totals
 }
 
-// executors follows each executor's life and work.
-type executors struct {
+// ExecutorTracker follows each executor's life and work.
+type ExecutorTracker struct {
 	byID map[int]*Executor
 	// dead lists those that have left, in that order.
 	dead      []int
 	forgotten Forgotten
 }
 
-func (l *executors) OnEvent(e events.Event) {
+// NewExecutorTracker returns a tracker that knows no executor.
+func NewExecutorTracker() *ExecutorTracker { return &ExecutorTracker{byID: map[int]*Executor{}} }
+
+// OnEvent implements Tracker.
+func (l *ExecutorTracker) OnEvent(e events.Event) {
 	switch e := e.(type) {
 	case events.TaskEnd:
 		if x := l.byID[e.Task.Executor]; x != nil {
@@ -68,7 +72,7 @@ func (l *executors) OnEvent(e events.Event) {
 	}
 }
 
-func (l *executors) add(e *events.ExecutorAdded) {
+func (l *ExecutorTracker) add(e *events.ExecutorAdded) {
 	x := l.byID[e.Executor]
 	if x == nil {
 		l.byID[e.Executor] = &Executor{ExecutorAdded: *e}
@@ -78,7 +82,7 @@ func (l *executors) add(e *events.ExecutorAdded) {
 	l.dead = slices.DeleteFunc(l.dead, func(id int) bool { return id == e.Executor })
 }
 
-func (l *executors) remove(e events.ExecutorRemoved) {
+func (l *ExecutorTracker) remove(e events.ExecutorRemoved) {
 	x := l.byID[e.Executor]
 	if x == nil {
 		return
@@ -96,7 +100,7 @@ func (l *executors) remove(e events.ExecutorRemoved) {
 	}
 }
 
-func (l *executors) removeAll(now time.Time, reason string) {
+func (l *ExecutorTracker) removeAll(now time.Time, reason string) {
 	for _, x := range sortedValues(l.byID) {
 		if x.Active() {
 			l.remove(events.ExecutorRemoved{Time: now, Executor: x.Executor, Reason: reason})
@@ -104,14 +108,16 @@ func (l *executors) removeAll(now time.Time, reason string) {
 	}
 }
 
-func (l *executors) fill(s *State) {
+// Fill implements Tracker.
+func (l *ExecutorTracker) Fill(s *State) {
 	s.Forgotten = l.forgotten
 	for _, x := range sortedValues(l.byID) {
 		s.Executors = append(s.Executors, *x)
 	}
 }
 
-func (l *executors) restore(s *State) {
+// Restore implements Tracker.
+func (l *ExecutorTracker) Restore(s *State) {
 	l.forgotten = s.Forgotten
 	for _, x := range s.Executors {
 		if l.byID[x.Executor] != nil {

@@ -1,10 +1,11 @@
-package listener
+package runstate
 
 import (
 	"cmp"
 	"maps"
 	"slices"
 	"time"
+	"unsafe"
 
 	"dagjob.dev/dagjob/api/events"
 )
@@ -12,10 +13,10 @@ import (
 // maxAttempts bounds the attempts kept per stage; the oldest go first.
 const maxAttempts = 32
 
-// jobProgress follows the application, its jobs, its stages and their tasks.
+// ProgressTracker follows the application, its jobs, its stages and their tasks.
 // Counts only ever grow and running tasks are kept by id, so a late or unpaired event
 // cannot corrupt them.
-type jobProgress struct {
+type ProgressTracker struct {
 	application Application
 	jobs        []Job
 	stages      []Stage
@@ -25,7 +26,25 @@ type jobProgress struct {
 	latest time.Time
 }
 
-func (p *jobProgress) OnEvent(e events.Event) {
+// NewProgressTracker returns an empty tracker whose task rows count against budget.
+func NewProgressTracker(budget *Budget) *ProgressTracker {
+	return &ProgressTracker{running: map[int64]events.Task{}, rows: budget.taskShare()}
+}
+
+// Identity names the DAGJob as the latest ApplicationStart did.
+func (p *ProgressTracker) Identity() Identity { return p.application.Identity }
+
+// Size estimates how many bytes the tracker keeps.
+func (p *ProgressTracker) Size() int {
+	const bytesPerStage = 2 << 10
+	return p.rows.used*int(unsafe.Sizeof(Task{})) + len(p.stages)*bytesPerStage
+}
+
+// Release stops counting the task rows against the budget. The rows can still be read.
+func (p *ProgressTracker) Release() { p.rows.release() }
+
+// OnEvent implements Tracker.
+func (p *ProgressTracker) OnEvent(e events.Event) {
 	switch e := e.(type) {
 	case events.TaskStart:
 		p.startTask(&e.Task)
@@ -52,13 +71,13 @@ func (p *jobProgress) OnEvent(e events.Event) {
 	}
 }
 
-func (p *jobProgress) observe(t time.Time) {
+func (p *ProgressTracker) observe(t time.Time) {
 	if t.After(p.latest) {
 		p.latest = t
 	}
 }
 
-func (p *jobProgress) startApplication(e *events.ApplicationStart) {
+func (p *ProgressTracker) startApplication(e *events.ApplicationStart) {
 	p.closeAttempts(Interrupted, "The operator restarted.")
 	p.observe(e.Time)
 	before := p.application
@@ -77,7 +96,7 @@ func (p *jobProgress) startApplication(e *events.ApplicationStart) {
 	}
 }
 
-func (p *jobProgress) endApplication(e *events.ApplicationEnd) {
+func (p *ProgressTracker) endApplication(e *events.ApplicationEnd) {
 	p.observe(e.Time)
 	p.application.End, p.application.Phase = e.Time, e.Phase
 	p.application.Reason, p.application.Message = e.Reason, e.Message
@@ -89,7 +108,7 @@ func (p *jobProgress) endApplication(e *events.ApplicationEnd) {
 	}
 }
 
-func (p *jobProgress) closeAttempts(status Status, message string) {
+func (p *ProgressTracker) closeAttempts(status Status, message string) {
 	clear(p.running)
 	for s := range p.stages {
 		for a := range p.stages[s].Attempts {
@@ -100,13 +119,13 @@ func (p *jobProgress) closeAttempts(status Status, message string) {
 	}
 }
 
-func (p *jobProgress) startJob(e *events.JobStart) {
+func (p *ProgressTracker) startJob(e *events.JobStart) {
 	p.observe(e.Time)
 	job := at(p.jobs, e.Job)
 	if job == nil {
 		return
 	}
-	unseen := p.settle(job, e.Skipped)
+	unseen := p.markStagesSucceeded(job, e.Skipped)
 	// What a job finds done when it starts again is its own earlier work, not skipped.
 	if job.Start.IsZero() {
 		job.Start = e.Time
@@ -115,7 +134,7 @@ func (p *jobProgress) startJob(e *events.JobStart) {
 	job.Status, job.End, job.Reason, job.Message = Running, time.Time{}, "", ""
 }
 
-func (p *jobProgress) endJob(e *events.JobEnd) {
+func (p *ProgressTracker) endJob(e *events.JobEnd) {
 	p.observe(e.Time)
 	job := at(p.jobs, e.Job)
 	if job == nil || job.Status == StatusOf(e.Result) {
@@ -124,13 +143,13 @@ func (p *jobProgress) endJob(e *events.JobEnd) {
 	job.Status, job.End = StatusOf(e.Result), e.Time
 	job.Reason, job.Message = e.Reason, Clip(e.Message, maxMessageBytes)
 	if job.Status == Succeeded {
-		p.settle(job, job.Stages)
+		p.markStagesSucceeded(job, job.Stages)
 	}
 }
 
-// settle is told of a job's stages whose output exists. Those last seen interrupted, or never
+// markStagesSucceeded is told of a job's stages whose output exists. Those last seen interrupted, or never
 // seen, finished between the history's last save and an operator restart. It returns the latter.
-func (p *jobProgress) settle(job *Job, stages []int) (unseen []int) {
+func (p *ProgressTracker) markStagesSucceeded(job *Job, stages []int) (unseen []int) {
 	// In a resumed DAGJob, what a job finds done as it begins may be the other DAGJob's work.
 	ownWork := p.application.Epoch > 1 && (!p.application.Resumed || !job.Start.IsZero())
 	for _, id := range stages {
@@ -151,7 +170,7 @@ func (p *jobProgress) settle(job *Job, stages []int) (unseen []int) {
 }
 
 // attempt finds an attempt or adds it as Pending. It returns nil for a stage not in the plan.
-func (p *jobProgress) attempt(id, number int) *Attempt {
+func (p *ProgressTracker) attempt(id, number int) *Attempt {
 	stage := at(p.stages, id)
 	if stage == nil {
 		return nil
@@ -167,7 +186,7 @@ func (p *jobProgress) attempt(id, number int) *Attempt {
 	return stage.Latest()
 }
 
-func (p *jobProgress) submitStage(e *events.StageSubmitted) {
+func (p *ProgressTracker) submitStage(e *events.StageSubmitted) {
 	p.observe(e.Time)
 	attempt := p.attempt(e.Stage, e.Attempt)
 	if attempt == nil || attempt.Status == Running {
@@ -181,7 +200,7 @@ func (p *jobProgress) submitStage(e *events.StageSubmitted) {
 	attempt.Partitions, attempt.Wanted = e.Partitions, min(e.Partitions, e.Tasks+attempt.Succeeded)
 }
 
-func (p *jobProgress) completeStage(e *events.StageCompleted) {
+func (p *ProgressTracker) completeStage(e *events.StageCompleted) {
 	p.observe(e.Time)
 	attempt := p.attempt(e.Stage, e.Attempt)
 	if attempt == nil || !attempt.Status.Open() {
@@ -199,20 +218,20 @@ func (p *jobProgress) completeStage(e *events.StageCompleted) {
 	}
 }
 
-func (p *jobProgress) attemptOf(t *events.Task) *Attempt {
+func (p *ProgressTracker) attemptOf(t *events.Task) *Attempt {
 	if stage := at(p.stages, t.Stage); stage != nil {
 		return stage.Attempt(t.StageAttempt)
 	}
 	return nil
 }
 
-func (p *jobProgress) startTask(t *events.Task) {
+func (p *ProgressTracker) startTask(t *events.Task) {
 	if attempt := p.attemptOf(t); attempt != nil && attempt.Status == Running {
 		p.running[t.ID] = *t
 	}
 }
 
-func (p *jobProgress) endTask(e *events.TaskEnd) {
+func (p *ProgressTracker) endTask(e *events.TaskEnd) {
 	p.observe(e.Time)
 	delete(p.running, e.Task.ID)
 	attempt := p.attemptOf(&e.Task)
@@ -221,7 +240,7 @@ func (p *jobProgress) endTask(e *events.TaskEnd) {
 	}
 	attempt.Count(e.Result, &e.Metrics)
 	if latest := p.stages[e.Task.Stage].Latest(); latest != attempt && e.Result == events.Succeeded {
-		latest.helped++
+		latest.doneByEarlier++
 	}
 	before := attempt.Tasks.weight()
 	attempt.Tasks.add(endedTask(e), attempt.Wanted)
@@ -231,7 +250,8 @@ func (p *jobProgress) endTask(e *events.TaskEnd) {
 	}
 }
 
-func (p *jobProgress) fill(s *State) {
+// Fill implements Tracker.
+func (p *ProgressTracker) Fill(s *State) {
 	s.Application, s.Now = p.application, p.latest
 	s.Jobs, s.Stages = slices.Clone(p.jobs), CloneStages(p.stages)
 	for _, t := range p.running {
@@ -254,7 +274,7 @@ func (p *jobProgress) fill(s *State) {
 }
 
 // wantedStages holds the stages that an unfinished job may yet run.
-func (p *jobProgress) wantedStages() map[int]bool {
+func (p *ProgressTracker) wantedStages() map[int]bool {
 	wanted := map[int]bool{}
 	for i := range p.jobs {
 		job := &p.jobs[i]
@@ -268,7 +288,8 @@ func (p *jobProgress) wantedStages() map[int]bool {
 	return wanted
 }
 
-func (p *jobProgress) restore(s *State) {
+// Restore implements Tracker.
+func (p *ProgressTracker) Restore(s *State) {
 	p.application, p.latest = s.Application, s.Now
 	p.jobs, p.stages = slices.Clone(s.Jobs), CloneStages(s.Stages)
 	p.rows.add(Thin(p.stages, runTasks))

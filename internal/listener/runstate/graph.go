@@ -1,4 +1,4 @@
-package listener
+package runstate
 
 import "dagjob.dev/dagjob/api/events"
 
@@ -16,14 +16,18 @@ func (g Graph) ByName() map[string]events.Step {
 	return steps
 }
 
-// operationGraph keeps what the pictures of jobs and stages are drawn from.
-type operationGraph struct{ graph Graph }
+// GraphTracker keeps what the pictures of jobs and stages are drawn from.
+type GraphTracker struct{ graph Graph }
 
-func (g *operationGraph) OnEvent(e events.Event) {
+// OnEvent implements Tracker.
+func (g *GraphTracker) OnEvent(e events.Event) {
 	if e, ok := e.(events.ApplicationStart); ok {
 		g.graph = Graph{Steps: e.Steps}
 	}
 }
 
-func (g *operationGraph) fill(s *State)    { s.Graph = g.graph }
-func (g *operationGraph) restore(s *State) { g.graph = s.Graph }
+// Fill implements Tracker.
+func (g *GraphTracker) Fill(s *State) { s.Graph = g.graph }
+
+// Restore implements Tracker.
+func (g *GraphTracker) Restore(s *State) { g.graph = s.Graph }

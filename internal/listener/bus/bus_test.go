@@ -1,4 +1,4 @@
-package listener
+package bus
 
 import (
 	"strings"
@@ -28,7 +28,7 @@ func (t tally) OnEvent(e events.Event) {
 
 func TestAStuckListenerLosesOnlyItsOwnTaskEvents(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		bus, quick, slow, release := NewBus(logr.Discard()), tally{}, tally{}, make(chan struct{})
+		bus, quick, slow, release := New(logr.Discard()), tally{}, tally{}, make(chan struct{})
 		bus.Add("slow", Func(func(e events.Event) { <-release; slow.OnEvent(e) }))
 		bus.Add("quick", quick)
 		const rounds, tasks = 100, 1000
@@ -55,7 +55,7 @@ func TestAStuckListenerLosesOnlyItsOwnTaskEvents(t *testing.T) {
 
 func TestAPanicCostsOneListenerOneEvent(t *testing.T) {
 	var logged []string
-	bus := NewBus(funcr.New(func(_, line string) { logged = append(logged, line) }, funcr.Options{}))
+	bus := New(funcr.New(func(_, line string) { logged = append(logged, line) }, funcr.Options{}))
 	var fragile, sound []int
 	bus.Add("fragile", Func(func(e events.Event) {
 		if e.(events.JobStart).Job%2 == 1 {
@@ -80,7 +80,7 @@ func TestAPanicCostsOneListenerOneEvent(t *testing.T) {
 
 func TestStopGivesUpOnAStuckListener(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		bus, seen, release := NewBus(logr.Discard()), tally{}, make(chan struct{})
+		bus, seen, release := New(logr.Discard()), tally{}, make(chan struct{})
 		defer close(release)
 		bus.Add("stuck", Func(func(events.Event) { <-release }))
 		bus.Add("sound", seen)

@@ -1,4 +1,4 @@
-package keeper
+package runstore
 
 import (
 	"context"
@@ -7,11 +7,12 @@ import (
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // List implements listener.Source from the DAGJobs' statuses, so it reads no history.
-func (k *Keeper) List(ctx context.Context) ([]listener.Listing, error) {
-	jobs, err := k.options.List(ctx)
+func (s *Store) List(ctx context.Context) ([]listener.Listing, error) {
+	jobs, err := s.options.List(ctx)
 	list := make([]listener.Listing, len(jobs))
 	for i := range jobs {
 		list[i] = listing(&jobs[i])
@@ -20,8 +21,8 @@ func (k *Keeper) List(ctx context.Context) ([]listener.Listing, error) {
 }
 
 // Find implements listener.Source.
-func (k *Keeper) Find(ctx context.Context, uid string) (listener.Listing, error) {
-	jobs, err := k.options.List(ctx)
+func (s *Store) Find(ctx context.Context, uid string) (listener.Listing, error) {
+	jobs, err := s.options.List(ctx)
 	if err != nil {
 		return listener.Listing{}, err
 	}
@@ -34,21 +35,21 @@ func (k *Keeper) Find(ctx context.Context, uid string) (listener.Listing, error)
 }
 
 // Load implements listener.Source. A DAGJob without history gives a run without events.
-func (k *Keeper) Load(ctx context.Context, uid string) (*listener.Run, error) {
-	if run := k.held(types.UID(uid)); run != nil {
+func (s *Store) Load(ctx context.Context, uid string) (*listener.Run, error) {
+	if run := s.inMemory(types.UID(uid)); run != nil {
 		return run, nil
 	}
-	found, err := k.Find(ctx, uid)
+	found, err := s.Find(ctx, uid)
 	if err != nil {
 		return nil, err
 	}
-	store := configMapStore{client: k.options.Client, id: found.Identity}
+	store := configMapStore{client: s.options.Client, id: found.Identity}
 	state, err := store.load(ctx)
 	if err != nil {
 		return nil, err
 	}
 	run := listener.NewRun(listener.RunOptions{
-		Identity: found.Identity, Earlier: state, Archive: k.archive(found.Identity), Log: k.options.Log,
+		Identity: found.Identity, Earlier: state, Archive: s.archive(found.Identity), Log: s.options.Log,
 	})
 	if !found.End.IsZero() && state != nil && state.Application.End.IsZero() {
 		run.Post(found.Ending())
@@ -56,9 +57,9 @@ func (k *Keeper) Load(ctx context.Context, uid string) (*listener.Run, error) {
 	run.Close()
 	// A history without its end may yet be replaced.
 	if state != nil && !state.Application.End.IsZero() {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		k.remember(types.UID(uid), run)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.remember(types.UID(uid), run)
 	}
 	return run, nil
 }
@@ -67,17 +68,17 @@ func listing(job *v1alpha1.DAGJob) listener.Listing {
 	status := &job.Status
 	// The start is not status.startTime, which a resume resets although the jobs before it still count.
 	l := listener.Listing{
-		Identity: identity(job), Span: listener.Span{Start: job.CreationTimestamp.Time},
+		Identity: identity(job), Span: runstate.Span{Start: job.CreationTimestamp.Time},
 		Phase: string(status.Phase), Reason: status.Reason, Message: status.Message, Stages: len(status.Stages),
 	}
 	if l.Phase == "" {
-		l.Phase = string(listener.Pending)
+		l.Phase = string(runstate.Pending)
 	}
 	if status.CompletionTime != nil {
 		l.End = status.CompletionTime.Time
 	}
 	for _, stage := range status.Stages {
-		if string(stage.Phase) == string(listener.Succeeded) {
+		if stage.Phase == v1alpha1.PhaseSucceeded {
 			l.StagesDone++
 		}
 		l.Tasks += int(stage.Partitions)

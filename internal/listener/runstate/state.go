@@ -1,9 +1,10 @@
-package listener
+package runstate
 
 import (
 	"time"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/api/v1alpha1"
 )
 
 // State is what the listeners know of a run at one moment. It is read-only: it may share memory
@@ -86,6 +87,15 @@ const (
 
 // Open reports whether there is still work to come.
 func (s Status) Open() bool { return s == Pending || s == Running }
+
+// Phase is a stage's status as the DAGJob API names it. The API says Cancelled where events,
+// like Spark, say Killed.
+func (s Status) Phase() v1alpha1.Phase {
+	if s == Killed {
+		return v1alpha1.PhaseCancelled
+	}
+	return v1alpha1.Phase(s)
+}
 
 // StatusOf is the status of something that ended with r, or of a running task if r is empty.
 func StatusOf(r events.Result) Status {
@@ -187,8 +197,8 @@ type Attempt struct {
 
 	// carried is what an earlier operator had counted under the same number.
 	carried Totals
-	// helped counts the partitions that tasks of earlier attempts finished for this one.
-	helped int
+	// doneByEarlier counts the partitions that tasks of earlier attempts finished for this one.
+	doneByEarlier int
 }
 
 // Done counts the stage's partitions that are complete.
@@ -196,7 +206,7 @@ func (a *Attempt) Done() int {
 	if a.Status == Succeeded {
 		return a.Partitions
 	}
-	return max(0, a.Partitions-max(0, a.Wanted-a.Succeeded-a.helped))
+	return max(0, a.Partitions-max(0, a.Wanted-a.Succeeded-a.doneByEarlier))
 }
 
 // Totals counts tasks that have ended, and sums their metrics.
@@ -244,3 +254,19 @@ func at[T any](list []T, index int) *T {
 	}
 	return &list[index]
 }
+
+// Finding is something that made the run slower than it need be.
+type Finding struct {
+	// Kind is Skew, Straggler, Spill, TooFewPartitions, TooManyPartitions or WaitingForPods.
+	Kind string `json:"kind"`
+	// Stage is NoStage for a finding about the whole run.
+	Stage    int    `json:"stageId"`
+	Title    string `json:"title"`
+	Evidence string `json:"evidence"`
+	// Field is the path in the manifest that Advice is about.
+	Field  string `json:"field"`
+	Advice string `json:"advice"`
+}
+
+// NoStage stands where a stage id is optional.
+const NoStage = -1

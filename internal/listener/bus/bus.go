@@ -1,6 +1,6 @@
-// Package listener carries a DAGJob's events from its scheduler to those who watch,
-// and folds them into the state that the UI shows.
-package listener
+// Package bus delivers a DAGJob's events from its scheduler to listeners. Each listener has its own
+// bounded queue, so a slow listener delays neither the scheduler nor the other listeners.
+package bus
 
 import (
 	"context"
@@ -52,8 +52,8 @@ type Bus struct {
 type worker struct {
 	name     string
 	listener Listener
-	// guard is held while the listener is called: once for a batch, as that is cheaper than for each event.
-	guard sync.Locker
+	// lock is held while the listener is called: once for a batch, as that is cheaper than for each event.
+	lock  sync.Locker
 	queue queue
 	// busy is set while a goroutine delivers the queue.
 	busy     bool
@@ -65,20 +65,20 @@ type marker func(Listener)
 
 func (marker) Kind() string { return "marker" }
 
-// NewBus returns a bus without listeners.
-func NewBus(log logr.Logger) *Bus {
+// New returns a bus without listeners.
+func New(log logr.Logger) *Bus {
 	return &Bus{log: log, streams: map[*Stream]struct{}{}}
 }
 
 // Add makes l receive every event posted from now on.
-func (b *Bus) Add(name string, l Listener) { b.addGuarded(name, l, new(sync.Mutex)) }
+func (b *Bus) Add(name string, l Listener) { b.AddLocked(name, l, new(sync.Mutex)) }
 
-// addGuarded is Add for a listener whose state others read while they hold guard.
-func (b *Bus) addGuarded(name string, l Listener, guard sync.Locker) {
+// AddLocked is Add for a listener whose state others read while they hold guard.
+func (b *Bus) AddLocked(name string, l Listener, lock sync.Locker) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.dispatch()
-	b.workers = append(b.workers, &worker{name: name, listener: l, guard: guard})
+	b.workers = append(b.workers, &worker{name: name, listener: l, lock: lock})
 }
 
 // Post queues the events for every listener. It never waits for one. After Stop it does nothing.
@@ -133,13 +133,13 @@ func (b *Bus) Stop() {
 func (b *Bus) Sync() {
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	if b.catchUp(ctx, math.MaxInt) != nil {
+	if b.WaitForFirst(ctx, math.MaxInt) != nil {
 		b.log.Error(nil, "A listener is stuck; going on without its remaining events")
 	}
 }
 
-// catchUp waits until the first listeners, up to count, have seen every event posted so far.
-func (b *Bus) catchUp(ctx context.Context, count int) error {
+// WaitForFirst waits until the first listeners, up to count, have seen every event posted so far.
+func (b *Bus) WaitForFirst(ctx context.Context, count int) error {
 	b.mu.Lock()
 	reached := b.mark(b.workers[:min(count, len(b.workers))], func(Listener) {})
 	b.mu.Unlock()
@@ -175,7 +175,7 @@ func (b *Bus) mark(workers []*worker, visit func(Listener)) <-chan struct{} {
 		visit(l)
 	})}
 	for _, w := range workers {
-		w.queue.tellDropped()
+		w.queue.reportDropped()
 		w.queue.push(batch, 0)
 		b.wake(w)
 	}
@@ -219,8 +219,8 @@ func (b *Bus) call(w *worker, batch []events.Event) (passed int) {
 				"listener", w.name, "event", batch[passed-1].Kind(), "stack", string(debug.Stack()))
 		}
 	}()
-	w.guard.Lock()
-	defer w.guard.Unlock()
+	w.lock.Lock()
+	defer w.lock.Unlock()
 	// A marker is a batch of its own.
 	if visit, ok := batch[0].(marker); ok {
 		passed++

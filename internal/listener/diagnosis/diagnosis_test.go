@@ -1,4 +1,4 @@
-package listener_test
+package diagnosis_test
 
 import (
 	"strings"
@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"dagjob.dev/dagjob/api/events"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/diagnosis"
 	. "dagjob.dev/dagjob/internal/listener/listenertest"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 // oneOdd runs a stage of even tasks, but for partition 5.
@@ -80,9 +81,9 @@ func TestDiagnosis(t *testing.T) {
 			s := Start()
 			test.plant(s)
 			s.Finish(events.Succeeded)
-			found := replay(t, s).State().Findings
+			found := Replay(t, s).State().Findings
 			if test.kind == "" {
-				equal(t, "findings", found, nil)
+				Equal(t, "findings", found, nil)
 				return
 			}
 			if len(found) != 1 || found[0].Kind != test.kind || found[0].Field != test.field || !strings.Contains(found[0].Evidence, test.evidence) {
@@ -99,17 +100,17 @@ func TestAStragglerIsNamedWhileItRuns(t *testing.T) {
 	for p := 1; p < 4; p++ {
 		s.End(s.Launch(ReduceStage, p), events.Succeeded, Even(p))
 	}
-	equal(t, "findings after 3 s", replay(t, s).State().Findings, nil)
+	Equal(t, "findings after 3 s", Replay(t, s).State().Findings, nil)
 
 	s.Add(events.ExecutorMetricsUpdate{Time: s.Pass(17 * time.Second), Executor: 1})
-	found := replay(t, s).State().Findings
+	found := Replay(t, s).State().Findings
 	if len(found) != 1 || !strings.Contains(found[0].Evidence, "Partition 0 has run for 20.0 s") {
 		t.Errorf("after 20 s, found %+v", found)
 	}
 
 	s.End(slow, events.Succeeded, events.TaskMetrics{RunTime: 20 * time.Second, ShuffleReadRecords: 1e6})
 	s.Complete(ReduceStage, events.Succeeded)
-	if found = replay(t, s).State().Findings; len(found) != 1 || found[0].Kind != "Skew" {
+	if found = Replay(t, s).State().Findings; len(found) != 1 || found[0].Kind != "Skew" {
 		t.Errorf("once its input is known, found %+v", found)
 	}
 }
@@ -139,7 +140,7 @@ func TestAStragglerIsNamedThoughItOutlivesItsAttempt(t *testing.T) {
 			s.End(s.Launch(ReduceStage, p), events.Succeeded, Even(p))
 		}
 		goOn(s, slow)
-		if found := replay(t, s).State().Findings; len(found) != 1 || !strings.Contains(found[0].Evidence, want) {
+		if found := Replay(t, s).State().Findings; len(found) != 1 || !strings.Contains(found[0].Evidence, want) {
 			t.Errorf("no %q in %+v", want, found)
 		}
 	}
@@ -147,38 +148,38 @@ func TestAStragglerIsNamedThoughItOutlivesItsAttempt(t *testing.T) {
 
 func TestTheCriticalPathFollowsTheParentThatEndedLast(t *testing.T) {
 	start := time.Unix(1000, 0)
-	stage := func(id int, from, to int64, chore bool, parents ...int) listener.Stage {
-		return listener.Stage{
+	stage := func(id int, from, to int64, chore bool, parents ...int) runstate.Stage {
+		return runstate.Stage{
 			Stage:    events.Stage{ID: id, Steps: []string{"step"}, Parents: parents, Chore: chore, Pool: "big"},
-			Attempts: []listener.Attempt{{Partitions: 10, Span: listener.Span{Start: time.Unix(start.Unix()+from, 0), End: time.Unix(start.Unix()+to, 0)}}},
+			Attempts: []runstate.Attempt{{Partitions: 10, Span: runstate.Span{Start: time.Unix(start.Unix()+from, 0), End: time.Unix(start.Unix()+to, 0)}}},
 		}
 	}
-	state := listener.State{Stages: []listener.Stage{
+	state := runstate.State{Stages: []runstate.Stage{
 		stage(0, 0, 2, false), stage(1, 2, 5, false, 0), stage(2, 2, 20, false, 0), stage(3, 21, 25, false, 1, 4), stage(4, 20, 21, true, 2),
-	}, Executors: []listener.Executor{{ExecutorAdded: events.ExecutorAdded{Time: start, Pool: "big", Slots: 2}}}}
-	path := state.CriticalPath()
-	equal(t, "stages", path.Stages, []int{0, 2, 3})
-	equal(t, "field", path.Field, "pools[big].max")
+	}, Executors: []runstate.Executor{{ExecutorAdded: events.ExecutorAdded{Time: start, Pool: "big", Slots: 2}}}}
+	path := diagnosis.FindCriticalPath(&state)
+	Equal(t, "stages", path.Stages, []int{0, 2, 3})
+	Equal(t, "field", path.Field, "pools[big].max")
 	if !strings.Contains(path.Evidence, "took 24.0 s") || !strings.Contains(path.Evidence, "longest is stage 2") {
 		t.Error(path.Evidence)
 	}
 }
 
 func TestTheCriticalPathCountsEachMomentOnceAndGoesPastFinally(t *testing.T) {
-	span := func(from, to int64) listener.Span {
-		return listener.Span{Start: time.Unix(from, 0), End: time.Unix(to, 0)}
+	span := func(from, to int64) runstate.Span {
+		return runstate.Span{Start: time.Unix(from, 0), End: time.Unix(to, 0)}
 	}
-	state := listener.State{
-		Application: listener.Application{Span: span(100, 150)},
-		Jobs:        []listener.Job{{Job: events.Job{Stages: []int{0, 1}}}, {Job: events.Job{ID: 1, Stages: []int{2}, Finally: true}}},
-		Stages: []listener.Stage{
-			{Attempts: []listener.Attempt{{Span: span(100, 102)}, {Span: span(135, 141)}}},
-			{Stage: events.Stage{ID: 1, Parents: []int{0}}, Attempts: []listener.Attempt{{Span: span(102, 140)}, {Span: span(141, 142)}}},
-			{Stage: events.Stage{ID: 2}, Attempts: []listener.Attempt{{Span: span(145, 150)}}},
+	state := runstate.State{
+		Application: runstate.Application{Span: span(100, 150)},
+		Jobs:        []runstate.Job{{Job: events.Job{Stages: []int{0, 1}}}, {Job: events.Job{ID: 1, Stages: []int{2}, Finally: true}}},
+		Stages: []runstate.Stage{
+			{Attempts: []runstate.Attempt{{Span: span(100, 102)}, {Span: span(135, 141)}}},
+			{Stage: events.Stage{ID: 1, Parents: []int{0}}, Attempts: []runstate.Attempt{{Span: span(102, 140)}, {Span: span(141, 142)}}},
+			{Stage: events.Stage{ID: 2}, Attempts: []runstate.Attempt{{Span: span(145, 150)}}},
 		},
 	}
-	path := state.CriticalPath()
-	equal(t, "stages", path.Stages, []int{0, 1, 2})
+	path := diagnosis.FindCriticalPath(&state)
+	Equal(t, "stages", path.Stages, []int{0, 1, 2})
 	for _, want := range []string{"took 47.0 s of the run's 50.0 s", "longest is stage 1", "at 39.0 s"} {
 		if !strings.Contains(path.Evidence, want) {
 			t.Errorf("no %q in %q", want, path.Evidence)
@@ -191,20 +192,20 @@ func TestTheCriticalPathsAdviceNamesWhereTheTimeWent(t *testing.T) {
 	work := func(d time.Duration) events.TaskMetrics { return events.TaskMetrics{RunTime: d} }
 	for want, test := range map[string]struct {
 		ready   time.Duration
-		attempt listener.Attempt
+		attempt runstate.Attempt
 	}{
-		"took turns":     {attempt: listener.Attempt{Totals: listener.Totals{Failed: 1, Metrics: work(19 * time.Second)}}},
-		"failed tasks":   {attempt: listener.Attempt{Totals: listener.Totals{Failed: 1, Metrics: work(time.Second)}}},
+		"took turns":     {attempt: runstate.Attempt{Totals: runstate.Totals{Failed: 1, Metrics: work(19 * time.Second)}}},
+		"failed tasks":   {attempt: runstate.Attempt{Totals: runstate.Totals{Failed: 1, Metrics: work(time.Second)}}},
 		"first executor": {ready: 9 * time.Second},
 		"no executor":    {ready: time.Hour},
-		"One task":       {attempt: listener.Attempt{Active: []listener.Task{{Start: start.UnixMicro()}}}},
+		"One task":       {attempt: runstate.Attempt{Active: []runstate.Task{{Start: start.UnixMicro()}}}},
 	} {
 		test.attempt.Start, test.attempt.Partitions = start, 10
-		state := listener.State{
-			Now: start.Add(10 * time.Second), Stages: []listener.Stage{{Attempts: []listener.Attempt{test.attempt}}},
-			Executors: []listener.Executor{{ExecutorAdded: events.ExecutorAdded{Time: start.Add(test.ready), Slots: 2}}},
+		state := runstate.State{
+			Now: start.Add(10 * time.Second), Stages: []runstate.Stage{{Attempts: []runstate.Attempt{test.attempt}}},
+			Executors: []runstate.Executor{{ExecutorAdded: events.ExecutorAdded{Time: start.Add(test.ready), Slots: 2}}},
 		}
-		if got := state.CriticalPath().Advice; !strings.Contains(got, want) {
+		if got := diagnosis.FindCriticalPath(&state).Advice; !strings.Contains(got, want) {
 			t.Errorf("no %q in %q", want, got)
 		}
 	}

@@ -1,4 +1,4 @@
-package listener
+package bus
 
 import (
 	"context"
@@ -15,8 +15,8 @@ type Stream struct {
 	wake  chan struct{}
 }
 
-// subscribe opens a stream, and has the first count listeners call visit just where it begins.
-func (b *Bus) subscribe(ctx context.Context, count int, visit func(Listener)) (*Stream, error) {
+// Subscribe opens a stream, and has the first count listeners call visit just where it begins.
+func (b *Bus) Subscribe(ctx context.Context, count int, visit func(Listener)) (*Stream, error) {
 	s := &Stream{bus: b, wake: make(chan struct{}, 1)}
 	b.mu.Lock()
 	reached := b.mark(b.workers[:count], visit)

@@ -1,4 +1,4 @@
-package keeper
+package runstore
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/history"
-	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 const (
@@ -25,14 +25,14 @@ const (
 
 var errUnreadable = errors.New("cannot read the stored history")
 
-// coding lets one summary be packed or unpacked at a time, as each takes megabytes meanwhile
+// codecSlot lets one summary be packed or unpacked at a time, as each takes megabytes meanwhile
 // and hundreds of runs may end together.
-var coding = make(chan struct{}, 1)
+var codecSlot = make(chan struct{}, 1)
 
 // configMapStore reads and writes one DAGJob's summary.
 type configMapStore struct {
 	client kubernetes.Interface
-	id     listener.Identity
+	id     runstate.Identity
 	epoch  int64
 	// version is the ConfigMap's resourceVersion when last seen; exists says that it was.
 	version string
@@ -59,13 +59,13 @@ func (c *configMapStore) fetch(ctx context.Context) (*corev1.ConfigMap, error) {
 }
 
 // load returns nil if there is no history.
-func (c *configMapStore) load(ctx context.Context) (*listener.State, error) {
+func (c *configMapStore) load(ctx context.Context) (*runstate.State, error) {
 	stored, err := c.fetch(ctx)
 	if stored == nil {
 		return nil, err
 	}
-	coding <- struct{}{}
-	defer func() { <-coding }()
+	codecSlot <- struct{}{}
+	defer func() { <-codecSlot }()
 	state, err := history.Decode(stored.BinaryData[summaryKey])
 	if err != nil {
 		return nil, fmt.Errorf("%w in ConfigMap %s: %w", errUnreadable, c.name(), err)
@@ -73,10 +73,10 @@ func (c *configMapStore) load(ctx context.Context) (*listener.State, error) {
 	return state, nil
 }
 
-func (c *configMapStore) save(ctx context.Context, checkpoint func() *listener.State) error {
-	coding <- struct{}{}
+func (c *configMapStore) save(ctx context.Context, checkpoint func() *runstate.State) error {
+	codecSlot <- struct{}{}
 	packed, err := history.Encode(checkpoint())
-	<-coding
+	<-codecSlot
 	if err != nil {
 		return err
 	}

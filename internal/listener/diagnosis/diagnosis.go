@@ -1,4 +1,6 @@
-package listener
+// Package diagnosis explains why a run was slow. Its Tracker applies rules to each stage's tasks,
+// and FindCriticalPath names the stages that decided the run's length.
+package diagnosis
 
 import (
 	"maps"
@@ -6,6 +8,7 @@ import (
 	"time"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
 const (
@@ -14,22 +17,6 @@ const (
 	// maxFindings is more than anyone reads.
 	maxFindings = 100
 )
-
-// Finding is something that made the run slower than it need be.
-type Finding struct {
-	// Kind is Skew, Straggler, Spill, TooFewPartitions, TooManyPartitions or WaitingForPods.
-	Kind string `json:"kind"`
-	// Stage is NoStage for a finding about the whole run.
-	Stage    int    `json:"stageId"`
-	Title    string `json:"title"`
-	Evidence string `json:"evidence"`
-	// Field is the path in the manifest that Advice is about.
-	Field  string `json:"field"`
-	Advice string `json:"advice"`
-}
-
-// NoStage stands where a stage id is optional.
-const NoStage = -1
 
 // measure is what the rules need to know of a task that succeeded.
 type measure struct {
@@ -47,10 +34,10 @@ type observation struct {
 	partitions int
 	// attempt and span are those of the latest attempt.
 	attempt int
-	span    Span
+	span    runstate.Span
 	// slots is the most that the stage's pool had meanwhile.
 	slots   int
-	totals  Totals
+	totals  runstate.Totals
 	running map[int64]events.Task
 	// sample holds one in 2^level of the tasks, by their place in the order of ending.
 	sample           []measure
@@ -117,22 +104,24 @@ func (o *observation) typical() measure {
 	}
 }
 
-// diagnosis watches each unfinished stage and judges it when an attempt closes.
-type diagnosis struct {
+// Tracker watches each unfinished stage and judges it when an attempt closes.
+type Tracker struct {
 	stages   []events.Stage
 	kinds    map[string]events.Step
 	open     map[int]*observation
 	pods     podWaits
-	findings []Finding
+	findings []runstate.Finding
 	// now is the time of the latest task, executor or heartbeat.
 	now time.Time
 }
 
-func newDiagnosis() *diagnosis {
-	return &diagnosis{open: map[int]*observation{}, pods: newPodWaits()}
+// NewTracker returns a tracker without findings.
+func NewTracker() *Tracker {
+	return &Tracker{open: map[int]*observation{}, pods: newPodWaits()}
 }
 
-func (d *diagnosis) OnEvent(e events.Event) {
+// OnEvent implements runstate.Tracker.
+func (d *Tracker) OnEvent(e events.Event) {
 	switch e := e.(type) {
 	case events.TaskStart:
 		if o := d.open[e.Task.Stage]; o != nil {
@@ -150,7 +139,7 @@ func (d *diagnosis) OnEvent(e events.Event) {
 			clear(o.running)
 		}
 	case events.ApplicationStart:
-		d.stages, d.kinds, d.pods = e.Stages, Graph{Steps: e.Steps}.ByName(), newPodWaits()
+		d.stages, d.kinds, d.pods = e.Stages, runstate.Graph{Steps: e.Steps}.ByName(), newPodWaits()
 		d.pods.start = e.Time
 		clear(d.open)
 	case events.StageSubmitted:
@@ -169,26 +158,26 @@ func (d *diagnosis) OnEvent(e events.Event) {
 	}
 }
 
-func (d *diagnosis) submit(e *events.StageSubmitted) {
-	stage := at(d.stages, e.Stage)
-	if stage == nil {
+func (d *Tracker) submit(e *events.StageSubmitted) {
+	if e.Stage < 0 || e.Stage >= len(d.stages) {
 		return
 	}
+	stage := &d.stages[e.Stage]
 	o := d.open[e.Stage]
 	if o == nil {
 		o = &observation{stage: *stage, running: map[int64]events.Task{}}
 		d.open[e.Stage] = o
 	}
-	o.attempt, o.partitions, o.span, o.slots = e.Attempt, e.Partitions, Span{Start: e.Time}, d.pods.slots[stage.Pool]
+	o.attempt, o.partitions, o.span, o.slots = e.Attempt, e.Partitions, runstate.Span{Start: e.Time}, d.pods.slots[stage.Pool]
 }
 
-func (d *diagnosis) complete(e *events.StageCompleted) {
+func (d *Tracker) complete(e *events.StageCompleted) {
 	o := d.open[e.Stage]
 	if o == nil || o.attempt != e.Attempt {
 		return
 	}
 	o.span.End, o.totals.Metrics = e.Time, e.Metrics
-	d.findings = merge(d.findings, d.judge(o))
+	d.findings = merge(d.findings, d.diagnose(o))
 	if e.Result == events.Succeeded {
 		delete(d.open, e.Stage)
 	} else {
@@ -198,10 +187,10 @@ func (d *diagnosis) complete(e *events.StageCompleted) {
 }
 
 // merge adds the findings whose kind is new for their stage. It leaves known as it was.
-func merge(known, found []Finding) []Finding {
+func merge(known, found []runstate.Finding) []runstate.Finding {
 	known = slices.Clip(known)
 	for _, f := range found {
-		same := func(g Finding) bool { return g.Kind == f.Kind && g.Stage == f.Stage }
+		same := func(g runstate.Finding) bool { return g.Kind == f.Kind && g.Stage == f.Stage }
 		if len(known) < maxFindings && !slices.ContainsFunc(known, same) {
 			known = append(known, f)
 		}
@@ -210,16 +199,18 @@ func merge(known, found []Finding) []Finding {
 }
 
 // soFar also judges the unfinished stages that are half done, by which time their medians mean something.
-func (d *diagnosis) soFar(now time.Time) []Finding {
-	found := merge(d.findings, d.pods.judge(now))
+func (d *Tracker) soFar(now time.Time) []runstate.Finding {
+	found := merge(d.findings, d.pods.diagnose(now))
 	for _, id := range slices.Sorted(maps.Keys(d.open)) {
 		if o := d.open[id]; 2*o.totals.Succeeded >= o.partitions {
-			found = merge(found, d.judge(o.soFar(now)))
+			found = merge(found, d.diagnose(o.soFar(now)))
 		}
 	}
 	return found
 }
 
-func (d *diagnosis) fill(s *State) { s.Findings = d.soFar(d.now) }
+// Fill implements runstate.Tracker.
+func (d *Tracker) Fill(s *runstate.State) { s.Findings = d.soFar(d.now) }
 
-func (d *diagnosis) restore(s *State) { d.findings = s.Findings }
+// Restore implements runstate.Tracker.
+func (d *Tracker) Restore(s *runstate.State) { d.findings = s.Findings }

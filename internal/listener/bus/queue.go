@@ -1,4 +1,4 @@
-package listener
+package bus
 
 import "dagjob.dev/dagjob/api/events"
 
@@ -51,7 +51,7 @@ func (q *queue) push(batch []events.Event, weight int) {
 	var kept []events.Event
 	for _, e := range batch {
 		room := queueCapacity
-		if end, ok := e.(events.TaskEnd); ok && IsFailure(end.Result) {
+		if end, ok := e.(events.TaskEnd); ok && end.Result.IsFailure() {
 			room += failureReserve
 		}
 		if weight := weightOf(e); weight == 0 || q.weight+weight <= room {
@@ -66,21 +66,16 @@ func (q *queue) push(batch []events.Event, weight int) {
 	}
 }
 
-// tellDropped queues the news of the events dropped so far.
-func (q *queue) tellDropped() {
+// reportDropped queues the news of the events dropped so far.
+func (q *queue) reportDropped() {
 	if q.dropped > 0 {
 		q.batches, q.dropped = append(q.batches, []events.Event{events.Dropped{Count: q.dropped}}), 0
 	}
 }
 
 func (q *queue) take() [][]events.Event {
-	q.tellDropped()
+	q.reportDropped()
 	batches := q.batches
 	*q = queue{}
 	return batches
-}
-
-// IsFailure reports whether a task with this result failed, by its own fault or not.
-func IsFailure(r events.Result) bool {
-	return r == events.Failed || r == events.FetchFailed || r == events.ExecutorLost
 }

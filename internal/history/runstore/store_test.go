@@ -1,4 +1,4 @@
-package keeper_test
+package runstore_test
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/api/v1alpha1"
-	"dagjob.dev/dagjob/internal/history/keeper"
+	"dagjob.dev/dagjob/internal/history/runstore"
 	"dagjob.dev/dagjob/internal/listener"
 	"dagjob.dev/dagjob/internal/listener/listenertest"
 )
@@ -46,8 +46,8 @@ func (c *cluster) must(err error) {
 	}
 }
 
-func (c *cluster) operator() *keeper.Keeper {
-	k, err := keeper.New(keeper.Options{
+func (c *cluster) operator() *runstore.Store {
+	k, err := runstore.New(runstore.Options{
 		Client: c.client, Metrics: prometheus.NewRegistry(), EventLogPath: c.logs,
 		List: func(context.Context) ([]v1alpha1.DAGJob, error) { return []v1alpha1.DAGJob{c.job}, nil },
 	})
@@ -55,7 +55,7 @@ func (c *cluster) operator() *keeper.Keeper {
 	return k
 }
 
-func (c *cluster) takeOver() (*keeper.Keeper, *listener.Run) {
+func (c *cluster) takeOver() (*runstore.Store, *listener.Run) {
 	k := c.operator()
 	c.job.Status.Driver.Epoch++
 	run, err := k.Open(c.Context(), &c.job, listener.Controls{})

@@ -1,0 +1,185 @@
+// Package runstore holds the operator's runs: the live ones in memory, and every one in a ConfigMap
+// that its DAGJob owns.
+package runstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/history"
+	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/metrics"
+	"dagjob.dev/dagjob/internal/listener/runstate"
+	"dagjob.dev/dagjob/internal/storage"
+)
+
+// Finished runs stay in memory, with more tasks than their ConfigMaps hold, within these bounds.
+const (
+	maxRecentBytes = 32 << 20
+	maxRecentRuns  = 32
+)
+
+// Options configures a Store.
+type Options struct {
+	Client kubernetes.Interface
+	// List gives every DAGJob's metadata and status. The Store changes none of them.
+	List func(context.Context) ([]v1alpha1.DAGJob, error)
+	// EventLogPath, if set, is the folder or s3:// URL for full event logs.
+	EventLogPath string
+	Metrics      prometheus.Registerer
+	Log          logr.Logger
+}
+
+// Store is the listener.Source of a cluster.
+type Store struct {
+	options Options
+	metrics *metrics.Metrics
+	budget  runstate.Budget
+
+	mu   sync.Mutex
+	open map[types.UID]*openRun
+	// recent has the most recently used last.
+	recent []recentRun
+}
+
+type recentRun struct {
+	uid  types.UID
+	run  *listener.Run
+	size int
+}
+
+// New returns a Store with no runs.
+func New(o Options) (*Store, error) {
+	if o.EventLogPath != "" {
+		if _, err := storage.For(o.EventLogPath); err != nil {
+			return nil, fmt.Errorf("the event log path: %w", err)
+		}
+	}
+	m, err := metrics.New(o.Metrics)
+	if err != nil {
+		return nil, fmt.Errorf("register metrics: %w", err)
+	}
+	return &Store{options: o, metrics: m, open: map[types.UID]*openRun{}}, nil
+}
+
+func identity(job *v1alpha1.DAGJob) runstate.Identity {
+	return runstate.Identity{UID: string(job.UID), Namespace: job.Namespace, Name: job.Name}
+}
+
+func (s *Store) archive(id runstate.Identity) listener.Archive {
+	if s.options.EventLogPath == "" {
+		return nil
+	}
+	return history.Archive(history.Folder(s.options.EventLogPath, id))
+}
+
+// Open starts the run of a DAGJob whose status holds the epoch that it will be driven under.
+// It goes on from the stored history, if there is one. An error is the API server's: try again.
+func (s *Store) Open(ctx context.Context, job *v1alpha1.DAGJob, controls listener.Controls) (*listener.Run, error) {
+	id := identity(job)
+	open := &openRun{
+		store: configMapStore{client: s.options.Client, id: id, epoch: 1},
+		log:   s.options.Log.WithValues("namespace", id.Namespace, "name", id.Name),
+	}
+	if driver := job.Status.Driver; driver != nil {
+		open.store.epoch = driver.Epoch
+	}
+	var earlier *runstate.State
+	if open.store.epoch > 1 {
+		var err error
+		if earlier, err = open.store.load(ctx); errors.Is(err, errUnreadable) {
+			open.log.Error(err, "Starting the history afresh")
+			// What a later release wrote is left for it.
+			open.store.superseded = errors.Is(err, history.ErrNewer)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	s.Forget(job.UID)
+	open.run = listener.NewRun(listener.RunOptions{
+		Identity: id, Controls: controls, Earlier: earlier, Archive: s.archive(id), Budget: &s.budget, Log: open.log,
+	})
+	open.start(s.metrics.Listener(), s.options.EventLogPath)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open[job.UID] = open
+	return open.run, nil
+}
+
+// Close drains a run's bus and saves its history for the last time.
+func (s *Store) Close(ctx context.Context, uid types.UID) error {
+	s.mu.Lock()
+	open := s.open[uid]
+	s.mu.Unlock()
+	if open == nil {
+		return nil
+	}
+	open.stop()
+	err := open.saveFinally(ctx)
+	ended := !open.run.State().Application.End.IsZero()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open[uid] == open {
+		delete(s.open, uid)
+		if ended {
+			s.remember(uid, open.run)
+		}
+	}
+	return err
+}
+
+// Forget drops all that is held of a DAGJob. Its ConfigMap goes with its owner.
+func (s *Store) Forget(uid types.UID) {
+	s.mu.Lock()
+	open := s.open[uid]
+	delete(s.open, uid)
+	s.dropRecent(uid)
+	s.mu.Unlock()
+	if open != nil {
+		open.stop()
+	}
+}
+
+// The caller of dropRecent and remember holds the mutex.
+func (s *Store) dropRecent(uid types.UID) {
+	s.recent = slices.DeleteFunc(s.recent, func(r recentRun) bool { return r.uid == uid })
+}
+
+func (s *Store) remember(uid types.UID, run *listener.Run) {
+	s.dropRecent(uid)
+	s.recent = append(s.recent, recentRun{uid: uid, run: run, size: run.Size()})
+	size := 0
+	for _, r := range s.recent {
+		size += r.size
+	}
+	for len(s.recent) > maxRecentRuns || size > maxRecentBytes && len(s.recent) > 1 {
+		size -= s.recent[0].size
+		s.recent = slices.Delete(s.recent, 0, 1)
+	}
+}
+
+func (s *Store) inMemory(uid types.UID) *listener.Run {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if open := s.open[uid]; open != nil {
+		return open.run
+	}
+	for _, r := range s.recent {
+		if r.uid == uid {
+			s.remember(uid, r.run)
+			return r.run
+		}
+	}
+	return nil
+}

@@ -1,11 +1,7 @@
 package plan
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"path"
-	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -133,31 +129,4 @@ func templateVolumes(pool *v1alpha1.Pool) []corev1.Volume {
 		return nil
 	}
 	return pool.Template.Spec.Volumes
-}
-
-// identity goes into stored fingerprints, so a new member must be left out when it is unset.
-// Resources and placement are not in it: a retry with more memory reuses finished work.
-func identity(pool *v1alpha1.Pool) string {
-	var containers []corev1.Container
-	if pool.Template != nil {
-		for _, c := range slices.Concat(pool.Template.Spec.InitContainers, pool.Template.Spec.Containers) {
-			kept := corev1.Container{
-				Image: c.Image, Command: c.Command, Args: c.Args, WorkingDir: c.WorkingDir,
-				Env: c.Env, EnvFrom: c.EnvFrom, VolumeMounts: c.VolumeMounts,
-			}
-			if !reflect.ValueOf(kept).IsZero() {
-				containers = append(containers, kept)
-			}
-		}
-	}
-	// Marshal cannot fail on API types.
-	text, _ := json.Marshal(struct {
-		Image      string             `json:"image,omitempty"`
-		Env        []corev1.EnvVar    `json:"env,omitempty"`
-		Mounts     []v1alpha1.Mount   `json:"mounts,omitempty"`
-		Containers []corev1.Container `json:"containers,omitempty"`
-		Volumes    []corev1.Volume    `json:"volumes,omitempty"`
-	}{pool.Image, pool.Env, pool.Mounts, containers, templateVolumes(pool)})
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
 }

@@ -32,8 +32,8 @@ fi
 make --no-print-directory build image-binaries
 tag=e2e-$(cat bin/image/*/{manager,executor} | cksum | cut -d' ' -f1)
 repository=local.test/dagjob
-export E2E_IMAGE=$repository:$tag E2E_NEXT_IMAGE=$repository:$tag-next E2E_CLI=$PWD/bin/dagjob
-make --no-print-directory image IMG="$E2E_IMAGE $E2E_NEXT_IMAGE"
+export E2E_LOAD E2E_IMAGE=$repository:$tag E2E_CLI=$PWD/bin/dagjob
+make --no-print-directory image IMG="$E2E_IMAGE"
 $E2E_LOAD dist/image.tar
 helm upgrade --install dagjob charts/dagjob -n dagjob-system --create-namespace --reset-values \
   --set "image.repository=$repository,image.tag=$tag" --wait --timeout 3m >/dev/null

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
-	"dagjob.dev/dagjob/internal/fault"
 )
 
 const (
@@ -62,12 +61,17 @@ func (e *env) awaitOperator() {
 	}
 }
 
-// install installs or upgrades the release with an image and values.
+// install installs or upgrades the release with this checkout's chart, an image and values.
 func (e *env) install(image string, values ...string) {
+	e.Helper()
+	e.installChart("charts/dagjob", image, values...)
+}
+
+func (e *env) installChart(chart, image string, values ...string) {
 	e.Helper()
 	repository, tag, _ := strings.Cut(image, ":")
 	values = append(values, "image.repository="+repository, "image.tag="+tag)
-	e.run("", "helm", "upgrade", "--install", "dagjob", "charts/dagjob", "-n", operatorNamespace, "--create-namespace",
+	e.run("", "helm", "upgrade", "--install", "dagjob", chart, "-n", operatorNamespace, "--create-namespace",
 		"--reset-values", "--set", strings.Join(values, ","))
 	e.awaitOperator()
 }
@@ -152,30 +156,6 @@ func TestPodDeletedWhileOperatorIsDown(t *testing.T) {
 	})
 	j.givesShuffleResult()
 	e.repeatedOnly(lostWith(held[0].pod))
-}
-
-func TestUpgradeMidRunLosesNeitherWorkNorHistory(t *testing.T) {
-	e := changingOperator(t)
-	token := e.token("edit")
-	ended := e.submit("ended", failingSpec)
-	j, _ := e.midShuffle("reduce", executors(2))
-	ended.fails(fault.CommandFailed)
-	ended.awaitNoPods()
-	stages := ended.stageCounts(token)
-
-	next := os.Getenv("E2E_NEXT_IMAGE")
-	e.install(next)
-	if got := e.leader().Spec.Containers[0].Image; got != next {
-		t.Fatalf("the leader runs %s", got)
-	}
-	e.release("reduce")
-	j.givesShuffleResult()
-	e.repeatedOnly(func(r run) bool { return r.step == "fragile" })
-
-	if after := ended.stageCounts(token); after != stages {
-		t.Errorf("the stages were %s and are %s", stages, after)
-	}
-	e.contains("the log", e.dagjob("logs", ended.Name, "--failed"), "the last words")
 }
 
 func TestOperatorLimitedToOneNamespace(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/spelling"
 	"dagjob.dev/dagjob/internal/terminal"
-	"dagjob.dev/dagjob/internal/ui"
+	"dagjob.dev/dagjob/internal/ui/rest"
 )
 
 type logsFlags struct {
@@ -99,7 +99,7 @@ func (a *app) printLogs(stream io.Reader, job *v1alpha1.DAGJob, f *logsFlags) (p
 	defer logs.Flush()
 	commands := stepNames(job, func(s *v1alpha1.Step) bool { return s.Run != nil })
 	for decoder := json.NewDecoder(stream); writeErr == nil; pieces++ {
-		var piece ui.LogPiece
+		var piece rest.LogPiece
 		if err := decoder.Decode(&piece); errors.Is(err, io.EOF) {
 			return pieces, nil
 		} else if err != nil {

@@ -11,75 +11,76 @@ import (
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/listener/listenertest"
 	"dagjob.dev/dagjob/internal/ui"
+	"dagjob.dev/dagjob/internal/ui/uitest"
 )
 
 const everyRight = "team:view,list,logs,kill"
 
 func TestEveryRouteChecksTheToken(t *testing.T) {
-	s := newSite(t, listenertest.Sample(), ui.Options{Authorizer: tokens{}})
-	s.run.Close()
+	s := uitest.NewSite(t, listenertest.Sample(), ui.Options{Authorizer: uitest.Tokens{}})
+	s.Run.Close()
 	for _, route := range ui.Routes() {
 		path := route.Example("uid-1")
 		status := func(token string, more ...string) int {
-			return s.ask(route.Method, path, append(more, ui.TokenHeader, token)...).Code
+			return s.Ask(route.Method, path, append(more, ui.TokenHeader, token)...).Code
 		}
-		equal(t, path+" without a token", status(""), http.StatusUnauthorized)
-		equal(t, path+" with junk", status("junk"), http.StatusUnauthorized)
-		equal(t, path+" from a foreign origin", status(everyRight, "Origin", "https://other.example"), http.StatusForbidden)
+		uitest.Equal(t, path+" without a token", status(""), http.StatusUnauthorized)
+		uitest.Equal(t, path+" with junk", status("junk"), http.StatusUnauthorized)
+		uitest.Equal(t, path+" from a foreign origin", status(everyRight, "Origin", "https://other.example"), http.StatusForbidden)
 		if code := status(everyRight); code == http.StatusUnauthorized || code == http.StatusForbidden || code >= 500 {
 			t.Errorf("%s with every right: %d", path, code)
 		}
-		stranger := s.ask(route.Method, path, ui.TokenHeader, "elsewhere:view,list,logs,kill")
-		equal(t, path+" names the DAGJob to a stranger", strings.Contains(stranger.Body.String(), "report"), false)
+		stranger := s.Ask(route.Method, path, ui.TokenHeader, "elsewhere:view,list,logs,kill")
+		uitest.Equal(t, path+" names the DAGJob to a stranger", strings.Contains(stranger.Body.String(), "report"), false)
 		if route.Namespaced() {
-			equal(t, path+" for a stranger", stranger.Code, http.StatusForbidden)
-			equal(t, path+" without its own right", status(strings.Replace(everyRight, string(route.Need), "", 1)), http.StatusForbidden)
+			uitest.Equal(t, path+" for a stranger", stranger.Code, http.StatusForbidden)
+			uitest.Equal(t, path+" without its own right", status(strings.Replace(everyRight, string(route.Need), "", 1)), http.StatusForbidden)
 		}
 	}
 }
 
 func TestLogsNeedTheirOwnRight(t *testing.T) {
-	s := newSite(t, listenertest.Sample(), ui.Options{Authorizer: tokens{}})
-	s.run.Close()
+	s := uitest.NewSite(t, listenertest.Sample(), ui.Options{Authorizer: uitest.Tokens{}})
+	s.Run.Close()
 	secret := regexp.MustCompile(`working|no such .{1,8}file|exit code`)
 	for _, route := range ui.Routes() {
 		path := strings.NewReplacer("tasks/0", "tasks/1", "tasklogs/0", "tasklogs/1").Replace(route.Example("uid-1"))
 		for _, query := range []string{"", "?logs=true"} {
-			if body := s.ask(route.Method, path+query, ui.TokenHeader, "team:view,list").Body.String(); secret.MatchString(body) {
+			if body := s.Ask(route.Method, path+query, ui.TokenHeader, "team:view,list").Body.String(); secret.MatchString(body) {
 				t.Errorf("%s%s shows a task's log or message", path, query)
 			}
 		}
 	}
-	equal(t, "the log is in the events", strings.Contains(s.get(app+"/events?logs=true", "Authorization", "Bearer "+everyRight), "working"), true)
+	uitest.Equal(t, "the log is in the events", strings.Contains(s.Get(uitest.App+"/events?logs=true", "Authorization", "Bearer "+everyRight), "working"), true)
 }
 
 func TestSigningInSetsACookieAndStaysOnTheSite(t *testing.T) {
-	s := newSite(t, listenertest.Sample(), ui.Options{Authorizer: tokens{}})
-	form := s.ask(http.MethodGet, pages+"/stages", "Accept", "text/html")
-	equal(t, "the form leads back", strings.Contains(form.Body.String(), `name="next" value="runs/uid-1/stages"`), true)
+	s := uitest.NewSite(t, listenertest.Sample(), ui.Options{Authorizer: uitest.Tokens{}})
+	form := s.Ask(http.MethodGet, uitest.Pages+"/stages", "Accept", "text/html")
+	uitest.Equal(t, "the form leads back", strings.Contains(form.Body.String(), `name="next" value="runs/uid-1/stages"`), true)
 
 	r := httptest.NewRequest(http.MethodPost, "/signin", strings.NewReader("token=team:view&next=//other.example/"))
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	r.Header.Set("X-Forwarded-Proto", "https")
 	w := httptest.NewRecorder()
 	s.ServeHTTP(w, r)
-	equal(t, "the cookie", w.Header().Get("Set-Cookie"), "dagjob-token=team:view; HttpOnly; Secure; SameSite=Lax")
-	equal(t, "the host redirected to", resolve(t, "/signin", w.Header().Get("Location")).Host, "site")
-	s.get(pages+"/stages", "Cookie", "dagjob-token=team:view")
+	uitest.Equal(t, "the cookie", w.Header().Get("Set-Cookie"), "dagjob-token=team:view; HttpOnly; Secure; SameSite=Lax")
+	uitest.Equal(t, "the host redirected to", resolve(t, "/signin", w.Header().Get("Location")).Host, "site")
+	s.Get(uitest.Pages+"/stages", "Cookie", "dagjob-token=team:view")
 }
 
 func TestAnOpenUIAnswersOnlyToLoopbackNames(t *testing.T) {
-	server := httptest.NewServer(newSite(t, listenertest.Sample(), ui.Options{}))
+	server := httptest.NewServer(uitest.NewSite(t, listenertest.Sample(), ui.Options{}))
 	defer server.Close()
 	for host, want := range map[string]int{"localhost:4040": 200, "127.0.0.1": 200, "[::1]:1": 200, "rebound.example:4040": 403} {
-		r, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL+app, nil)
+		r, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL+uitest.App, nil)
 		r.Host = host
 		answer, err := server.Client().Do(r)
 		if err != nil {
 			t.Fatal(err)
 		}
 		_ = answer.Body.Close()
-		equal(t, host, answer.StatusCode, want)
+		uitest.Equal(t, host, answer.StatusCode, want)
 	}
 }
 
@@ -87,17 +88,17 @@ func TestKill(t *testing.T) {
 	script := listenertest.Start()
 	script.Stage(listenertest.MapStage, 1, listenertest.Even)
 	script.Submit(listenertest.ReduceStage, 0, 1)
-	s := newSite(t, script, ui.Options{Authorizer: tokens{}})
-	status := func(method, path string) int { return s.ask(method, app+path, ui.TokenHeader, everyRight).Code }
-	equal(t, "by GET", status(http.MethodGet, "/jobs/0/kill"), http.StatusMethodNotAllowed)
-	equal(t, "a stage by GET", status(http.MethodGet, "/stages/1/kill"), http.StatusNotFound)
-	equal(t, "a finished stage", status(http.MethodPost, "/stages/0/kill"), http.StatusConflict)
-	equal(t, "an unknown stage", status(http.MethodPost, "/stages/9/kill"), http.StatusNotFound)
-	equal(t, "a running stage", status(http.MethodPost, "/stages/1/kill"), http.StatusAccepted)
-	equal(t, "a running job", status(http.MethodPost, "/jobs/0/kill"), http.StatusAccepted)
-	equal(t, "killed", s.killed, []string{"stage 1", "job 0"})
+	s := uitest.NewSite(t, script, ui.Options{Authorizer: uitest.Tokens{}})
+	status := func(method, path string) int { return s.Ask(method, uitest.App+path, ui.TokenHeader, everyRight).Code }
+	uitest.Equal(t, "by GET", status(http.MethodGet, "/jobs/0/kill"), http.StatusMethodNotAllowed)
+	uitest.Equal(t, "a stage by GET", status(http.MethodGet, "/stages/1/kill"), http.StatusNotFound)
+	uitest.Equal(t, "a finished stage", status(http.MethodPost, "/stages/0/kill"), http.StatusConflict)
+	uitest.Equal(t, "an unknown stage", status(http.MethodPost, "/stages/9/kill"), http.StatusNotFound)
+	uitest.Equal(t, "a running stage", status(http.MethodPost, "/stages/1/kill"), http.StatusAccepted)
+	uitest.Equal(t, "a running job", status(http.MethodPost, "/jobs/0/kill"), http.StatusAccepted)
+	uitest.Equal(t, "killed", s.Killed, []string{"stage 1", "job 0"})
 	for token, want := range map[string]bool{everyRight: true, "team:view": false} {
-		equal(t, "a button for "+token, strings.Contains(s.get(pages+"/stages", ui.TokenHeader, token), "data-kill"), want)
+		uitest.Equal(t, "a button for "+token, strings.Contains(s.Get(uitest.Pages+"/stages", ui.TokenHeader, token), "data-kill"), want)
 	}
 }
 
@@ -110,14 +111,14 @@ func resolve(t *testing.T, page, link string) *url.URL {
 }
 
 // crawl fetches all that the list of DAGJobs links to, and returns the bodies of the pages.
-func crawl(t *testing.T, s *site, base string) map[string]string {
+func crawl(t *testing.T, s *uitest.Site, base string) map[string]string {
 	links := regexp.MustCompile(`(?:href|src)="([^"#]+)"`)
 	found, queue := map[string]string{}, []string{base + "/runs"}
 	for ; len(queue) > 0; queue = queue[1:] {
 		if _, seen := found[queue[0]]; seen {
 			continue
 		}
-		body := s.get(queue[0])
+		body := s.Get(queue[0])
 		if found[queue[0]] = ""; !strings.HasPrefix(body, "<!doctype") {
 			continue
 		}
@@ -138,12 +139,12 @@ func crawl(t *testing.T, s *site, base string) map[string]string {
 
 func TestEveryLinkWorksUnderABasePath(t *testing.T) {
 	for _, base := range []string{"", "/tools/dagjob", "/runs"} {
-		s := newSite(t, listenertest.Sample(), ui.Options{BasePath: base + "/"})
-		if found := crawl(t, s, base); found[base+pages+"/tasks/1"] == "" || found[base+pages+"/stages/2"] == "" {
+		s := uitest.NewSite(t, listenertest.Sample(), ui.Options{BasePath: base + "/"})
+		if found := crawl(t, s, base); found[base+uitest.Pages+"/tasks/1"] == "" || found[base+uitest.Pages+"/stages/2"] == "" {
 			t.Errorf("under %q, %d links miss the failed task or the chore", base, len(found))
 		}
-		equal(t, "/ leads to", resolve(t, base+"/", s.ask(http.MethodGet, base+"/").Header().Get("Location")).Path, base+pages+"/jobs")
-		s.get(pages + "/jobs")
+		uitest.Equal(t, "/ leads to", resolve(t, base+"/", s.Ask(http.MethodGet, base+"/").Header().Get("Location")).Path, base+uitest.Pages+"/jobs")
+		s.Get(uitest.Pages + "/jobs")
 	}
 }
 
@@ -162,12 +163,12 @@ func TestUsersTextStaysText(t *testing.T) {
 		events.TaskEnd{Time: script.Now, Task: task, Result: events.Failed, Reason: markup, Message: markup},
 		events.ApplicationEnd{Time: script.Now, Phase: "Failed", Reason: markup, Message: markup},
 	)
-	s, shown := newSite(t, script, ui.Options{}), 0
+	s, shown := uitest.NewSite(t, script, ui.Options{}), 0
 	for path, body := range crawl(t, s, "") {
 		if shown += strings.Count(body, "&lt;img"); strings.Contains(body, "<img") {
 			t.Errorf("%s has markup", path)
 		}
 	}
-	equal(t, "the text is shown", shown > 20, true)
-	equal(t, "a log's type", s.ask(http.MethodGet, app+"/tasklogs/1").Header().Get("Content-Type"), "text/plain; charset=utf-8")
+	uitest.Equal(t, "the text is shown", shown > 20, true)
+	uitest.Equal(t, "a log's type", s.Ask(http.MethodGet, uitest.App+"/tasklogs/1").Header().Get("Content-Type"), "text/plain; charset=utf-8")
 }

@@ -13,6 +13,7 @@ import (
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/listener/listenertest"
 	"dagjob.dev/dagjob/internal/ui"
+	"dagjob.dev/dagjob/internal/ui/uitest"
 )
 
 // firstBytes hangs up once the answer has begun.
@@ -42,14 +43,14 @@ func BenchmarkRoutes(b *testing.B) {
 		})
 	}
 	script.Add(events.BlockUpdated{Holdings: []events.Holding{{Executor: 1, Blocks: tasks}}})
-	s := newSite(b, script, ui.Options{})
-	if kept := s.run.State().Stages[0].Latest().Tasks.Len(); kept != tasks+1 {
+	s := uitest.NewSite(b, script, ui.Options{})
+	if kept := s.Run.State().Stages[0].Latest().Tasks.Len(); kept != tasks+1 {
 		b.Fatalf("only %d tasks are kept", kept)
 	}
 
 	paths := []string{
-		pages + "/stages/0?sortBy=-runtime&page=500", app + "/stages/0/0/taskList?sortBy=-runtime&offset=50000&length=1000",
-		app + "/stages?withSummaries=true",
+		uitest.Pages + "/stages/0?sortBy=-runtime&page=500", uitest.App + "/stages/0/0/taskList?sortBy=-runtime&offset=50000&length=1000",
+		uitest.App + "/stages?withSummaries=true",
 	}
 	for _, route := range ui.Routes() {
 		if route.Method == http.MethodGet {
@@ -57,8 +58,8 @@ func BenchmarkRoutes(b *testing.B) {
 		}
 	}
 	for _, path := range paths {
-		streams := path == app+"/events" || path == app+"/logs" || path == app+"/tasklogs"
-		b.Run(strings.NewReplacer(app, "REST", pages, "page").Replace(path), func(b *testing.B) {
+		streams := path == uitest.App+"/events" || path == uitest.App+"/logs" || path == uitest.App+"/tasklogs"
+		b.Run(strings.NewReplacer(uitest.App, "REST", uitest.Pages, "page").Replace(path), func(b *testing.B) {
 			for b.Loop() {
 				ctx, hangUp := context.WithCancel(b.Context())
 				recorder := httptest.NewRecorder()

@@ -1,4 +1,5 @@
-// Package ui serves the web pages and the REST API over a listener.Source.
+// Package ui is the HTTP server of the web pages and the REST API. It routes each request, checks the
+// caller's rights, and passes the request to package pages or package rest.
 package ui
 
 import (
@@ -13,24 +14,21 @@ import (
 	"github.com/go-logr/logr"
 
 	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/ui/pages"
+	"dagjob.dev/dagjob/internal/ui/web"
 	"dagjob.dev/dagjob/internal/version"
 )
 
 const (
 	headerTimeout = 10 * time.Second
 	idleTimeout   = 2 * time.Minute
-	// writeTimeout frees what is held for a reader that has stalled. It starts anew with each write.
-	writeTimeout = 30 * time.Second
-
-	contentPolicy = "default-src 'none'; script-src 'self'; img-src 'self' data:; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; style-src 'self'"
 )
 
 // Options configures a handler.
 type Options struct {
 	Source listener.Source
 	// Authorizer may be nil, which opens everything to whoever can connect.
-	Authorizer Authorizer
+	Authorizer web.Authorizer
 	// BasePath is a prefix under which the routes answer as well.
 	BasePath string
 	Log      logr.Logger
@@ -48,7 +46,7 @@ func NewHandler(o Options) http.Handler {
 	h.mux.HandleFunc("GET /healthz", h.health)
 	for _, route := range Routes() {
 		h.mux.HandleFunc(route.Method+" "+route.Pattern, func(w http.ResponseWriter, r *http.Request) {
-			h.serve(route, &request{Request: r, w: &response{ResponseWriter: w}, handler: h})
+			h.serve(route, &web.Request{Request: r, Writer: &web.Response{ResponseWriter: w}, Source: o.Source, Authorizer: o.Authorizer, Log: o.Log})
 		})
 	}
 	if o.Authorizer == nil {
@@ -72,82 +70,60 @@ func Serve(ctx context.Context, l net.Listener, h http.Handler) error {
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
-	header.Set("Content-Security-Policy", contentPolicy)
+	header.Set("Content-Security-Policy", web.ContentPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
 
-	if rest, ok := strings.CutPrefix(r.URL.Path, h.BasePath); ok && h.BasePath != "" {
-		if rest == "" {
-			redirect(w, path.Base(h.BasePath)+"/")
+	if inside, ok := strings.CutPrefix(r.URL.Path, h.BasePath); ok && h.BasePath != "" {
+		if inside == "" {
+			web.Redirect(w, path.Base(h.BasePath)+"/")
 			return
 		}
 		inner := r.Clone(r.Context())
-		inner.URL.Path, inner.URL.RawPath = rest, ""
-		if _, pattern := h.mux.Handler(inner); pattern != "" && rest[0] == '/' {
+		inner.URL.Path, inner.URL.RawPath = inside, ""
+		if _, pattern := h.mux.Handler(inner); pattern != "" && inside[0] == '/' {
 			r = inner
 		}
 	}
 	h.mux.ServeHTTP(w, r)
 }
 
-// redirect leaves the target relative, which http.Redirect would not.
-func redirect(w http.ResponseWriter, target string) {
-	w.Header().Set("Location", "./"+target)
-	w.WriteHeader(http.StatusSeeOther)
-}
-
 func (h *handler) health(w http.ResponseWriter, _ *http.Request) {
-	_ = writeJSON(w, struct {
+	_ = web.WriteJSON(w, struct {
 		Version  string `json:"version"`
 		UI       bool   `json:"ui"`
 		BasePath string `json:"basePath"`
 	}{version.Version, true, h.BasePath})
 }
 
-func (h *handler) serve(route Route, r *request) {
-	err := r.admit(route.Need)
+func (h *handler) serve(route Route, r *web.Request) {
+	err := r.Admit(route.Need)
 	if err == nil {
 		err = route.serve(r)
 	}
 	if err == nil || r.Context().Err() != nil {
 		return
 	}
-	var known *problem
+	var known *web.Problem
 	if !errors.As(err, &known) {
 		h.Log.Error(err, "Could not answer a request", "route", route.Pattern)
-		known = &problem{status: http.StatusInternalServerError, text: err.Error()}
+		known = &web.Problem{Status: http.StatusInternalServerError, Text: err.Error()}
 	}
-	if r.w.started {
+	if r.Writer.Started {
 		// Breaking the connection keeps a reader from taking the part for the whole.
 		panic(http.ErrAbortHandler)
 	}
-	r.refuse(known)
+	refuse(r, known)
 }
 
-// response notes whether the answer has begun, and gives each write a deadline.
-type response struct {
-	http.ResponseWriter
-	started bool
-	written int
-}
-
-func (w *response) Write(p []byte) (n int, err error) {
-	w.send(func(*http.ResponseController) { n, err = w.ResponseWriter.Write(p) })
-	w.written += n
-	return n, err
-}
-
-func (w *response) flush() (err error) {
-	w.send(func(c *http.ResponseController) { err = c.Flush() })
-	return err
-}
-
-func (w *response) send(write func(*http.ResponseController)) {
-	w.started = true
-	control := http.NewResponseController(w.ResponseWriter)
-	// A writer without deadlines is no network connection, and cannot stall.
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
-	write(control)
-	_ = control.SetWriteDeadline(time.Time{})
+func refuse(r *web.Request, p *web.Problem) {
+	if p.Status == http.StatusUnauthorized {
+		r.Writer.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	if strings.Contains(r.Header.Get("Accept"), "text/html") {
+		pages.Problem(r, p)
+		return
+	}
+	http.Error(r.Writer, p.Text, p.Status)
 }

@@ -4,34 +4,24 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"dagjob.dev/dagjob/internal/ui/pages"
+	"dagjob.dev/dagjob/internal/ui/rest"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
-// Need is the right that a route asks of its caller.
-type Need string
-
-// The rights. All but NeedToken concern one DAGJob, and include NeedView.
-const (
-	// NeedToken is any valid token. Such a route shows only what the token may see.
-	NeedToken Need = "token"
-	// NeedView is to get the DAGJob.
-	NeedView Need = "view"
-	// NeedLogs is to get pods/log in its namespace.
-	NeedLogs Need = "logs"
-	// NeedKill is to patch the DAGJob.
-	NeedKill Need = "kill"
-	// NeedList is to list the DAGJobs of a namespace. No route needs it, but lists are filtered by it.
-	NeedList Need = "list"
-)
+// TokenHeader is the header in which a client sends its bearer token.
+const TokenHeader = web.TokenHeader
 
 // Route is one method and path that the handler serves.
 type Route struct {
 	Method, Pattern string
-	Need            Need
-	serve           func(*request) error
+	Need            web.Need
+	serve           func(*web.Request) error
 }
 
 // Namespaced reports whether the route is about one DAGJob.
-func (r Route) Namespaced() bool { return r.Need != NeedToken }
+func (r Route) Namespaced() bool { return r.Need != web.NeedToken }
 
 // Example is a path of the route for the DAGJob with this UID.
 func (r Route) Example(uid string) string {
@@ -41,7 +31,7 @@ func (r Route) Example(uid string) string {
 }
 
 // PagePath is the path of a DAGJob's first page.
-func PagePath(uid string) string { return "/runs/" + url.PathEscape(uid) + "/jobs" }
+func PagePath(uid string) string { return pages.JobsPath(uid) }
 
 // Routes lists every route but GET /healthz, which needs no token.
 func Routes() []Route {
@@ -52,41 +42,41 @@ func Routes() []Route {
 		attempt   = app + "/stages/{stage}/{attempt}"
 	)
 	return []Route{
-		{get, "/{$}", NeedToken, homePage},
-		{get, "/runs", NeedToken, listPage},
-		{get, "/static/{file}", NeedToken, staticFile},
-		{post, signInPath, NeedToken, signIn},
-		{post, "/signout", NeedToken, signOut},
-		{get, run + "/jobs", NeedView, jobsPage},
-		{get, run + "/jobs/{job}", NeedView, jobPage},
-		{get, run + "/stages", NeedView, stagesPage},
-		{get, run + "/stages/{stage}", NeedView, stagePage},
-		{get, run + "/tasks/{task}", NeedLogs, taskPage},
-		{get, run + "/storage", NeedView, storagePage},
-		{get, run + "/environment", NeedView, environmentPage},
-		{get, run + "/executors", NeedView, executorsPage},
+		{get, "/{$}", web.NeedToken, pages.Home},
+		{get, "/runs", web.NeedToken, pages.List},
+		{get, "/static/{file}", web.NeedToken, pages.StaticFile},
+		{post, web.SignInPath, web.NeedToken, pages.SignIn},
+		{post, "/signout", web.NeedToken, pages.SignOut},
+		{get, run + "/jobs", web.NeedView, pages.Jobs},
+		{get, run + "/jobs/{job}", web.NeedView, pages.Job},
+		{get, run + "/stages", web.NeedView, pages.Stages},
+		{get, run + "/stages/{stage}", web.NeedView, pages.Stage},
+		{get, run + "/tasks/{task}", web.NeedLogs, pages.Task},
+		{get, run + "/storage", web.NeedView, pages.Storage},
+		{get, run + "/environment", web.NeedView, pages.Environment},
+		{get, run + "/executors", web.NeedView, pages.Executors},
 
-		{get, "/api/v1/version", NeedToken, getVersion},
-		{get, "/api/v1/applications", NeedToken, getApplications},
-		{get, app, NeedView, getApplication},
-		{get, app + "/jobs", NeedView, getJobs},
-		{get, app + "/jobs/{job}", NeedView, getJob},
-		{post, app + "/jobs/{job}/kill", NeedKill, killJob},
-		{get, app + "/stages", NeedView, getStages},
-		{get, app + "/stages/{stage}", NeedView, getStage},
-		{post, app + "/stages/{stage}/kill", NeedKill, killStage},
-		{get, attempt, NeedView, getAttempt},
-		{get, attempt + "/taskList", NeedView, getTaskList},
-		{get, attempt + "/taskSummary", NeedView, getTaskSummary},
-		{get, app + "/executors", NeedView, getActiveExecutors},
-		{get, app + "/allexecutors", NeedView, getAllExecutors},
-		{get, app + "/storage/rdd", NeedView, getDatasets},
-		{get, app + "/storage/rdd/{stage}", NeedView, getDataset},
-		{get, app + "/environment", NeedView, getEnvironment},
-		{get, app + "/diagnosis", NeedView, getDiagnosis},
-		{get, app + "/events", NeedView, getEvents},
-		{get, app + "/logs", NeedLogs, getSparkLog},
-		{get, app + "/tasklogs", NeedLogs, getTaskLogs},
-		{get, app + "/tasklogs/{task}", NeedLogs, getTaskLog},
+		{get, "/api/v1/version", web.NeedToken, rest.GetVersion},
+		{get, "/api/v1/applications", web.NeedToken, rest.GetApplications},
+		{get, app, web.NeedView, rest.GetApplication},
+		{get, app + "/jobs", web.NeedView, rest.GetJobs},
+		{get, app + "/jobs/{job}", web.NeedView, rest.GetJob},
+		{post, app + "/jobs/{job}/kill", web.NeedKill, rest.KillJob},
+		{get, app + "/stages", web.NeedView, rest.GetStages},
+		{get, app + "/stages/{stage}", web.NeedView, rest.GetStage},
+		{post, app + "/stages/{stage}/kill", web.NeedKill, rest.KillStage},
+		{get, attempt, web.NeedView, rest.GetAttempt},
+		{get, attempt + "/taskList", web.NeedView, rest.GetTaskList},
+		{get, attempt + "/taskSummary", web.NeedView, rest.GetTaskSummary},
+		{get, app + "/executors", web.NeedView, rest.GetActiveExecutors},
+		{get, app + "/allexecutors", web.NeedView, rest.GetAllExecutors},
+		{get, app + "/storage/rdd", web.NeedView, rest.GetDatasets},
+		{get, app + "/storage/rdd/{stage}", web.NeedView, rest.GetDataset},
+		{get, app + "/environment", web.NeedView, rest.GetEnvironment},
+		{get, app + "/diagnosis", web.NeedView, rest.GetDiagnosis},
+		{get, app + "/events", web.NeedView, rest.GetEvents},
+		{get, app + "/logs", web.NeedLogs, rest.GetSparkLog},
+		{get, app + "/tasklogs", web.NeedLogs, rest.GetTaskLogs},
+		{get, app + "/tasklogs/{task}", web.NeedLogs, rest.GetTaskLog},
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"dagjob.dev/dagjob/internal/listener"
 	"dagjob.dev/dagjob/internal/listener/listenertest"
 	"dagjob.dev/dagjob/internal/ui"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
 // browser is a headless Chromium that says yes to every dialog. It fails the test on a script's
@@ -167,14 +168,14 @@ func TestABrowserFollowsALiveRun(t *testing.T) {
 // oneToken accepts the token "good", with every right.
 type oneToken struct{}
 
-func (o oneToken) Authenticate(_ context.Context, token string) (ui.Viewer, error) {
+func (o oneToken) Authenticate(_ context.Context, token string) (web.Viewer, error) {
 	if token != "good" {
-		return nil, ui.ErrUnauthenticated
+		return nil, web.ErrUnauthenticated
 	}
 	return o, nil
 }
-func (oneToken) Name() string                                               { return "viewer" }
-func (oneToken) Can(context.Context, ui.Need, string, string) (bool, error) { return true, nil }
+func (oneToken) Name() string                                                { return "viewer" }
+func (oneToken) Can(context.Context, web.Need, string, string) (bool, error) { return true, nil }
 
 func TestABrowserSignsInAndOutUnderABasePath(t *testing.T) {
 	registry := listener.NewRegistry()

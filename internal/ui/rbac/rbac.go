@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
-	"dagjob.dev/dagjob/internal/ui"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 	reviewsPerSecond, reviewBurst = 20, 100
 )
 
-// Authorizer implements ui.Authorizer with TokenReviews and SubjectAccessReviews.
+// Authorizer implements web.Authorizer with TokenReviews and SubjectAccessReviews.
 type Authorizer struct {
 	client  kubernetes.Interface
 	answers *cache.LRUExpireCache
@@ -55,8 +55,8 @@ func remembered[K comparable, V any](a *Authorizer, key K, ask func() (V, error)
 	return answer, err
 }
 
-// Authenticate implements ui.Authorizer.
-func (a *Authorizer) Authenticate(ctx context.Context, token string) (ui.Viewer, error) {
+// Authenticate implements web.Authorizer.
+func (a *Authorizer) Authenticate(ctx context.Context, token string) (web.Viewer, error) {
 	key := sha256.Sum256([]byte(token))
 	status, err := remembered(a, key, func() (*authenticationv1.TokenReviewStatus, error) {
 		if err := a.reviews.Wait(ctx); err != nil {
@@ -73,7 +73,7 @@ func (a *Authorizer) Authenticate(ctx context.Context, token string) (ui.Viewer,
 		return nil, fmt.Errorf("review the token: %w", err)
 	}
 	if !status.Authenticated {
-		return nil, ui.ErrUnauthenticated
+		return nil, web.ErrUnauthenticated
 	}
 	return &viewer{authorizer: a, token: key, user: status.User}, nil
 }
@@ -86,13 +86,13 @@ type viewer struct {
 
 type question struct {
 	token           digest
-	need            ui.Need
+	need            web.Need
 	namespace, name string
 }
 
 func (v *viewer) Name() string { return v.user.Username }
 
-func (v *viewer) Can(ctx context.Context, need ui.Need, namespace, name string) (bool, error) {
+func (v *viewer) Can(ctx context.Context, need web.Need, namespace, name string) (bool, error) {
 	return remembered(v.authorizer, question{v.token, need, namespace, name}, func() (bool, error) {
 		spec := authorizationv1.SubjectAccessReviewSpec{
 			User: v.user.Username, UID: v.user.UID, Groups: v.user.Groups,
@@ -110,12 +110,12 @@ func (v *viewer) Can(ctx context.Context, need ui.Need, namespace, name string) 
 	})
 }
 
-func attributes(need ui.Need, namespace, name string) *authorizationv1.ResourceAttributes {
-	if need == ui.NeedLogs {
+func attributes(need web.Need, namespace, name string) *authorizationv1.ResourceAttributes {
+	if need == web.NeedLogs {
 		return &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "get", Resource: "pods", Subresource: "log"}
 	}
 	return &authorizationv1.ResourceAttributes{
 		Namespace: namespace, Name: name, Group: v1alpha1.GroupVersion.Group, Resource: "dagjobs",
-		Verb: map[ui.Need]string{ui.NeedView: "get", ui.NeedList: "list", ui.NeedKill: "patch"}[need],
+		Verb: map[web.Need]string{web.NeedView: "get", web.NeedList: "list", web.NeedKill: "patch"}[need],
 	}
 }

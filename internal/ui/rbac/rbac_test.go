@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
-	"dagjob.dev/dagjob/internal/ui"
 	"dagjob.dev/dagjob/internal/ui/rbac"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
 func TestReviewsAreAskedRightAndBrieflyRemembered(t *testing.T) {
@@ -39,7 +39,7 @@ func TestReviewsAreAskedRightAndBrieflyRemembered(t *testing.T) {
 			return true, object, nil
 		})
 		authorizer := rbac.New(client)
-		can := func(need ui.Need) bool {
+		can := func(need web.Need) bool {
 			viewer, err := authorizer.Authenticate(t.Context(), "good")
 			if err != nil {
 				t.Fatal(err)
@@ -47,10 +47,10 @@ func TestReviewsAreAskedRightAndBrieflyRemembered(t *testing.T) {
 			ok, err := viewer.Can(t.Context(), need, "team", "report")
 			return ok && err == nil
 		}
-		if _, err := authorizer.Authenticate(t.Context(), "junk"); !errors.Is(err, ui.ErrUnauthenticated) {
+		if _, err := authorizer.Authenticate(t.Context(), "junk"); !errors.Is(err, web.ErrUnauthenticated) {
 			t.Errorf("a junk token gave %v", err)
 		}
-		if !can(ui.NeedView) || !can(ui.NeedLogs) || !can(ui.NeedKill) || !can(ui.NeedView) {
+		if !can(web.NeedView) || !can(web.NeedLogs) || !can(web.NeedKill) || !can(web.NeedView) {
 			t.Error("a right was refused")
 		}
 		want := []string{
@@ -62,7 +62,7 @@ func TestReviewsAreAskedRightAndBrieflyRemembered(t *testing.T) {
 		}
 		allowed = false
 		time.Sleep(11 * time.Second) // on the fake clock
-		if can(ui.NeedView) {
+		if can(web.NeedView) {
 			t.Error("a right that was taken away still works")
 		}
 	})

@@ -1,4 +1,5 @@
-package ui_test
+// Package uitest serves the UI over a scripted run, for the tests of the pages and the REST API.
+package uitest
 
 import (
 	"context"
@@ -16,32 +17,33 @@ import (
 	"dagjob.dev/dagjob/internal/listener"
 	"dagjob.dev/dagjob/internal/listener/listenertest"
 	"dagjob.dev/dagjob/internal/ui"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
-const app, pages = "/api/v1/applications/uid-1", "/runs/uid-1"
+const App, Pages = "/api/v1/applications/uid-1", "/runs/uid-1"
 
-// site is the UI over one live run.
-type site struct {
+// Site is the UI over one live run.
+type Site struct {
 	testing.TB
 	http.Handler
-	run    *listener.Run
-	killed []string
+	Run    *listener.Run
+	Killed []string
 }
 
-func newSite(t testing.TB, s *listenertest.Script, o ui.Options) *site {
-	registry, site := listener.NewRegistry(), &site{TB: t}
+func NewSite(t testing.TB, s *listenertest.Script, o ui.Options) *Site {
+	registry, site := listener.NewRegistry(), &Site{TB: t}
 	kill := func(what string) func(int) {
-		return func(id int) { site.killed = append(site.killed, fmt.Sprint(what, id)) }
+		return func(id int) { site.Killed = append(site.Killed, fmt.Sprint(what, id)) }
 	}
-	site.run = registry.Open(listenertest.Identity, listener.Controls{KillJob: kill("job "), KillStage: kill("stage ")}, logr.Discard())
-	s.PostTo(site.run)
+	site.Run = registry.Open(listenertest.Identity, listener.Controls{KillJob: kill("job "), KillStage: kill("stage ")}, logr.Discard())
+	s.PostTo(site.Run)
 	o.Source = registry
 	site.Handler = ui.NewHandler(o)
 	return site
 }
 
-// ask takes headers as name and value in turn.
-func (s *site) ask(method, path string, headers ...string) *httptest.ResponseRecorder {
+// Ask takes headers as name and value in turn.
+func (s *Site) Ask(method, path string, headers ...string) *httptest.ResponseRecorder {
 	r, w := httptest.NewRequestWithContext(s.Context(), method, path, nil), httptest.NewRecorder()
 	for pair := range slices.Chunk(headers, 2) {
 		r.Header.Set(pair[0], pair[1])
@@ -50,17 +52,17 @@ func (s *site) ask(method, path string, headers ...string) *httptest.ResponseRec
 	return w
 }
 
-func (s *site) get(path string, headers ...string) string {
+func (s *Site) Get(path string, headers ...string) string {
 	s.Helper()
-	w := s.ask(http.MethodGet, path, headers...)
+	w := s.Ask(http.MethodGet, path, headers...)
 	if w.Code != http.StatusOK {
 		s.Fatalf("GET %s: %d %s", path, w.Code, w.Body)
 	}
 	return w.Body.String()
 }
 
-// fields tells some members of each object in an answer, which may be one, an array or NDJSON.
-func fields(text string, names ...string) (rows []string) {
+// Fields tells some members of each object in an answer, which may be one, an array or NDJSON.
+func Fields(text string, names ...string) (rows []string) {
 	for in := json.NewDecoder(strings.NewReader(strings.TrimSpace(text))); in.More(); {
 		var value json.RawMessage
 		if err := in.Decode(&value); err != nil {
@@ -92,28 +94,28 @@ func member(object json.RawMessage, path string) json.RawMessage {
 	return object
 }
 
-func equal[T any](t testing.TB, what string, got, want T) {
+func Equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-// tokens accepts "NAMESPACE:RIGHT,RIGHT".
-type tokens struct{}
+// Tokens accepts "NAMESPACE:RIGHT,RIGHT".
+type Tokens struct{}
 
-type holder struct{ namespace, rights string }
+type viewer struct{ namespace, rights string }
 
-func (tokens) Authenticate(_ context.Context, token string) (ui.Viewer, error) {
+func (Tokens) Authenticate(_ context.Context, token string) (web.Viewer, error) {
 	namespace, rights, ok := strings.Cut(token, ":")
 	if !ok {
-		return nil, ui.ErrUnauthenticated
+		return nil, web.ErrUnauthenticated
 	}
-	return holder{namespace, rights}, nil
+	return viewer{namespace, rights}, nil
 }
 
-func (h holder) Name() string { return "someone" }
+func (h viewer) Name() string { return "someone" }
 
-func (h holder) Can(_ context.Context, need ui.Need, namespace, _ string) (bool, error) {
+func (h viewer) Can(_ context.Context, need web.Need, namespace, _ string) (bool, error) {
 	return namespace == h.namespace && strings.Contains(h.rights, string(need)), nil
 }

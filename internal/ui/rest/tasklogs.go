@@ -1,4 +1,4 @@
-package ui
+package rest
 
 import (
 	"encoding/json"
@@ -8,6 +8,7 @@ import (
 
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/listener/runstate"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
 // LogPiece is one line of the answer of .../tasklogs: the next piece of one task's log.
@@ -33,8 +34,8 @@ type logFilter struct {
 	stages    []events.Stage
 	step      string
 	partition int
-	// held keeps the logs of running tasks, when only those that fail are wanted.
-	held *runstate.Logs
+	// pending keeps the logs of running tasks, when only those that fail are wanted.
+	pending *runstate.Logs
 }
 
 // anyPartition is the partition of a logFilter that selects none in particular.
@@ -63,12 +64,12 @@ func (f *logFilter) begin(s *runstate.State) error {
 	for _, log := range s.Logs {
 		switch {
 		case !f.selects(&log.Task):
-		case f.held == nil || log.Result.IsFailure():
+		case f.pending == nil || log.Result.IsFailure():
 			if err := f.write(log); err != nil {
 				return err
 			}
 		case log.Result == "":
-			f.held.Put(log)
+			f.pending.Put(log)
 		}
 	}
 	return nil
@@ -82,15 +83,15 @@ func (f *logFilter) event(e events.Event) error {
 		if !f.selects(&e.Task) {
 			return nil
 		}
-		if f.held == nil {
+		if f.pending == nil {
 			return f.write(runstate.TaskLog{Task: e.Task, Text: e.Text})
 		}
-		f.held.OnEvent(e)
+		f.pending.OnEvent(e)
 	case events.TaskEnd:
 		var log runstate.TaskLog
-		if f.held != nil {
-			log, _ = f.held.Get(e.Task.ID)
-			f.held.Delete(e.Task.ID)
+		if f.pending != nil {
+			log, _ = f.pending.Get(e.Task.ID)
+			f.pending.Delete(e.Task.ID)
 		}
 		if e.Result.IsFailure() && f.selects(&e.Task) {
 			log.Task, log.Result, log.Message = e.Task, e.Result, e.Message
@@ -100,64 +101,45 @@ func (f *logFilter) event(e events.Event) error {
 	return nil
 }
 
-func getTaskLogs(r *request) error {
-	p := params{r: r}
-	f := &logFilter{out: json.NewEncoder(r.w), step: p.text("step"), partition: p.number("partition", anyPartition, maxNumber)}
-	if p.flag("failed", false) {
-		f.held = runstate.NewLogs(&runstate.Budget{})
+func GetTaskLogs(r *web.Request) error {
+	p := web.Params{Request: r}
+	f := &logFilter{out: json.NewEncoder(r.Writer), step: p.Text("step"), partition: p.Number("partition", anyPartition, web.MaxNumber)}
+	if p.Flag("failed", false) {
+		f.pending = runstate.NewLogs(&runstate.Budget{})
 	}
-	follow := p.flag("follow", false)
-	if p.err != nil {
-		return p.err
+	follow := p.Flag("follow", false)
+	if p.Err != nil {
+		return p.Err
 	}
 	if follow {
-		if err := r.awaitStart(NeedLogs); err != nil {
+		if err := awaitStart(r, web.NeedLogs); err != nil {
 			return err
 		}
 	}
-	steps := r.run.State().Graph.ByName()
+	steps := r.Run.State().Graph.ByName()
 	if _, known := steps[f.step]; f.step != "" && len(steps) > 0 && !known {
-		return refusal(http.StatusNotFound, "This DAGJob has no step %q.", f.step)
+		return web.Refuse(http.StatusNotFound, "This DAGJob has no step %q.", f.step)
 	}
-	r.w.Header().Set("Content-Type", ndjson)
-	return r.pour(sink{begin: f.begin, event: f.event, flush: func() error { return nil }, need: NeedLogs}, follow)
+	r.Writer.Header().Set("Content-Type", ndjson)
+	return sendEvents(r, eventWriter{begin: f.begin, event: f.event, flush: func() error { return nil }, need: web.NeedLogs}, follow)
 }
 
-// taskLog finds the end of a task's log in memory or, failing that, in the event log.
-func (r *request) taskLog(id int64) (runstate.TaskLog, bool, error) {
-	if log, ok := r.run.TaskLog(id); ok {
-		return log, true, nil
-	}
-	logs := runstate.NewLogs(&runstate.Budget{})
-	_, err := r.run.ReplayLog(r.Context(), func(e events.Event) error {
+func GetTaskLog(r *web.Request) error {
+	id := int64(r.PathID("task"))
+	r.Writer.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, err := r.Run.ReplayLog(r.Context(), func(e events.Event) (err error) {
 		if piece, ok := e.(events.TaskLog); ok && piece.Task.ID == id {
-			logs.OnEvent(e)
-		}
-		if end, ok := e.(events.TaskEnd); ok && end.Task.ID == id {
-			logs.OnEvent(e)
-		}
-		return nil
-	})
-	log, ok := logs.Get(id)
-	return log, ok, err
-}
-
-func getTaskLog(r *request) error {
-	id := int64(r.pathID("task"))
-	r.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, err := r.run.ReplayLog(r.Context(), func(e events.Event) (err error) {
-		if piece, ok := e.(events.TaskLog); ok && piece.Task.ID == id {
-			_, err = io.WriteString(r.w, piece.Text)
+			_, err = io.WriteString(r.Writer, piece.Text)
 		}
 		return err
 	})
-	if err != nil || r.w.started {
+	if err != nil || r.Writer.Started {
 		return err
 	}
-	log, ok := r.run.TaskLog(id)
+	log, ok := r.Run.TaskLog(id)
 	if !ok {
-		return refusal(http.StatusNotFound, "Task %s logged nothing, or its log is no longer kept.", r.PathValue("task"))
+		return web.Refuse(http.StatusNotFound, "Task %s logged nothing, or its log is no longer kept.", r.PathValue("task"))
 	}
-	_, err = io.WriteString(r.w, log.Text)
+	_, err = io.WriteString(r.Writer, log.Text)
 	return err
 }

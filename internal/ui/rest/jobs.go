@@ -1,9 +1,8 @@
-package ui
+// Package rest answers the REST API, whose paths and fields are those of Spark's monitoring API.
+package rest
 
 import (
 	"cmp"
-	"maps"
-	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -12,13 +11,12 @@ import (
 	"dagjob.dev/dagjob/internal/listener"
 	"dagjob.dev/dagjob/internal/listener/diagnosis"
 	"dagjob.dev/dagjob/internal/listener/runstate"
+	"dagjob.dev/dagjob/internal/ui/view"
+	"dagjob.dev/dagjob/internal/ui/web"
 	"dagjob.dev/dagjob/internal/version"
 )
 
-const (
-	sparkTimeLayout = "2006-01-02T15:04:05.000GMT"
-	maxNumber       = math.MaxInt32
-)
+const sparkTimeLayout = "2006-01-02T15:04:05.000GMT"
 
 // sparkTime is empty for the zero time.
 func sparkTime(t time.Time) string {
@@ -28,21 +26,21 @@ func sparkTime(t time.Time) string {
 	return t.UTC().Format(sparkTimeLayout)
 }
 
-func (p *params) date(name string, unset time.Time) time.Time {
-	if p.text(name) == "" {
+func parseDate(p *web.Params, name string, unset time.Time) time.Time {
+	if p.Text(name) == "" {
 		return unset
 	}
 	for _, layout := range []string{sparkTimeLayout, time.DateOnly, time.RFC3339} {
-		if t, err := time.Parse(layout, p.text(name)); err == nil {
+		if t, err := time.Parse(layout, p.Text(name)); err == nil {
 			return t
 		}
 	}
-	p.reject(name, "a date such as 2030-01-31 or 2030-01-31T16:42:40.000GMT")
+	p.Reject(name, "a date such as 2030-01-31 or 2030-01-31T16:42:40.000GMT")
 	return unset
 }
 
-func getVersion(r *request) error {
-	return writeJSON(r.w, map[string]string{"spark": spark.Version, "dagjob": version.Version})
+func GetVersion(r *web.Request) error {
+	return web.WriteJSON(r.Writer, map[string]string{"spark": spark.Version, "dagjob": version.Version})
 }
 
 type applicationInfo struct {
@@ -83,24 +81,18 @@ func newApplicationInfo(l *listener.Listing) applicationInfo {
 	}
 }
 
-func newestFirst(list []listener.Listing) {
-	slices.SortFunc(list, func(a, b listener.Listing) int {
-		return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
-	})
-}
-
-func getApplications(r *request) error {
-	p := params{r: r}
+func GetApplications(r *web.Request) error {
+	p := web.Params{Request: r}
 	never := time.Now().AddDate(1000, 0, 0)
-	status, limit := p.oneOf("status", "RUNNING", "COMPLETED"), p.number("limit", maxNumber, maxNumber)
-	starts := runstate.Span{Start: p.date("minDate", time.Time{}), End: p.date("maxDate", never)}
-	ends := runstate.Span{Start: p.date("minEndDate", time.Time{}), End: p.date("maxEndDate", never)}
+	status, limit := p.OneOf("status", "RUNNING", "COMPLETED"), p.Number("limit", web.MaxNumber, web.MaxNumber)
+	starts := runstate.Span{Start: parseDate(&p, "minDate", time.Time{}), End: parseDate(&p, "maxDate", never)}
+	ends := runstate.Span{Start: parseDate(&p, "minEndDate", time.Time{}), End: parseDate(&p, "maxEndDate", never)}
 	within := func(t time.Time, s runstate.Span) bool { return !t.Before(s.Start) && !t.After(s.End) }
-	list, err := r.visible()
-	if err = cmp.Or(p.err, err); err != nil {
+	list, err := r.Visible()
+	if err = cmp.Or(p.Err, err); err != nil {
 		return err
 	}
-	newestFirst(list)
+	view.NewestFirst(list)
 	infos := []applicationInfo{}
 	for _, l := range list {
 		wanted := l.End.IsZero() && status("RUNNING") || !l.End.IsZero() && status("COMPLETED")
@@ -108,10 +100,12 @@ func getApplications(r *request) error {
 			infos = append(infos, newApplicationInfo(&l))
 		}
 	}
-	return writeJSON(r.w, infos)
+	return web.WriteJSON(r.Writer, infos)
 }
 
-func getApplication(r *request) error { return writeJSON(r.w, newApplicationInfo(&r.listing)) }
+func GetApplication(r *web.Request) error {
+	return web.WriteJSON(r.Writer, newApplicationInfo(&r.Listing))
+}
 
 type jobData struct {
 	JobID               int    `json:"jobId"`
@@ -138,34 +132,16 @@ type jobData struct {
 	Message string          `json:"message,omitempty"`
 }
 
-// statusInJob is a stage's status as one job sees it: another job may have run it.
-func statusInJob(job *runstate.Job, stage *runstate.Stage) runstate.Status {
-	rerun := stage.Latest().Start.After(job.Start) && !job.Start.IsZero()
-	if slices.Contains(job.Skipped, stage.ID) && !rerun || !job.Status.Open() && stage.Status == runstate.Pending {
-		return runstate.Skipped
-	}
-	return stage.Status
-}
-
-func stagesOf(s *runstate.State, ids []int) (stages []*runstate.Stage) {
-	for _, id := range ids {
-		if stage := s.Stage(id); stage != nil {
-			stages = append(stages, stage)
-		}
-	}
-	return stages
-}
-
 func newJobData(s *runstate.State, job *runstate.Job) jobData {
 	d := jobData{
 		JobID: job.ID, Name: job.Step, Description: job.Step, StageIDs: job.Stages,
 		SubmissionTime: sparkTime(job.Start), CompletionTime: sparkTime(job.End),
 		Status: cmp.Or(sparkJobStatus[job.Status], "FAILED"), State: job.Status, Reason: job.Reason, Message: job.Message,
 	}
-	for _, stage := range stagesOf(s, job.Stages) {
+	for _, stage := range view.StagesOf(s, job.Stages) {
 		latest := stage.Latest()
 		d.NumTasks += latest.Partitions
-		switch statusInJob(job, stage) {
+		switch view.StatusInJob(job, stage) {
 		case runstate.Skipped:
 			d.NumSkippedStages++
 			d.NumSkippedTasks += latest.Partitions
@@ -192,62 +168,60 @@ var sparkJobStatus = map[runstate.Status]string{
 	runstate.Pending: "UNKNOWN", runstate.Running: "RUNNING", runstate.Succeeded: "SUCCEEDED", runstate.Failed: "FAILED",
 }
 
-func choices(names map[runstate.Status]string) []string { return slices.Sorted(maps.Values(names)) }
-
-func getJobs(r *request) error {
-	p := params{r: r}
-	status := p.oneOf("status", choices(sparkJobStatus)...)
-	if p.err != nil {
-		return p.err
+func GetJobs(r *web.Request) error {
+	p := web.Params{Request: r}
+	status := p.OneOf("status", view.Choices(sparkJobStatus)...)
+	if p.Err != nil {
+		return p.Err
 	}
-	s := r.run.State()
+	s := r.Run.State()
 	jobs := []jobData{}
 	for i := range slices.Backward(s.Jobs) {
 		if d := newJobData(s, &s.Jobs[i]); status(d.Status) {
 			jobs = append(jobs, d)
 		}
 	}
-	return writeJSON(r.w, jobs)
+	return web.WriteJSON(r.Writer, jobs)
 }
 
-func getJob(r *request) error {
-	s := r.run.State()
-	job, err := r.job(s)
+func GetJob(r *web.Request) error {
+	s := r.Run.State()
+	job, err := r.Job(s)
 	if err != nil {
 		return err
 	}
-	return writeJSON(r.w, newJobData(s, job))
+	return web.WriteJSON(r.Writer, newJobData(s, job))
 }
 
-func killJob(r *request) error {
-	job, err := r.job(r.run.State())
+func KillJob(r *web.Request) error {
+	job, err := r.Job(r.Run.State())
 	if err != nil {
 		return err
 	}
-	return r.kill("job", job.ID, job.Status, r.run.Controls().KillJob)
+	return requestKill(r, "job", job.ID, job.Status, r.Run.Controls().KillJob)
 }
 
-func killStage(r *request) error {
-	stage, err := r.stage(r.run.State())
+func KillStage(r *web.Request) error {
+	stage, err := r.Stage(r.Run.State())
 	if err != nil {
 		return err
 	}
-	return r.kill("stage", stage.ID, stage.Status, r.run.Controls().KillStage)
+	return requestKill(r, "stage", stage.ID, stage.Status, r.Run.Controls().KillStage)
 }
 
-func (r *request) kill(what string, id int, status runstate.Status, kill func(int)) error {
+func requestKill(r *web.Request, what string, id int, status runstate.Status, kill func(int)) error {
 	if kill == nil || !status.Open() {
-		return refusal(http.StatusConflict, "There is nothing to kill: %s %d is not running or waiting to.", what, id)
+		return web.Refuse(http.StatusConflict, "There is nothing to kill: %s %d is not running or waiting to.", what, id)
 	}
-	r.handler.Log.Info("Killing on request", what, id, "namespace", r.listing.Namespace, "name", r.listing.Name, "user", r.viewer.Name())
+	r.Log.Info("Killing on request", what, id, "namespace", r.Listing.Namespace, "name", r.Listing.Name, "user", r.Viewer.Name())
 	kill(id)
-	r.w.WriteHeader(http.StatusAccepted)
+	r.Writer.WriteHeader(http.StatusAccepted)
 	return nil
 }
 
-func getDiagnosis(r *request) error {
-	s := r.run.State()
-	return writeJSON(r.w, struct {
+func GetDiagnosis(r *web.Request) error {
+	s := r.Run.State()
+	return web.WriteJSON(r.Writer, struct {
 		Findings      []runstate.Finding      `json:"findings"`
 		CriticalPath  *diagnosis.CriticalPath `json:"criticalPath,omitempty"`
 		DroppedEvents int                     `json:"droppedEvents"`

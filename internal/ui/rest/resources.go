@@ -1,4 +1,4 @@
-package ui
+package rest
 
 import (
 	"maps"
@@ -8,31 +8,9 @@ import (
 
 	"dagjob.dev/dagjob/internal/history/spark"
 	"dagjob.dev/dagjob/internal/listener/runstate"
+	"dagjob.dev/dagjob/internal/ui/view"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
-
-// executorLoad is an executor with what other listeners know of it.
-type executorLoad struct {
-	runstate.Executor
-	Running int
-	Held    runstate.Holder
-}
-
-func executorLoads(s *runstate.State) []executorLoad {
-	running, held := map[int]int{}, map[int]runstate.Holder{}
-	for i := range s.Stages {
-		for _, t := range s.Stages[i].Latest().Active {
-			running[int(t.Executor)]++
-		}
-	}
-	for _, h := range s.Holders {
-		held[h.Executor] = h
-	}
-	loads := make([]executorLoad, len(s.Executors))
-	for i, x := range s.Executors {
-		loads[i] = executorLoad{Executor: x, Running: running[x.Executor], Held: held[x.Executor]}
-	}
-	return loads
-}
 
 type executorSummary struct {
 	ID                string `json:"id"`
@@ -62,12 +40,12 @@ type executorSummary struct {
 	Lost bool   `json:"lost"`
 }
 
-func getActiveExecutors(r *request) error { return r.writeExecutors(false) }
-func getAllExecutors(r *request) error    { return r.writeExecutors(true) }
+func GetActiveExecutors(r *web.Request) error { return writeExecutors(r, false) }
+func GetAllExecutors(r *web.Request) error    { return writeExecutors(r, true) }
 
-func (r *request) writeExecutors(all bool) error {
+func writeExecutors(r *web.Request, all bool) error {
 	list := []executorSummary{}
-	for _, x := range executorLoads(r.run.State()) {
+	for _, x := range view.ExecutorLoads(r.Run.State()) {
 		if !all && !x.Active() {
 			continue
 		}
@@ -81,36 +59,7 @@ func (r *request) writeExecutors(all bool) error {
 			Pool: x.Pool, Pod: x.Pod, Node: x.Node, Lost: x.Lost,
 		})
 	}
-	return writeJSON(r.w, list)
-}
-
-// storedData is a dataset with the stage that made it.
-type storedData struct {
-	runstate.Dataset
-	Of *runstate.Stage
-}
-
-func storedDatasets(s *runstate.State) (list []storedData) {
-	for _, d := range s.Datasets {
-		if stage := s.Stage(d.Stage); stage != nil && !stage.Chore {
-			list = append(list, storedData{Dataset: d, Of: stage})
-		}
-	}
-	return list
-}
-
-// outputKind says what becomes of a stage's records.
-func outputKind(stage *runstate.Stage) string {
-	switch {
-	case stage.Checkpoint:
-		return "checkpoint"
-	case stage.Role == "map":
-		return "shuffle"
-	case stage.Role == "cache":
-		return "cached"
-	default:
-		return stage.Role
-	}
+	return web.WriteJSON(r.Writer, list)
 }
 
 type rddInfo struct {
@@ -138,11 +87,11 @@ func rddInfos(s *runstate.State) []rddInfo {
 		addresses[x.Executor] = x.Address
 	}
 	list := []rddInfo{}
-	for _, d := range storedDatasets(s) {
+	for _, d := range view.StoredDatasets(s) {
 		held := d.Held()
 		info := rddInfo{
 			ID: d.Stage, Name: d.Of.Step(), NumPartitions: d.Of.Latest().Partitions, NumCachedPartitions: held.Blocks,
-			StorageLevel: "Disk Serialized 1x Replicated", DiskUsed: held.Bytes, Kind: outputKind(d.Of),
+			StorageLevel: "Disk Serialized 1x Replicated", DiskUsed: held.Bytes, Kind: view.OutputKind(d.Of),
 		}
 		for _, h := range d.Holdings {
 			info.DataDistribution = append(info.DataDistribution,
@@ -155,25 +104,25 @@ func rddInfos(s *runstate.State) []rddInfo {
 	return list
 }
 
-func getDatasets(r *request) error { return writeJSON(r.w, rddInfos(r.run.State())) }
+func GetDatasets(r *web.Request) error { return web.WriteJSON(r.Writer, rddInfos(r.Run.State())) }
 
-func getDataset(r *request) error {
-	for _, info := range rddInfos(r.run.State()) {
-		if info.ID == r.pathID("stage") {
-			return writeJSON(r.w, info)
+func GetDataset(r *web.Request) error {
+	for _, info := range rddInfos(r.Run.State()) {
+		if info.ID == r.PathID("stage") {
+			return web.WriteJSON(r.Writer, info)
 		}
 	}
-	return refusal(http.StatusNotFound, "No data of stage %s is held.", r.PathValue("stage"))
+	return web.Refuse(http.StatusNotFound, "No data of stage %s is held.", r.PathValue("stage"))
 }
 
-func getEnvironment(r *request) error {
-	s := r.run.State()
+func GetEnvironment(r *web.Request) error {
+	s := r.Run.State()
 	properties := spark.Properties(s)
 	pairs := [][2]string{}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		pairs = append(pairs, [2]string{name, properties[name]})
 	}
-	return writeJSON(r.w, struct {
+	return web.WriteJSON(r.Writer, struct {
 		Runtime          map[string]string `json:"runtime"`
 		SparkProperties  [][2]string       `json:"sparkProperties"`
 		HadoopProperties [0]string         `json:"hadoopProperties"`

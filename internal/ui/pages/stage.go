@@ -1,7 +1,6 @@
-package ui
+package pages
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,6 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"dagjob.dev/dagjob/internal/listener/runstate"
+	"dagjob.dev/dagjob/internal/ui/view"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
 // maxNeighbours bounds the parents and children drawn around a stage.
@@ -44,11 +45,11 @@ var columns = []column{
 	{"spill", "Spill", runstate.FormatBytes, func(t *runstate.Totals) int64 { return t.Metrics.SpilledBytes }, true},
 }
 
-func columnNames(list []column, more ...string) []string {
+func columnNames(list []column) (names []string) {
 	for _, c := range list {
-		more = append(more, c.name)
+		names = append(names, c.name)
 	}
-	return more
+	return names
 }
 
 type quantileRow struct {
@@ -57,7 +58,7 @@ type quantileRow struct {
 }
 
 func quantileRows(a *runstate.Attempt, shown []column) (rows []quantileRow) {
-	found := quantiles(a, columnNames(shown), []float64{0, 0.25, 0.5, 0.75, 0.95, 1})
+	found := view.Quantiles(a, columnNames(shown), []float64{0, 0.25, 0.5, 0.75, 0.95, 1})
 	if found == nil {
 		return nil
 	}
@@ -91,9 +92,9 @@ type taskTable struct {
 	Pages             pager
 }
 
-func (r *request) taskTable(p *params, a *runstate.Attempt, shown []column, now time.Time) (table taskTable) {
-	query := p.taskQuery("status", "status")
-	if p.err != nil {
+func newTaskTable(r *web.Request, p *web.Params, a *runstate.Attempt, shown []column, now time.Time) (table taskTable) {
+	query := view.ParseTaskQuery(p, "status", "status")
+	if p.Err != nil {
 		return table
 	}
 	shown = slices.DeleteFunc(slices.Clone(shown), func(c column) bool { return !c.perTask })
@@ -104,25 +105,25 @@ func (r *request) taskTable(p *params, a *runstate.Attempt, shown []column, now 
 	for _, c := range slices.Concat(fixed, shown) {
 		heading := choice{Text: c.heading, Numeric: c.format != nil}
 		descend := heading.Numeric
-		if c.name == query.sortBy {
-			heading.Current, descend = map[bool]string{false: "ascending", true: "descending"}[query.descending], !query.descending
+		if c.name == query.SortBy {
+			heading.Current, descend = map[bool]string{false: "ascending", true: "descending"}[query.Descending], !query.Descending
 		}
-		heading.Link = r.with("sortBy", map[bool]string{true: "-"}[descend]+c.name, "page", "")
+		heading.Link = queryWith(r, "sortBy", map[bool]string{true: "-"}[descend]+c.name, "page", "")
 		table.Headings = append(table.Headings, heading)
 	}
-	for _, status := range append([]runstate.Status{"All"}, taskStatuses...) {
-		filter := choice{Text: string(status), Link: r.with("status", strings.ToLower(sparkTaskStatus[status]), "page", "")}
-		if strings.EqualFold(p.text("status"), sparkTaskStatus[status]) {
+	for _, status := range append([]runstate.Status{"All"}, view.TaskStatuses...) {
+		filter := choice{Text: string(status), Link: queryWith(r, "status", strings.ToLower(view.SparkTaskStatus[status]), "page", "")}
+		if strings.EqualFold(p.Text("status"), view.SparkTaskStatus[status]) {
 			filter.Current = "true"
 		}
 		table.Filters = append(table.Filters, filter)
 	}
 	var tasks []*runstate.Task
-	tasks, table.Pages = paginate(p, query.apply(a, now))
+	tasks, table.Pages = paginate(p, query.Apply(a, now))
 	for _, t := range tasks {
-		row := taskRow{Task: t, HasLog: r.run.HasLog(t.ID)}
+		row := taskRow{Task: t, HasLog: r.Run.HasLog(t.ID)}
 		for _, c := range shown {
-			row.Cells = append(row.Cells, blankZero(c.format)(figures[c.name](t, now)))
+			row.Cells = append(row.Cells, blankZero(c.format)(view.Figures[c.name](t, now)))
 		}
 		table.Rows = append(table.Rows, row)
 	}
@@ -141,23 +142,23 @@ func neighbours(s *runstate.State, stage *runstate.Stage) []stageRow {
 			rows = append(rows, newStageRow(s, other, nil))
 		}
 	}
-	return window(rows, 0, 1+maxNeighbours)
+	return view.Window(rows, 0, 1+maxNeighbours)
 }
 
-func stagePage(r *request) error {
-	f, p := r.runFrame("Stages"), params{r: r}
+func Stage(r *web.Request) error {
+	f, p := newRunFrame(r, "Stages"), web.Params{Request: r}
 	s := f.State
-	stage, err := r.stage(s)
+	stage, err := r.Stage(s)
 	if err != nil {
 		return err
 	}
-	a, err := findAttempt(stage, p.number("attempt", stage.Latest().Number, maxNumber))
+	a, err := web.FindAttempt(stage, p.Number("attempt", stage.Latest().Number, web.MaxNumber))
 	if err != nil {
 		return err
 	}
 	f.Title = fmt.Sprintf("Stage %d", stage.ID)
 	shown := slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return c.total(&a.Totals) == 0 })
-	totals := executorTotals(a)
+	totals := view.ExecutorTotals(a)
 	page := struct {
 		*frame
 		Stage     stageRow
@@ -175,60 +176,15 @@ func stagePage(r *request) error {
 		Progress: progress{Status: a.Status, Done: a.Done(), Running: len(a.Active), Failed: a.Failed, Total: a.Partitions},
 		Findings: slices.DeleteFunc(slices.Clone(s.Findings), func(f runstate.Finding) bool { return f.Stage != stage.ID }),
 		Timeline: drawTasks(f, a, totals), Quantiles: quantileRows(a, shown), Executors: totals,
-		Tasks: r.taskTable(&p, a, shown, s.Now),
+		Tasks: newTaskTable(r, &p, a, shown, s.Now),
 	}
 	for i := range s.Jobs {
 		if slices.Contains(s.Jobs[i].Stages, stage.ID) {
 			page.Jobs = append(page.Jobs, &s.Jobs[i])
 		}
 	}
-	if p.err != nil {
-		return p.err
+	if p.Err != nil {
+		return p.Err
 	}
 	return render(r, http.StatusOK, "stage", page)
-}
-
-// findTask leaves the task nil if its row is not kept.
-func findTask(s *runstate.State, id int64) (*runstate.Task, *runstate.Stage, int) {
-	for i := range s.Stages {
-		for _, a := range s.Stages[i].Attempts {
-			rows := a.Rows()
-			if k := slices.IndexFunc(rows, func(t *runstate.Task) bool { return t.ID == id }); k >= 0 {
-				return rows[k], &s.Stages[i], a.Number
-			}
-		}
-	}
-	return nil, nil, 0
-}
-
-func taskPage(r *request) error {
-	f, id := r.runFrame("Stages"), int64(r.pathID("task"))
-	log, logged, err := r.taskLog(id)
-	if err != nil {
-		return err
-	}
-	row, stage, attempt := findTask(f.State, id)
-	if row != nil {
-		log.Task, log.Result = row.Event(stage.ID, attempt), row.Result()
-		if row.Failure != nil {
-			log.Message = cmp.Or(log.Message, row.Failure.Message)
-		}
-	}
-	if stage = f.State.Stage(log.Task.Stage); stage == nil || row == nil && !logged {
-		return refusal(http.StatusNotFound, "Task %s is not among those kept.", r.PathValue("task"))
-	}
-	f.Title = fmt.Sprintf("Partition %d of stage %d", log.Task.Partition, stage.ID)
-	status := runstate.StatusOf(log.Result)
-	if row == nil && status == runstate.Running && stage.Status != runstate.Running {
-		// Its end was never heard of.
-		status = runstate.Interrupted
-	}
-	f.Live = f.Live && status == runstate.Running
-	return render(r, http.StatusOK, "task", struct {
-		*frame
-		Stage  *runstate.Stage
-		Row    *runstate.Task
-		Status runstate.Status
-		Log    runstate.TaskLog
-	}{f, stage, row, status, log})
 }

@@ -1,4 +1,4 @@
-package ui_test
+package pages_test
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/listener/listenertest"
 	"dagjob.dev/dagjob/internal/ui"
+	"dagjob.dev/dagjob/internal/ui/uitest"
 )
 
 func TestPagesDropTerminalColoursAndThePlainLogKeepsThem(t *testing.T) {
@@ -22,21 +23,21 @@ func TestPagesDropTerminalColoursAndThePlainLogKeepsThem(t *testing.T) {
 		events.JobEnd{Time: script.Now, Result: events.Failed, Message: coloured},
 		events.ApplicationEnd{Time: script.Now, Phase: "Failed", Message: coloured},
 	)
-	s := newSite(t, script, ui.Options{})
+	s := uitest.NewSite(t, script, ui.Options{})
 	for _, path := range []string{"/jobs", "/jobs/0", "/stages", "/stages/0", fmt.Sprint("/tasks/", task.ID)} {
-		if page := s.get(pages + path); strings.Contains(page, "\x1b") || !strings.Contains(page, "out of luck") {
+		if page := s.Get(uitest.Pages + path); strings.Contains(page, "\x1b") || !strings.Contains(page, "out of luck") {
 			t.Errorf("%s does not show the text without its colours", path)
 		}
 	}
-	equal(t, "the plain log", s.get(fmt.Sprint(app, "/tasklogs/", task.ID)), coloured)
+	uitest.Equal(t, "the plain log", s.Get(fmt.Sprint(uitest.App, "/tasklogs/", task.ID)), coloured)
 }
 
 func TestExecutorsAreShownWithTheirPods(t *testing.T) {
 	script := listenertest.Start()
 	script.Add(events.ExecutorAdded{Time: script.Now, Executor: 3, Pod: "report-1a2b-3"})
-	s := newSite(t, script, ui.Options{})
-	equal(t, "pods", fields(s.get(app+"/executors"), "pod"), []string{"-", "-", `"report-1a2b-3"`})
-	if !strings.Contains(s.get(pages+"/executors"), "report-1a2b-3") {
+	s := uitest.NewSite(t, script, ui.Options{})
+	uitest.Equal(t, "pods", uitest.Fields(s.Get(uitest.App+"/executors"), "pod"), []string{"-", "-", `"report-1a2b-3"`})
+	if !strings.Contains(s.Get(uitest.Pages+"/executors"), "report-1a2b-3") {
 		t.Error("the page does not name the pod")
 	}
 }

@@ -1,4 +1,5 @@
-package ui
+// Package pages renders the UI's HTML pages.
+package pages
 
 import (
 	"bytes"
@@ -16,6 +17,8 @@ import (
 	"dagjob.dev/dagjob/internal/listener"
 	"dagjob.dev/dagjob/internal/listener/runstate"
 	"dagjob.dev/dagjob/internal/terminal"
+	"dagjob.dev/dagjob/internal/ui/view"
+	"dagjob.dev/dagjob/internal/ui/web"
 	"dagjob.dev/dagjob/internal/version"
 )
 
@@ -41,7 +44,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"plain":    terminal.Plain,
 		"clip":     func(limit int, text string) string { return shorten(limit, terminal.Plain(text)) },
 		"abridge":  abridge,
-		"kind":     outputKind,
+		"kind":     view.OutputKind,
 	}).ParseFS(files, "templates/*.html"))
 })
 
@@ -100,60 +103,60 @@ func (*frame) Tabs() []string {
 	return []string{"Jobs", "Stages", "Storage", "Environment", "Executors"}
 }
 
-func (r *request) frame(title string) *frame {
+func newFrame(r *web.Request, title string) *frame {
 	f := &frame{Root: "./" + strings.Repeat("../", strings.Count(r.URL.EscapedPath(), "/")-1), Title: title, Version: version.Version}
-	if r.viewer != nil {
-		f.Viewer = r.viewer.Name()
-		_, noCookie := r.Cookie(tokenCookie)
+	if r.Viewer != nil {
+		f.Viewer = r.Viewer.Name()
+		_, noCookie := r.Cookie(web.TokenCookie)
 		f.SignOut = noCookie == nil && f.Viewer != ""
 	}
 	return f
 }
 
-func (r *request) runFrame(tab string) *frame {
-	f := r.frame(tab)
-	f.Tab, f.Listing, f.State = tab, &r.listing, r.run.State()
-	f.Run, f.API = f.Root+"runs/"+r.listing.UID, f.Root+"api/v1/applications/"+r.listing.UID
-	f.Live = r.listing.End.IsZero() || r.run.Live() && f.State.Application.End.IsZero()
-	f.CanKill = r.run.Controls().KillStage != nil && r.require(NeedKill) == nil
-	f.CanReadLogs = r.require(NeedLogs) == nil
+func newRunFrame(r *web.Request, tab string) *frame {
+	f := newFrame(r, tab)
+	f.Tab, f.Listing, f.State = tab, &r.Listing, r.Run.State()
+	f.Run, f.API = f.Root+"runs/"+r.Listing.UID, f.Root+"api/v1/applications/"+r.Listing.UID
+	f.Live = r.Listing.End.IsZero() || r.Run.Live() && f.State.Application.End.IsZero()
+	f.CanKill = r.Run.Controls().KillStage != nil && r.Require(web.NeedKill) == nil
+	f.CanReadLogs = r.Require(web.NeedLogs) == nil
 	return f
 }
 
 // render writes nothing unless the whole page is good.
-func render[T any](r *request, status int, name string, page T) error {
+func render[T any](r *web.Request, status int, name string, page T) error {
 	var body bytes.Buffer
 	if err := templates().ExecuteTemplate(&body, name+".html", page); err != nil {
 		return err
 	}
-	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	r.w.WriteHeader(status)
-	_, err := r.w.Write(body.Bytes())
+	r.Writer.Header().Set("Content-Type", "text/html; charset=utf-8")
+	r.Writer.WriteHeader(status)
+	_, err := r.Writer.Write(body.Bytes())
 	return err
 }
 
-// problemPage carries its own style, since whoever sees it may be refused the style sheet too.
-func (r *request) problemPage(p *problem) {
+// Problem carries its own style, since whoever sees it may be refused the style sheet too.
+func Problem(r *web.Request, p *web.Problem) {
 	digest := sha256.Sum256([]byte(styleSheet))
-	r.w.Header().Set("Content-Security-Policy", contentPolicy+" 'sha256-"+base64.StdEncoding.EncodeToString(digest[:])+"'")
+	r.Writer.Header().Set("Content-Security-Policy", web.ContentPolicy+" 'sha256-"+base64.StdEncoding.EncodeToString(digest[:])+"'")
 	page := struct {
 		*frame
 		Style      template.CSS
 		Text, Next string
 		SignIn     bool
-	}{frame: r.frame(http.StatusText(p.status)), Style: template.CSS(styleSheet), Text: p.text, Next: r.PostForm.Get("next")}
-	page.SignIn = p.status == http.StatusUnauthorized
+	}{frame: newFrame(r, http.StatusText(p.Status)), Style: template.CSS(styleSheet), Text: p.Text, Next: r.PostForm.Get("next")}
+	page.SignIn = p.Status == http.StatusUnauthorized
 	if r.Method == http.MethodGet {
 		page.Next = strings.TrimPrefix(r.URL.RequestURI(), "/")
 	}
-	if err := render(r, p.status, "problem", page); err != nil {
-		r.handler.Log.Error(err, "Could not show an error page")
+	if err := render(r, p.Status, "problem", page); err != nil {
+		r.Log.Error(err, "Could not show an error page")
 	}
 }
 
-func staticFile(r *request) error {
+func StaticFile(r *web.Request) error {
 	// Pages name the release in these files' URLs.
-	r.w.Header().Set("Cache-Control", "private, max-age=600")
-	http.ServeFileFS(r.w, r.Request, files, "static/"+r.PathValue("file"))
+	r.Writer.Header().Set("Cache-Control", "private, max-age=600")
+	http.ServeFileFS(r.Writer, r.Request, files, "static/"+r.PathValue("file"))
 	return nil
 }

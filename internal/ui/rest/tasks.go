@@ -1,4 +1,4 @@
-package ui
+package rest
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 
 	"dagjob.dev/dagjob/internal/history/spark"
 	"dagjob.dev/dagjob/internal/listener/runstate"
+	"dagjob.dev/dagjob/internal/ui/view"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
 type taskData struct {
@@ -58,17 +60,17 @@ type shuffleReadMetrics struct {
 	RecordsRead     int64 `json:"recordsRead"`
 }
 
-func (r *request) newTaskList(s *runstate.State, rows []*runstate.Task) []taskData {
-	names, canReadLogs := hosts(s), r.require(NeedLogs) == nil
+func newTaskList(r *web.Request, s *runstate.State, rows []*runstate.Task) []taskData {
+	names, canReadLogs := hosts(s), r.Require(web.NeedLogs) == nil
 	list := make([]taskData, len(rows))
 	for i, t := range rows {
 		m := &t.Metrics
 		list[i] = taskData{
 			TaskID: t.ID, Index: t.Partition, Attempt: t.Attempt, PartitionID: t.Partition,
 			LaunchTime: sparkTime(t.Span().Start), Duration: t.Span().Duration(s.Now).Milliseconds(),
-			ExecutorID: strconv.Itoa(int(t.Executor)), Host: names[int(t.Executor)], Status: sparkTaskStatus[t.Status()],
+			ExecutorID: strconv.Itoa(int(t.Executor)), Host: names[int(t.Executor)], Status: view.SparkTaskStatus[t.Status()],
 			TaskLocality: spark.Locality(t.Remote), Speculative: t.Speculative,
-			SchedulerDelay: schedulerDelay(t).Milliseconds(), ExecutorLogs: map[string]string{},
+			SchedulerDelay: view.SchedulerDelay(t).Milliseconds(), ExecutorLogs: map[string]string{},
 			TaskMetrics: taskMetrics{
 				ExecutorRunTime: m.RunTime.Milliseconds(), ExecutorCPUTime: m.CPUTime.Nanoseconds(), DiskBytesSpilled: m.SpilledBytes,
 				Input:        inputMetrics[int64]{m.InputBytes, m.InputRecords},
@@ -85,23 +87,23 @@ func (r *request) newTaskList(s *runstate.State, rows []*runstate.Task) []taskDa
 				list[i].ErrorMessage = cmp.Or(f.Message, list[i].ErrorMessage)
 			}
 		}
-		if r.run.HasLog(t.ID) {
-			list[i].ExecutorLogs["stderr"] = "/api/v1/applications/" + r.listing.UID + "/tasklogs/" + strconv.FormatInt(t.ID, 10)
+		if r.Run.HasLog(t.ID) {
+			list[i].ExecutorLogs["stderr"] = "/api/v1/applications/" + r.Listing.UID + "/tasklogs/" + strconv.FormatInt(t.ID, 10)
 		}
 	}
 	return list
 }
 
-func getTaskList(r *request) error {
+func GetTaskList(r *web.Request) error {
 	const defaultLength = 20
-	p, s := params{r: r}, r.run.State()
-	offset, length := p.number("offset", 0, maxNumber), p.number("length", defaultLength, maxTasksPerAnswer)
-	query := p.taskQuery("status", "id")
-	_, attempt, err := r.attempt(s)
-	if err = cmp.Or(err, p.err); err != nil {
+	p, s := web.Params{Request: r}, r.Run.State()
+	offset, length := p.Number("offset", 0, web.MaxNumber), p.Number("length", defaultLength, maxTasksPerAnswer)
+	query := view.ParseTaskQuery(&p, "status", "id")
+	_, attempt, err := r.Attempt(s)
+	if err = cmp.Or(err, p.Err); err != nil {
 		return err
 	}
-	return writeJSON(r.w, r.newTaskList(s, window(query.apply(attempt, s.Now), offset, length)))
+	return web.WriteJSON(r.Writer, newTaskList(r, s, view.Window(query.Apply(attempt, s.Now), offset, length)))
 }
 
 type taskSummary struct {
@@ -127,7 +129,10 @@ type taskSummary struct {
 
 // newTaskSummary is nil until a task has succeeded.
 func newTaskSummary(a *runstate.Attempt, qs []float64) *taskSummary {
-	found := quantiles(a, columnNames(columns, "shuffleRemote"), qs)
+	found := view.Quantiles(a, []string{
+		"runtime", "cpu", "delay", "fetchWait", "spill", "input", "inputRecords", "output", "outputRecords",
+		"shuffleRead", "shuffleReadRecords", "shuffleRemote", "shuffleWrite", "shuffleWriteRecords",
+	}, qs)
 	if found == nil {
 		return nil
 	}
@@ -152,16 +157,25 @@ func newTaskSummary(a *runstate.Attempt, qs []float64) *taskSummary {
 	return s
 }
 
-func getTaskSummary(r *request) error {
-	p := params{r: r}
-	qs := p.fractions()
-	_, attempt, err := r.attempt(r.run.State())
-	if err = cmp.Or(err, p.err); err != nil {
+func GetTaskSummary(r *web.Request) error {
+	p := web.Params{Request: r}
+	qs := parseQuantiles(&p)
+	_, attempt, err := r.Attempt(r.Run.State())
+	if err = cmp.Or(err, p.Err); err != nil {
 		return err
 	}
 	summary := newTaskSummary(attempt, qs)
 	if summary == nil {
-		return refusal(http.StatusNotFound, "No task of this attempt has succeeded.")
+		return web.Refuse(http.StatusNotFound, "No task of this attempt has succeeded.")
 	}
-	return writeJSON(r.w, summary)
+	return web.WriteJSON(r.Writer, summary)
+}
+
+// hosts names the machine of each executor that is still listed.
+func hosts(s *runstate.State) map[int]string {
+	names := map[int]string{}
+	for i := range s.Executors {
+		names[s.Executors[i].Executor] = spark.Host(&s.Executors[i].ExecutorAdded)
+	}
+	return names
 }

@@ -1,4 +1,4 @@
-package ui
+package rest
 
 import (
 	"cmp"
@@ -8,13 +8,15 @@ import (
 	"strings"
 
 	"dagjob.dev/dagjob/internal/listener/runstate"
+	"dagjob.dev/dagjob/internal/ui/view"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
 const (
 	// maxTasksPerAnswer bounds what one request makes the operator encode.
 	maxTasksPerAnswer = 10_000
-	// maxUnaskedTasks is the most that a stage's answer holds without details=true.
-	maxUnaskedTasks = 1000
+	// maxDefaultTasks is the most that a stage's answer holds without details=true.
+	maxDefaultTasks = 1000
 )
 
 var sparkStageStatus = map[runstate.Status]string{
@@ -104,31 +106,31 @@ func newStageData(stage *runstate.Stage, a *runstate.Attempt) stageData {
 
 // stageQuery builds the answers of the three routes that give stages.
 type stageQuery struct {
-	params
+	web.Params
 	state                  *runstate.State
 	status                 func(string) bool
-	tasks                  taskQuery
+	tasks                  view.TaskQuery
 	details, withSummaries bool
-	// unasked gives details where there are few tasks, as Spark does for a single stage.
-	unasked   bool
-	quantiles []float64
-	taskCount int
+	// detailsByDefault gives details where there are few tasks, as Spark does for a single stage.
+	detailsByDefault bool
+	quantiles        []float64
+	taskCount        int
 }
 
-func (r *request) stageQuery(single bool) *stageQuery {
-	q := &stageQuery{params: params{r: r}, state: r.run.State()}
-	q.status, q.tasks = q.oneOf("status", choices(sparkStageStatus)...), q.taskQuery("taskStatus", "id")
-	q.details, q.withSummaries, q.quantiles = q.flag("details", false), q.flag("withSummaries", false), q.fractions()
-	q.unasked = single && q.text("details") == ""
+func newStageQuery(r *web.Request, single bool) *stageQuery {
+	q := &stageQuery{Params: web.Params{Request: r}, state: r.Run.State()}
+	q.status, q.tasks = q.OneOf("status", view.Choices(sparkStageStatus)...), view.ParseTaskQuery(&q.Params, "taskStatus", "id")
+	q.details, q.withSummaries, q.quantiles = q.Flag("details", false), q.Flag("withSummaries", false), parseQuantiles(&q.Params)
+	q.detailsByDefault = single && q.Text("details") == ""
 	return q
 }
 
 func (q *stageQuery) add(list []stageData, stage *runstate.Stage, a *runstate.Attempt) []stageData {
 	d := newStageData(stage, a)
-	if q.err != nil || !q.status(d.Status) {
+	if q.Err != nil || !q.status(d.Status) {
 		return list
 	}
-	if q.details || q.unasked && a.Tasks.Len() <= maxUnaskedTasks {
+	if q.details || q.detailsByDefault && a.Tasks.Len() <= maxDefaultTasks {
 		q.addDetails(&d, a)
 	}
 	if q.withSummaries {
@@ -138,16 +140,16 @@ func (q *stageQuery) add(list []stageData, stage *runstate.Stage, a *runstate.At
 }
 
 func (q *stageQuery) addDetails(d *stageData, a *runstate.Attempt) {
-	rows := q.tasks.apply(a, q.state.Now)
+	rows := q.tasks.Apply(a, q.state.Now)
 	if q.taskCount += len(rows); q.taskCount > maxTasksPerAnswer {
-		q.err = refusal(http.StatusBadRequest, "An answer holds at most %d tasks: page through taskList.", maxTasksPerAnswer)
+		q.Err = web.Refuse(http.StatusBadRequest, "An answer holds at most %d tasks: page through taskList.", maxTasksPerAnswer)
 		return
 	}
 	d.Tasks, d.ExecutorSummary = map[int64]taskData{}, map[int]executorStageSummary{}
-	for _, t := range q.r.newTaskList(q.state, rows) {
+	for _, t := range newTaskList(q.Request, q.state, rows) {
 		d.Tasks[t.TaskID] = t
 	}
-	for id, sum := range executorTotals(a) {
+	for id, sum := range view.ExecutorTotals(a) {
 		m := &sum.Metrics
 		d.ExecutorSummary[id] = executorStageSummary{
 			TaskTime: m.RunTime.Milliseconds(), FailedTasks: sum.Failed, SucceededTasks: sum.Succeeded, KilledTasks: sum.Killed,
@@ -159,58 +161,58 @@ func (q *stageQuery) addDetails(d *stageData, a *runstate.Attempt) {
 }
 
 func (q *stageQuery) addAttempts(list []stageData, stage *runstate.Stage) []stageData {
-	for _, a := range attemptsOf(stage) {
+	for _, a := range web.AttemptsOf(stage) {
 		list = q.add(list, stage, &a)
 	}
 	return list
 }
 
-func getStages(r *request) error {
-	q, list := r.stageQuery(false), []stageData{}
+func GetStages(r *web.Request) error {
+	q, list := newStageQuery(r, false), []stageData{}
 	for i := range q.state.Stages {
 		list = q.addAttempts(list, &q.state.Stages[i])
 	}
-	if q.err != nil {
-		return q.err
+	if q.Err != nil {
+		return q.Err
 	}
 	slices.Reverse(list)
-	return writeJSON(r.w, list)
+	return web.WriteJSON(r.Writer, list)
 }
 
-func getStage(r *request) error {
-	q := r.stageQuery(true)
-	stage, err := r.stage(q.state)
+func GetStage(r *web.Request) error {
+	q := newStageQuery(r, true)
+	stage, err := r.Stage(q.state)
 	if err != nil {
 		return err
 	}
 	list := q.addAttempts([]stageData{}, stage)
-	if q.err != nil {
-		return q.err
+	if q.Err != nil {
+		return q.Err
 	}
-	return writeJSON(r.w, list)
+	return web.WriteJSON(r.Writer, list)
 }
 
-func getAttempt(r *request) error {
-	q := r.stageQuery(true)
+func GetAttempt(r *web.Request) error {
+	q := newStageQuery(r, true)
 	q.status = func(string) bool { return true }
-	stage, attempt, err := r.attempt(q.state)
+	stage, attempt, err := r.Attempt(q.state)
 	if err != nil {
 		return err
 	}
 	list := q.add(nil, stage, attempt)
-	if q.err != nil {
-		return q.err
+	if q.Err != nil {
+		return q.Err
 	}
-	return writeJSON(r.w, list[0])
+	return web.WriteJSON(r.Writer, list[0])
 }
 
-func (p *params) fractions() (qs []float64) {
+func parseQuantiles(p *web.Params) (qs []float64) {
 	// maxQuantiles allows every percentile.
 	const maxQuantiles = 101
-	for text := range strings.SplitSeq(cmp.Or(p.text("quantiles"), "0.05,0.25,0.5,0.75,0.95"), ",") {
+	for text := range strings.SplitSeq(cmp.Or(p.Text("quantiles"), "0.05,0.25,0.5,0.75,0.95"), ",") {
 		q, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 		if valid := err == nil && q >= 0 && q <= 1; !valid || len(qs) == maxQuantiles {
-			p.reject("quantiles", "up to 101 numbers from 0 to 1, with commas between")
+			p.Reject("quantiles", "up to 101 numbers from 0 to 1, with commas between")
 			return nil
 		}
 		qs = append(qs, q)

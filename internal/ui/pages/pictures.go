@@ -1,4 +1,4 @@
-package ui
+package pages
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"dagjob.dev/dagjob/internal/listener/runstate"
 	"dagjob.dev/dagjob/internal/ui/chart"
+	"dagjob.dev/dagjob/internal/ui/view"
 )
 
 const (
@@ -49,7 +50,7 @@ type stageRow struct {
 func newStageRow(s *runstate.State, stage *runstate.Stage, job *runstate.Job) stageRow {
 	row := stageRow{Stage: stage, Status: stage.Status, Sum: stage.Totals(), Took: stage.Busy(s.Now)}
 	if job != nil {
-		row.Status = statusInJob(job, stage)
+		row.Status = view.StatusInJob(job, stage)
 	}
 	latest := stage.Latest()
 	row.Progress = progress{
@@ -123,7 +124,7 @@ func drawDAG(f *frame, rows []stageRow, marked int) dagPicture {
 
 // pastChores replaces each chore that is not drawn by the stages that it reads.
 func pastChores(s *runstate.State, ids []int, drawn map[int]bool) (found []int) {
-	for _, stage := range stagesOf(s, ids) {
+	for _, stage := range view.StagesOf(s, ids) {
 		if stage.Chore && !drawn[stage.ID] {
 			found = append(found, stage.Parents...)
 		} else {
@@ -146,7 +147,7 @@ func interval(span runstate.Span, now time.Time, status runstate.Status, ref int
 
 // plot has describe fill in each bar's title and link.
 func plot(label string, tracks []chart.Track, start time.Time, labelWidth int, describe func(*chart.Bar, string)) timelinePicture {
-	shown := window(tracks, 0, maxTracks)
+	shown := view.Window(tracks, 0, maxTracks)
 	picture := timelinePicture{Timeline: chart.Plot(shown, start.UnixMicro(), labelWidth), Label: label, Hidden: len(tracks) - len(shown)}
 	for i := range picture.Bars {
 		bar := &picture.Bars[i]
@@ -203,10 +204,10 @@ func executorStatus(x *runstate.Executor) runstate.Status {
 func drawTasks(f *frame, a *runstate.Attempt, totals map[int]*runstate.Totals) timelinePicture {
 	rows, now := a.Rows(), f.State.Now.UnixMicro()
 	// A task's bar is its time in the slot, without the time on its way there.
-	start := func(t *runstate.Task) int64 { return t.Start + schedulerDelay(t).Microseconds() }
-	sortTasks(rows, start)
+	start := func(t *runstate.Task) int64 { return t.Start + view.SchedulerDelay(t).Microseconds() }
+	view.SortTasks(rows, start)
 	classes := map[runstate.Status]string{}
-	for _, status := range taskStatuses {
+	for _, status := range view.TaskStatuses {
 		classes[status] = class(status)
 	}
 	byExecutor := map[int][]chart.Interval{}

@@ -1,10 +1,11 @@
-package ui
+package pages
 
 import (
 	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"dagjob.dev/dagjob/internal/listener"
 	"dagjob.dev/dagjob/internal/listener/diagnosis"
 	"dagjob.dev/dagjob/internal/listener/runstate"
+	"dagjob.dev/dagjob/internal/ui/view"
+	"dagjob.dev/dagjob/internal/ui/web"
 )
 
 const (
@@ -27,8 +30,8 @@ type pager struct {
 	Previous, Next     string
 }
 
-// with is the page's query with some parameters changed, as name and value in turn.
-func (r *request) with(changes ...string) string {
+// queryWith is the page's query with some parameters changed, as name and value in turn.
+func queryWith(r *web.Request, changes ...string) string {
 	query := r.URL.Query()
 	for pair := range slices.Chunk(changes, 2) {
 		if query.Set(pair[0], pair[1]); pair[1] == "" {
@@ -38,29 +41,29 @@ func (r *request) with(changes ...string) string {
 	return "?" + query.Encode()
 }
 
-func paginate[T any](p *params, rows []T) ([]T, pager) {
+func paginate[T any](p *web.Params, rows []T) ([]T, pager) {
 	last := max(1, (len(rows)+rowsPerPage-1)/rowsPerPage)
-	page := min(max(1, p.number("page", 1, maxNumber)), last)
-	shown := window(rows, (page-1)*rowsPerPage, rowsPerPage)
+	page := min(max(1, p.Number("page", 1, web.MaxNumber)), last)
+	shown := view.Window(rows, (page-1)*rowsPerPage, rowsPerPage)
 	pages := pager{First: (page-1)*rowsPerPage + 1, Last: (page-1)*rowsPerPage + len(shown), Total: len(rows)}
 	if page > 1 {
-		pages.Previous = p.r.with("page", strconv.Itoa(page-1))
+		pages.Previous = queryWith(p.Request, "page", strconv.Itoa(page-1))
 	}
 	if page < last {
-		pages.Next = p.r.with("page", strconv.Itoa(page+1))
+		pages.Next = queryWith(p.Request, "page", strconv.Itoa(page+1))
 	}
 	return shown, pages
 }
 
-// homePage leads straight to the jobs where there is only ever one DAGJob.
-func homePage(r *request) error {
-	if r.handler.Authorizer == nil {
-		if list, err := r.visible(); err == nil && len(list) == 1 {
-			redirect(r.w, strings.TrimPrefix(PagePath(list[0].UID), "/"))
+// Home leads straight to the jobs where there is only ever one DAGJob.
+func Home(r *web.Request) error {
+	if r.Authorizer == nil {
+		if list, err := r.Visible(); err == nil && len(list) == 1 {
+			web.Redirect(r.Writer, strings.TrimPrefix(JobsPath(list[0].UID), "/"))
 			return nil
 		}
 	}
-	return listPage(r)
+	return List(r)
 }
 
 type listRow struct {
@@ -76,29 +79,29 @@ func newListRow(l listener.Listing) listRow {
 	}
 }
 
-func listPage(r *request) error {
-	list, err := r.visible()
+func List(r *web.Request) error {
+	list, err := r.Visible()
 	if err != nil {
 		return err
 	}
-	p := params{r: r}
+	p := web.Params{Request: r}
 	page := struct {
 		*frame
 		Filter string
 		Rows   []listRow
 		Pages  pager
-	}{frame: r.frame("DAGJobs"), Filter: p.text("q")}
+	}{frame: newFrame(r, "DAGJobs"), Filter: p.Text("q")}
 	page.Live = true
 	list = slices.DeleteFunc(list, func(l listener.Listing) bool {
 		return !strings.Contains(strings.ToLower(l.Namespace+"/"+l.Name+" "+l.Phase), strings.ToLower(strings.TrimSpace(page.Filter)))
 	})
-	newestFirst(list)
+	view.NewestFirst(list)
 	list, page.Pages = paginate(&p, list)
 	for _, l := range list {
 		page.Rows = append(page.Rows, newListRow(l))
 	}
-	if p.err != nil {
-		return p.err
+	if p.Err != nil {
+		return p.Err
 	}
 	return render(r, http.StatusOK, "list", page)
 }
@@ -113,7 +116,7 @@ type jobRow struct {
 
 func newJobRow(s *runstate.State, job *runstate.Job) jobRow {
 	row := jobRow{Job: job, Took: job.Duration(s.Now), Progress: progress{Status: job.Status}}
-	for _, stage := range stagesOf(s, job.Stages) {
+	for _, stage := range view.StagesOf(s, job.Stages) {
 		r := newStageRow(s, stage, job)
 		row.Progress.Failed += r.Progress.Failed
 		if stage.Chore {
@@ -157,7 +160,7 @@ func findFailures(f *frame, rows []stageRow) failures {
 		return slices.Index([]runstate.Status{runstate.Running, runstate.Failed}, t.Of.Status)
 	}
 	slices.SortFunc(found.Tasks, func(a, b failedTask) int { return cmp.Or(fatal(b)-fatal(a), cmp.Compare(b.End, a.End)) })
-	found.Tasks = window(found.Tasks, 0, shownFailures)
+	found.Tasks = view.Window(found.Tasks, 0, shownFailures)
 	return found
 }
 
@@ -174,8 +177,8 @@ func newOverview(f *frame, rows []stageRow) overview {
 	return overview{frame: f, Failures: findFailures(f, rows), DAG: drawDAG(f, shown, runstate.NoStage), Timeline: drawStages(f, shown)}
 }
 
-func jobsPage(r *request) error {
-	f := r.runFrame("Jobs")
+func Jobs(r *web.Request) error {
+	f := newRunFrame(r, "Jobs")
 	s := f.State
 	page := struct {
 		overview
@@ -185,7 +188,7 @@ func jobsPage(r *request) error {
 		Executors int
 		Findings  []runstate.Finding
 		Path      *diagnosis.CriticalPath
-	}{overview: newOverview(f, stageRows(s, nil)), Summary: newListRow(r.listing), Findings: s.Findings, Path: diagnosis.FindCriticalPath(s)}
+	}{overview: newOverview(f, stageRows(s, nil)), Summary: newListRow(r.Listing), Findings: s.Findings, Path: diagnosis.FindCriticalPath(s)}
 	if !s.Application.End.IsZero() {
 		// The status has whole seconds only.
 		page.Summary.Took = s.Application.Duration(s.Now)
@@ -239,9 +242,9 @@ func groupStages(f *frame, rows []stageRow) stageTables {
 	return tables
 }
 
-func jobPage(r *request) error {
-	f := r.runFrame("Jobs")
-	job, err := r.job(f.State)
+func Job(r *web.Request) error {
+	f := newRunFrame(r, "Jobs")
+	job, err := r.Job(f.State)
 	if err != nil {
 		return err
 	}
@@ -254,38 +257,38 @@ func jobPage(r *request) error {
 	}{newOverview(f, rows), newJobRow(f.State, job), groupStages(f, rows)})
 }
 
-func stagesPage(r *request) error {
-	f := r.runFrame("Stages")
+func Stages(r *web.Request) error {
+	f := newRunFrame(r, "Stages")
 	return render(r, http.StatusOK, "stages", struct {
 		*frame
 		Tables stageTables
 	}{f, groupStages(f, stageRows(f.State, nil))})
 }
 
-func storagePage(r *request) error {
-	f := r.runFrame("Storage")
+func Storage(r *web.Request) error {
+	f := newRunFrame(r, "Storage")
 	return render(r, http.StatusOK, "storage", struct {
 		*frame
-		Datasets []storedData
-	}{f, storedDatasets(f.State)})
+		Datasets []view.StoredData
+	}{f, view.StoredDatasets(f.State)})
 }
 
-func environmentPage(r *request) error {
-	return render(r, http.StatusOK, "environment", r.runFrame("Environment"))
+func Environment(r *web.Request) error {
+	return render(r, http.StatusOK, "environment", newRunFrame(r, "Environment"))
 }
 
-func executorsPage(r *request) error {
-	f, p := r.runFrame("Executors"), params{r: r}
+func Executors(r *web.Request) error {
+	f, p := newRunFrame(r, "Executors"), web.Params{Request: r}
 	page := struct {
 		*frame
-		Rows                         []executorLoad
+		Rows                         []view.ExecutorLoad
 		Pages                        pager
 		Timeline                     timelinePicture
 		Active, Lost, Slots, Running int
 		Pools                        []string
 	}{frame: f, Timeline: drawExecutors(f)}
-	loads, pools := executorLoads(f.State), map[string]bool{}
-	var active, gone []executorLoad
+	loads, pools := view.ExecutorLoads(f.State), map[string]bool{}
+	var active, gone []view.ExecutorLoad
 	for _, x := range loads {
 		pools[x.Pool] = true
 		if x.Lost {
@@ -299,8 +302,11 @@ func executorsPage(r *request) error {
 	}
 	page.Active, page.Pools = len(active), slices.Sorted(maps.Keys(pools))
 	page.Rows, page.Pages = paginate(&p, slices.Concat(active, gone))
-	if p.err != nil {
-		return p.err
+	if p.Err != nil {
+		return p.Err
 	}
 	return render(r, http.StatusOK, "executors", page)
 }
+
+// JobsPath is the path of a DAGJob's first page.
+func JobsPath(uid string) string { return "/runs/" + url.PathEscape(uid) + "/jobs" }

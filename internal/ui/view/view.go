@@ -1,0 +1,90 @@
+// Package view derives from a run's state the lists and figures that both the pages and the REST API show.
+package view
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"dagjob.dev/dagjob/internal/listener"
+	"dagjob.dev/dagjob/internal/listener/runstate"
+)
+
+func NewestFirst(list []listener.Listing) {
+	slices.SortFunc(list, func(a, b listener.Listing) int {
+		return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
+	})
+}
+
+// StatusInJob is a stage's status as one job sees it: another job may have run it.
+func StatusInJob(job *runstate.Job, stage *runstate.Stage) runstate.Status {
+	rerun := stage.Latest().Start.After(job.Start) && !job.Start.IsZero()
+	if slices.Contains(job.Skipped, stage.ID) && !rerun || !job.Status.Open() && stage.Status == runstate.Pending {
+		return runstate.Skipped
+	}
+	return stage.Status
+}
+
+func StagesOf(s *runstate.State, ids []int) (stages []*runstate.Stage) {
+	for _, id := range ids {
+		if stage := s.Stage(id); stage != nil {
+			stages = append(stages, stage)
+		}
+	}
+	return stages
+}
+
+func Choices(names map[runstate.Status]string) []string { return slices.Sorted(maps.Values(names)) }
+
+// ExecutorLoad is an executor with what other listeners know of it.
+type ExecutorLoad struct {
+	runstate.Executor
+	Running int
+	Held    runstate.Holder
+}
+
+func ExecutorLoads(s *runstate.State) []ExecutorLoad {
+	running, held := map[int]int{}, map[int]runstate.Holder{}
+	for i := range s.Stages {
+		for _, t := range s.Stages[i].Latest().Active {
+			running[int(t.Executor)]++
+		}
+	}
+	for _, h := range s.Holders {
+		held[h.Executor] = h
+	}
+	loads := make([]ExecutorLoad, len(s.Executors))
+	for i, x := range s.Executors {
+		loads[i] = ExecutorLoad{Executor: x, Running: running[x.Executor], Held: held[x.Executor]}
+	}
+	return loads
+}
+
+// StoredData is a dataset with the stage that made it.
+type StoredData struct {
+	runstate.Dataset
+	Of *runstate.Stage
+}
+
+func StoredDatasets(s *runstate.State) (list []StoredData) {
+	for _, d := range s.Datasets {
+		if stage := s.Stage(d.Stage); stage != nil && !stage.Chore {
+			list = append(list, StoredData{Dataset: d, Of: stage})
+		}
+	}
+	return list
+}
+
+// OutputKind says what becomes of a stage's records.
+func OutputKind(stage *runstate.Stage) string {
+	switch {
+	case stage.Checkpoint:
+		return "checkpoint"
+	case stage.Role == "map":
+		return "shuffle"
+	case stage.Role == "cache":
+		return "cached"
+	default:
+		return stage.Role
+	}
+}

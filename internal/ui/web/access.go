@@ -1,0 +1,155 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"dagjob.dev/dagjob/internal/listener"
+)
+
+const (
+	// TokenHeader carries a bearer token through the API server's proxy, which removes Authorization.
+	TokenHeader = "X-Dagjob-Token"
+	TokenCookie = "dagjob-token"
+	SignInPath  = "/signin"
+	// maxFormBytes is many times the longest token that fits a cookie.
+	maxFormBytes = 64 << 10
+)
+
+// Need is the right that a route asks of its caller.
+type Need string
+
+// The rights. All but NeedToken concern one DAGJob, and include NeedView.
+const (
+	// NeedToken is any valid token. Such a route shows only what the token may see.
+	NeedToken Need = "token"
+	// NeedView is to get the DAGJob.
+	NeedView Need = "view"
+	// NeedLogs is to get pods/log in its namespace.
+	NeedLogs Need = "logs"
+	// NeedKill is to patch the DAGJob.
+	NeedKill Need = "kill"
+	// NeedList is to list the DAGJobs of a namespace. No route needs it, but lists are filtered by it.
+	NeedList Need = "list"
+)
+
+// ErrUnauthenticated says that a token is not valid.
+var ErrUnauthenticated = errors.New("the token is not valid")
+
+// Authorizer says whose a token is.
+type Authorizer interface {
+	Authenticate(ctx context.Context, token string) (Viewer, error)
+}
+
+// Viewer is someone who has shown a valid token.
+type Viewer interface {
+	Name() string
+	// Can checks one right. For NeedList name is empty, and an empty namespace means all.
+	Can(ctx context.Context, need Need, namespace, name string) (bool, error)
+}
+
+// anyone is the viewer of a UI without an Authorizer.
+type anyone struct{}
+
+func (anyone) Name() string                                            { return "" }
+func (anyone) Can(context.Context, Need, string, string) (bool, error) { return true, nil }
+
+// Admit finds out who is asking and, if they have the right, loads the run that they ask about.
+func (r *Request) Admit(need Need) (err error) {
+	if r.Viewer, err = r.Authenticate(); err != nil || need == NeedToken {
+		return err
+	}
+	uid := r.PathValue("uid")
+	if r.Listing, err = r.Source.Find(r.Context(), uid); err == nil {
+		if err := r.Require(NeedView); err != nil {
+			return err
+		}
+		if err := r.Require(need); err != nil {
+			return err
+		}
+		if r.Run, err = r.Source.Load(r.Context(), uid); err == nil {
+			return r.Run.CatchUp(r.Context())
+		}
+	}
+	if errors.Is(err, listener.ErrNotFound) {
+		return Refuse(http.StatusNotFound, "No DAGJob has the UID %s. It may have been deleted.", uid)
+	}
+	return err
+}
+
+func (r *Request) Authenticate() (Viewer, error) {
+	if r.Authorizer == nil {
+		return anyone{}, nil
+	}
+	token := r.Token()
+	if token == "" {
+		return nil, Refuse(http.StatusUnauthorized, "A Kubernetes bearer token is needed.")
+	}
+	viewer, err := r.Authorizer.Authenticate(r.Context(), token)
+	if errors.Is(err, ErrUnauthenticated) {
+		return nil, Refuse(http.StatusUnauthorized, "The cluster does not accept this token. It may have expired.")
+	}
+	return viewer, err
+}
+
+func (r *Request) Token() string {
+	if r.URL.Path == SignInPath {
+		r.Body = http.MaxBytesReader(r.Writer, r.Body, maxFormBytes)
+		if token := strings.TrimSpace(r.PostFormValue("token")); token != "" {
+			return token
+		}
+	}
+	if token := r.Header.Get(TokenHeader); token != "" {
+		return token
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	if cookie, err := r.Cookie(TokenCookie); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+func (r *Request) Require(need Need) error {
+	allowed, err := r.Viewer.Can(r.Context(), need, r.Listing.Namespace, r.Listing.Name)
+	if allowed || err != nil {
+		return err
+	}
+	right := map[Need]string{NeedView: "get this DAGJob", NeedLogs: "get pods/log in this DAGJob's namespace", NeedKill: "patch this DAGJob"}
+	return Refuse(http.StatusForbidden, "%s may not %s.", r.Viewer.Name(), right[need])
+}
+
+// Visible lists the DAGJobs of the namespaces in which the viewer may list them.
+func (r *Request) Visible() ([]listener.Listing, error) {
+	all, err := r.Source.List(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	if everywhere, err := r.Viewer.Can(r.Context(), NeedList, "", ""); everywhere || err != nil {
+		return all, err
+	}
+	var list []listener.Listing
+	allowed := map[string]bool{}
+	for _, l := range all {
+		if _, asked := allowed[l.Namespace]; !asked {
+			if allowed[l.Namespace], err = r.Viewer.Can(r.Context(), NeedList, l.Namespace, ""); err != nil {
+				return nil, err
+			}
+		}
+		if allowed[l.Namespace] {
+			list = append(list, l)
+		}
+	}
+	return list, nil
+}
+
+// SetCookie names no path, so the browser takes the UI's own, wherever a proxy has put it.
+func (r *Request) SetCookie(token string, maxAge int) {
+	http.SetCookie(r.Writer, &http.Cookie{
+		Name: TokenCookie, Value: token, MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+	})
+}

@@ -1,5 +1,5 @@
-// Package driver runs one DAGJob's scheduler: it queues the events, keeps the time, and carries the
-// effects to the executors' streams and the listener bus.
+// Package driver runs one DAGJob's scheduler. It queues events for the scheduler, supplies the time, and
+// passes the scheduler's effects to the executors' streams and the listener bus.
 package driver
 
 import (
@@ -18,24 +18,26 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler"
 )
 
-// Config describes a run, and connects it to its host.
+// Config describes a run, and connects it to its host: the reconciler in a cluster, or the local runner.
 type Config struct {
 	Plan                 *dag.Plan
 	UID, Namespace, Name string
-	// Epoch starts at 1, or above that of the DAGJob that this one resumes, and rises with each take-over.
+	// Epoch rises each time that a new driver takes over the DAGJob. It starts at 1 or, with resumeFrom,
+	// above the epoch of the earlier DAGJob.
 	Epoch       int64
 	Ancestors   []string
 	BlockSecret []byte
 	Settings    scheduler.Settings
-	// Ledger is the last one stored or, with Inherited, that of the DAGJob that this one resumes.
+	// Ledger is the last ledger that was stored for this DAGJob. If Inherited is set, it is instead the
+	// ledger of the DAGJob that spec.resumeFrom names.
 	Ledger    []byte
 	Inherited bool
 	// Existing lists the executors that an earlier driver left.
 	Existing    []scheduler.Executor
 	Environment events.EnvironmentUpdate
 
-	// Post hands a batch over to the listeners. Wake says that the Snapshot has changed.
-	// Neither may block.
+	// The driver calls Post with events for the listeners, and Wake when the Snapshot has changed. Neither
+	// may block.
 	Post func([]events.Event)
 	Wake func()
 	Log  logr.Logger
@@ -44,16 +46,18 @@ type Config struct {
 // Driver is safe for concurrent use.
 type Driver struct {
 	config Config
-	// inbox holds the host's events, which must never wait; streams wait their turn in updates.
-	inbox   *mailbox[scheduler.Event]
+	// inbox holds the host's events, and has no limit because the host must never block. updates is bounded,
+	// so a stream blocks when the scheduler falls behind.
+	inbox   *unboundedQueue[scheduler.Event]
 	updates chan update
 	stopped chan struct{}
-	// streams belongs to the loop.
+	// streams is used only by Run's goroutine, so it needs no lock.
 	streams map[protocol.ExecutorID]*stream
 
 	mu        sync.Mutex
 	scheduler *scheduler.Scheduler
-	// crash stands in for the scheduler once that has panicked.
+	// crash is set once the scheduler has panicked. Snapshot then returns it, and the scheduler gets no more
+	// events.
 	crash *scheduler.Snapshot
 }
 
@@ -68,7 +72,7 @@ func New(config Config) (*Driver, error) {
 		return nil, err
 	}
 	d := &Driver{
-		config: config, scheduler: s, inbox: newMailbox[scheduler.Event](), updates: make(chan update, maxQueuedUpdates),
+		config: config, scheduler: s, inbox: newUnboundedQueue[scheduler.Event](), updates: make(chan update, maxQueuedUpdates),
 		stopped: make(chan struct{}), streams: map[protocol.ExecutorID]*stream{},
 	}
 	config.Environment.Time = now
@@ -77,7 +81,7 @@ func New(config Config) (*Driver, error) {
 	return d, nil
 }
 
-// maxQueuedUpdates bounds the memory that executors can fill, and the work of one turn of the loop.
+// maxQueuedUpdates limits the memory that executors' messages can use, and the size of one batch of events.
 const maxQueuedUpdates = 64
 
 // Run handles events until ctx ends, and then breaks the executors' streams.
@@ -93,14 +97,15 @@ func (d *Driver) Run(ctx context.Context) {
 			return
 		case <-ticker.C:
 			batch = append(batch, scheduler.Tick{})
-		case <-d.inbox.filled:
+		case <-d.inbox.nonEmpty:
 		case u := <-d.updates:
 			batch = d.receive(batch, u)
 		}
 		for range len(d.updates) {
 			batch = d.receive(batch, <-d.updates)
 		}
-		// The host's events come last, so that a pod's last reports count before its end.
+		// The host's events come last, so that a pod's last reports are counted before the news that it has
+		// ended.
 		batch = append(batch, d.inbox.take()...)
 		d.handle(batch)
 		clear(batch)
@@ -142,7 +147,8 @@ func (d *Driver) handle(batch []scheduler.Event) {
 	}
 }
 
-// decide turns a scheduler's panic into its DAGJob's failure, to spare the operator's others.
+// decide passes a batch to the scheduler. If the scheduler panics, decide fails this DAGJob, so that the
+// operator and its other DAGJobs keep running.
 func (d *Driver) decide(batch []scheduler.Event) (effects scheduler.Effects) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

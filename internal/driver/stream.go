@@ -15,10 +15,11 @@ import (
 type stream struct {
 	id     protocol.ExecutorID
 	conn   *protocol.Conn
-	outbox *mailbox[*protocol.Orders]
+	outbox *unboundedQueue[*protocol.Orders]
 }
 
-// update is news from a stream. One of its other fields is set.
+// update is what a stream passes to Run: that it opened, a message, or why it closed. Exactly one of those
+// three fields is set.
 type update struct {
 	stream  *stream
 	opened  *protocol.Inventory
@@ -38,27 +39,29 @@ func (d *Driver) Serve(ctx context.Context, conn *protocol.Conn, id protocol.Exe
 		}
 		_ = conn.Close()
 	}()
-	inventory, err := d.welcome(conn, id)
+	inventory, err := d.handshake(conn, id)
 	if err != nil {
 		return err
 	}
-	s := &stream{id: id, conn: conn, outbox: newMailbox[*protocol.Orders]()}
+	s := &stream{id: id, conn: conn, outbox: newUnboundedQueue[*protocol.Orders]()}
 	go s.write(ctx)
-	for news := (update{stream: s, opened: inventory}); ; {
+	for next := (update{stream: s, opened: inventory}); ; {
 		select {
-		case d.updates <- news:
+		case d.updates <- next:
 		case <-d.stopped:
 			return nil
 		}
-		if news.closed != nil {
-			return news.closed
+		if next.closed != nil {
+			return next.closed
 		}
-		news = update{stream: s}
-		news.message, news.closed = protocol.Receive[protocol.Update](conn)
+		next = update{stream: s}
+		next.message, next.closed = protocol.Receive[protocol.Update](conn)
 	}
 }
 
-func (d *Driver) welcome(conn *protocol.Conn, id protocol.ExecutorID) (*protocol.Inventory, error) {
+// handshake admits an executor, reads its inventory and sends it the plan. It refuses an executor that the
+// scheduler does not want, or that has already connected to a newer driver.
+func (d *Driver) handshake(conn *protocol.Conn, id protocol.ExecutorID) (*protocol.Inventory, error) {
 	slots, wanted := d.slots(id)
 	if !wanted {
 		refusal := fmt.Sprintf("executor %d is no longer part of this DAGJob", id)
@@ -80,8 +83,8 @@ func (d *Driver) welcome(conn *protocol.Conn, id protocol.ExecutorID) (*protocol
 	})
 }
 
-// write sends orders and heartbeats. A failed write is left for the reader to notice, which can
-// tell silence from a hang-up and first takes in the executor's last reports.
+// write sends orders and heartbeats. After a failed write it just returns, and Serve finds the break when it
+// reads. Serve can tell a timeout from a closed connection, and first receives the executor's last reports.
 func (s *stream) write(ctx context.Context) {
 	heartbeat := time.NewTicker(protocol.HeartbeatInterval)
 	defer heartbeat.Stop()
@@ -92,7 +95,7 @@ func (s *stream) write(ctx context.Context) {
 			return
 		case <-heartbeat.C:
 			batches = []*protocol.Orders{{}}
-		case <-s.outbox.filled:
+		case <-s.outbox.nonEmpty:
 			batches = s.outbox.take()
 		}
 		for _, orders := range batches {
@@ -103,7 +106,8 @@ func (s *stream) write(ctx context.Context) {
 	}
 }
 
-// receive adds a stream's news to the batch, unless a newer stream has replaced it.
+// receive turns an update into scheduler events and appends them to the batch. It ignores updates from a
+// stream that a newer one of the same executor has replaced.
 func (d *Driver) receive(batch []scheduler.Event, u update) []scheduler.Event {
 	id := u.stream.id
 	switch current := d.streams[id]; {
@@ -133,8 +137,8 @@ func appendUpdate(batch []scheduler.Event, id protocol.ExecutorID, u *protocol.U
 	for _, moved := range u.Moved {
 		batch = append(batch, scheduler.BlocksMoved{Executor: id, Moved: moved})
 	}
-	for _, rested := range u.Rested {
-		batch = append(batch, scheduler.CommandsRested{Executor: id, Rested: rested})
+	for _, stopped := range u.Rested {
+		batch = append(batch, scheduler.CommandsStopped{Executor: id, Report: stopped})
 	}
 	if u.Health != nil {
 		batch = append(batch, scheduler.HealthReported{Executor: id, Health: *u.Health})

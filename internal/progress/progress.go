@@ -14,8 +14,8 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler"
 )
 
-// MaxMessageBytes keeps the status storable, as the message is repeated in conditions.
-// It leaves room for a task's failure with its step and partition.
+// MaxMessageBytes limits status.message. Conditions repeat the message, so a longer one could make the
+// status too large to store. The limit leaves room for a task's failure with its step and partition.
 const MaxMessageBytes = 8 << 10
 
 // Apply makes the status describe the snapshot. It leaves status.driver alone, and changes nothing
@@ -34,7 +34,8 @@ func Apply(status *v1alpha1.DAGJobStatus, s scheduler.Snapshot, generation int64
 	Settle(status, generation, now)
 }
 
-// Settle brings times, conditions and observedGeneration in line with the status's phase, reason and message.
+// Settle sets the start and completion times, the conditions and observedGeneration to match the status's
+// phase, reason and message.
 func Settle(status *v1alpha1.DAGJobStatus, generation int64, now time.Time) {
 	// The API server keeps whole seconds.
 	stamp := metav1.NewTime(now.Truncate(time.Second))
@@ -81,7 +82,7 @@ func applyStages(status *v1alpha1.DAGJobStatus, s scheduler.Snapshot) {
 			ID: int32(stage.ID), Steps: stage.Steps, Phase: v1alpha1.Phase(stage.Phase), Attempts: int32(stage.Attempts),
 			Partitions: int32(stage.Partitions), Succeeded: int32(stage.Succeeded), Running: int32(stage.Running), Failed: int32(stage.Failed),
 		})
-		// A succeeded DAGJob skipped only stages whose output it did not need.
+		// In a DAGJob that succeeded, a skipped stage counts as done, because its output was not needed.
 		if stage.Phase == scheduler.Succeeded || s.Phase == scheduler.Succeeded {
 			stagesDone++
 		}
@@ -97,8 +98,8 @@ func applyStages(status *v1alpha1.DAGJobStatus, s scheduler.Snapshot) {
 	}
 }
 
-// Shorten makes valid UTF-8 of at most limit bytes. It cuts the middle, since a failure's start
-// names the step and its end holds the last of stderr.
+// Shorten returns the message as valid UTF-8 of at most limit bytes. It cuts out the middle, because the
+// start of a failure names the step and the end holds the last lines of stderr.
 func Shorten(message string, limit int) string {
 	const gap = " ... "
 	message = validText(message)
@@ -109,5 +110,6 @@ func Shorten(message string, limit int) string {
 	return strings.ToValidUTF8(message[:half], "") + gap + strings.ToValidUTF8(message[len(message)-half:], "")
 }
 
-// validText does beforehand what JSON would do, so that a status equals its stored form.
+// validText replaces invalid UTF-8 before JSON encoding would, so that a status in memory equals the stored
+// one.
 func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

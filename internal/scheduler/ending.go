@@ -9,28 +9,32 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler/ledger"
 )
 
-// ending follows a DAGJob from the end of its main jobs to its terminal phase.
+// ending is the DAGJob's state between the end of its jobs and its terminal phase.
 type ending struct {
-	// stowBy is set while the blocks that a retry could use are copied to the store.
-	stowBy time.Time
-	over   bool
+	// copyDeadline is set once executors start to copy to the store the blocks that a retry could use. The
+	// DAGJob ends at that time even if they have not finished.
+	copyDeadline time.Time
+	// over means that the DAGJob has reached its terminal phase, which may not be stored yet.
+	over bool
 }
 
-// finished reports whether the terminal phase is stored. Until then executors hold the results.
+// finished reports whether the terminal phase is stored. Executors must not exit before that, because a
+// later scheduler would need the results that they hold.
 func (s *Scheduler) finished() bool { return s.ending.over && s.persisted >= s.revision }
 
 func (s *Scheduler) mainJobsOver() bool {
 	return !slices.ContainsFunc(s.jobs, func(j *job) bool { return !j.Finally && !j.over() })
 }
 
-// keepsForRetry reports whether a failed job's blocks are to outlive the DAGJob.
+// keepsForRetry reports whether an ended job's blocks should be copied to the store for a retry.
 func (s *Scheduler) keepsForRetry(j *job) bool {
 	f := j.outcome.Failure
 	return s.plan.Store != "" && f != nil && f.Reason != fault.Cancelled
 }
 
-// finish runs the finally steps once all else has stopped, and then ends the DAGJob.
-func (s *Scheduler) finish() {
+// advanceEnding takes the next step after the main jobs have ended. It runs the finally steps, then waits
+// for the blocks that a retry could use to reach the store, and then ends the DAGJob.
+func (s *Scheduler) advanceEnding() {
 	if s.resubmit || !s.mainJobsOver() {
 		return
 	}
@@ -39,10 +43,10 @@ func (s *Scheduler) finish() {
 		return
 	}
 	if slices.ContainsFunc(s.executors, s.holdsNeeded) {
-		if s.ending.stowBy.IsZero() {
-			s.ending.stowBy, s.resubmit = s.now.Add(StowTimeout), true
+		if s.ending.copyDeadline.IsZero() {
+			s.ending.copyDeadline, s.resubmit = s.now.Add(StowTimeout), true
 		}
-		if s.now.Before(s.ending.stowBy) {
+		if s.now.Before(s.ending.copyDeadline) {
 			return
 		}
 	}
@@ -53,11 +57,12 @@ func (s *Scheduler) finish() {
 		s.postRemoval(e, false, "the DAGJob ended")
 	}
 	s.ending.over, s.effects.Changed = true, true
-	s.revise()
+	s.newRevision()
 	phase, why := s.outcome(true)
 	s.post(events.ApplicationEnd{Time: s.now, Phase: string(phase), Reason: string(why.Reason), Message: why.Message})
 }
 
+// submitFinally submits the finally jobs, once every other task has ended.
 func (s *Scheduler) submitFinally() {
 	for _, t := range s.tasks {
 		if j := t.stage.action; j == nil || !j.Finally {
@@ -65,15 +70,17 @@ func (s *Scheduler) submitFinally() {
 		}
 	}
 	for _, j := range s.jobs {
-		if j.state == jobHeld {
-			// The outcome that the step is told must not change after a restart.
-			j.final.gate, s.setbacks = s.revise(), setbacks{}
+		if j.state == jobUnsubmitted {
+			// A finally step is told how the DAGJob ended. It starts only after that outcome is stored, so
+			// that a restart cannot change it.
+			j.final.startRevision, s.setbacks = s.newRevision(), setbacks{}
 			JobSubmitted{Job: j.ID}.apply(s)
 		}
 	}
 }
 
-// outcome is how the jobs that have ended went: by the stop, or else by the first failure.
+// outcome returns the DAGJob's phase according to the jobs that have ended. If one failed, the reason is
+// that of the stop, or without a stop that of the first failure.
 func (s *Scheduler) outcome(withFinally bool) (Phase, ledger.Failure) {
 	for _, j := range s.ended {
 		f := j.outcome.Failure

@@ -5,7 +5,7 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// Event is something that happened, to be passed to Handle. Repeats do no harm.
+// Event is something that happened, to be passed to Handle. Passing an event twice does no harm.
 type Event interface{ apply(s *Scheduler) }
 
 // JobSubmitted starts an action's job. The scheduler submits the plan's jobs itself.
@@ -17,9 +17,9 @@ type JobCancelled struct{ Job int }
 // StageCancelled kills every job that still needs a stage.
 type StageCancelled struct{ Stage int }
 
-// Stopped ends every job for good, after which the finally steps run.
-// With reason Cancelled the DAGJob ends Cancelled, otherwise Failed.
-// One that comes during the finally steps ends those, unless it repeats the first one's reason.
+// Stopped ends every main job for good, after which the finally steps run. The DAGJob ends Cancelled if
+// Reason is Cancelled, and Failed otherwise. A Stopped that arrives during the finally steps ends those too,
+// unless it has the same Reason as the first.
 type Stopped struct {
 	Reason  fault.Reason
 	Message string
@@ -28,10 +28,10 @@ type Stopped struct {
 // Reconfigured replaces the Settings.
 type Reconfigured struct{ Settings Settings }
 
-// Persisted says that the Ledger of a Snapshot is stored.
+// Persisted says that the host has stored the Ledger of the Snapshot with this Revision.
 type Persisted struct{ Revision int64 }
 
-// Tick lets time pass. It should come about every TickInterval.
+// Tick makes the scheduler check its deadlines. The caller should send one about every TickInterval.
 type Tick struct{}
 
 // ExecutorAdded says that an executor has connected, for the first time or again.
@@ -43,28 +43,28 @@ type ExecutorAdded struct {
 // ExecutorDisconnected says that an executor's stream broke. It gets no tasks until it is back.
 type ExecutorDisconnected struct {
 	Executor protocol.ExecutorID
-	// Silent means that its heartbeats stopped, and not that it hung up.
+	// Silent is true if the executor's heartbeats stopped, and false if the connection was closed.
 	Silent bool
 }
 
-// ExecutorBlocked says why an executor is not up yet. An empty Reason withdraws that.
+// ExecutorBlocked says why an executor has not started yet. An empty Reason clears the earlier one.
 type ExecutorBlocked struct {
 	Executor protocol.ExecutorID
 	Reason   fault.Reason
 	Message  string
-	// Hopeless means that only a person can mend it. A pool with no other executor then fails
-	// its jobs after BlockedGrace.
+	// Hopeless means that the executor cannot start until a person fixes something. If its pool has no other
+	// executor, the pool's jobs fail after BlockedGrace.
 	Hopeless bool
 }
 
-// ExecutorLeaving says that an executor is about to be taken away.
+// ExecutorLeaving says that an executor's pod is being evicted or deleted.
 type ExecutorLeaving struct{ Executor protocol.ExecutorID }
 
 // ExecutorLost says that an executor is gone, with its tasks and blocks.
 type ExecutorLost struct {
 	Executor protocol.ExecutorID
-	// Blame is set when its tasks may be the cause: OutOfMemory, DiskFull or ExecutorKilled.
-	// It is empty for a deleted, evicted or preempted pod and for a lost node.
+	// Blame is set when the executor's tasks may have caused the loss. It is then OutOfMemory, DiskFull or
+	// ExecutorKilled. It is empty for a deleted, evicted or preempted pod and for a lost node.
 	Blame   fault.Reason
 	Message string
 }
@@ -81,19 +81,19 @@ type TaskLogged struct {
 	Log      protocol.Log
 }
 
-// BlocksMoved ends a hand-over.
+// BlocksMoved says that an executor has finished, or failed, copying the blocks of a protocol.Move.
 type BlocksMoved struct {
 	Executor protocol.ExecutorID
 	Moved    protocol.Moved
 }
 
-// CommandsRested answers an order to stop a stage's persistent commands.
-type CommandsRested struct {
+// CommandsStopped says that a stage's persistent commands have exited on an executor.
+type CommandsStopped struct {
 	Executor protocol.ExecutorID
-	Rested   protocol.Rested
+	Report   protocol.Rested
 }
 
-// HealthReported carries an executor's state of the moment.
+// HealthReported carries an executor's current use of memory and disk, and any stalled command.
 type HealthReported struct {
 	Executor protocol.ExecutorID
 	Health   protocol.Health

@@ -9,41 +9,46 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
+// executor is the scheduler's state for one executor, from the request for its pod until its removal.
 type executor struct {
 	Executor
 	slots         int
 	node, address string
 	requested     time.Time
-	// added is set from its first connection on; connected, while its stream is up.
+	// added is set once the executor has connected for the first time. connected is set while its stream is
+	// up.
 	added, connected bool
 	// deadline is when a disconnected executor counts as lost.
 	deadline time.Time
 	blocked  blockage
-	// awaited marks an executor from before a take-over; inventory is kept until recovery ends.
+	// awaited marks an executor that an earlier scheduler started. inventory holds what an executor reported
+	// during recovery, until recovery adopts it.
 	awaited   bool
 	inventory *protocol.Inventory
 
-	// tasks is in launch order, so the first slots of them are running.
+	// tasks is in launch order. As many as the executor has slots are running, and the rest are queued.
 	tasks     []*task
 	idleSince time.Time
-	// inputs holds, by stage, what it was last sent.
+	// inputs holds, by stage, the inputs that the executor was last sent.
 	inputs map[int]*inputs
-	// unrecorded lists the results that it holds until the ledger does.
-	unrecorded []unrecorded
-	outbox     *protocol.Orders
-	stall      string
+	// unpersisted lists the results that the executor must keep, because no stored ledger includes them yet.
+	unpersisted []unpersistedResult
+	outbox      *protocol.Orders
+	stall       string
 
-	// strikes counts tasks that failed here and succeeded elsewhere; fetchStrikes, failed fetches.
+	// strikes counts the tasks in a row that failed here and then succeeded elsewhere. fetchStrikes counts
+	// the times that a block could not be fetched from here.
 	strikes, fetchStrikes int
-	departure
+	decommissioning
 }
 
-type unrecorded struct {
+// unpersistedResult is a task's result, with the first ledger revision that includes it.
+type unpersistedResult struct {
 	task     protocol.TaskID
 	revision int64
 }
 
-// blockage is why an executor is not up yet.
+// blockage says why an executor has not started yet, and since when.
 type blockage struct {
 	ExecutorBlocked
 	since time.Time
@@ -52,7 +57,7 @@ type blockage struct {
 // usable reports whether the executor takes tasks.
 func (e *executor) usable() bool { return e.connected && !e.Keeper && e.leaving == "" }
 
-// orders returns the batch being filled for an executor.
+// orders returns the batch of orders that is being filled for an executor, and starts one if there is none.
 func (s *Scheduler) orders(e *executor) *protocol.Orders {
 	if e.outbox == nil {
 		e.outbox = new(protocol.Orders)
@@ -61,7 +66,7 @@ func (s *Scheduler) orders(e *executor) *protocol.Orders {
 	return e.outbox
 }
 
-// forget tells an executor, if there is one, to drop an output.
+// forget tells an executor to drop a task's output. It does nothing if e is nil.
 func (s *Scheduler) forget(e *executor, id protocol.TaskID) {
 	if e != nil {
 		orders := s.orders(e)
@@ -80,7 +85,8 @@ func (s *Scheduler) addExecutor(spec Executor) *executor {
 	return e
 }
 
-// Slots returns how many tasks an executor may run at once, and whether it is wanted at all.
+// Slots returns how many tasks an executor may run at once. wanted is false if the executor is no longer
+// part of the DAGJob.
 func (s *Scheduler) Slots(id protocol.ExecutorID) (slots int, wanted bool) {
 	if e := s.byID[id]; e != nil && !s.finished() {
 		return e.slots, true
@@ -97,14 +103,14 @@ func (ev ExecutorAdded) apply(s *Scheduler) {
 	e.connected, e.deadline, e.blocked = true, time.Time{}, blockage{}
 	e.node, e.address, e.inputs = inventory.Node, inventory.Address, map[int]*inputs{}
 	if !e.added {
-		e.added, e.idleSince, s.begun = true, s.now, true
-		s.revise()
+		e.added, e.idleSince, s.anyExecutorStarted = true, s.now, true
+		s.newRevision()
 		s.post(events.ExecutorAdded{
 			Time: s.now, Executor: int(e.ID), Requested: e.requested, Pool: s.pools[e.Pool].Name,
 			Node: e.node, Address: e.address, Slots: e.slots, MemoryLimit: inventory.Memory,
 		})
 	}
-	if s.recoverBy.IsZero() {
+	if s.recoveryDeadline.IsZero() {
 		s.resync(e, inventory)
 	} else {
 		e.inventory = inventory
@@ -112,26 +118,28 @@ func (ev ExecutorAdded) apply(s *Scheduler) {
 	if inventory.Leaving {
 		ExecutorLeaving{Executor: e.ID}.apply(s)
 	} else if inventory.Used && !e.Keeper && s.pools[e.Pool].SingleUse {
-		s.sendAway(e, singleUseDone)
+		s.decommission(e, singleUseDone)
 	}
-	// Going through all executors for each one that connects would be quadratic. In a pool that is
-	// served already, allocation can wait for the next tick.
+	// allocate visits every executor, so running it for each new connection would take quadratic time. If
+	// the pool already has an executor up, allocation waits for the next tick.
 	s.freed, s.effects.Changed = append(s.freed, e), true
 	s.reallocate = s.reallocate || !e.usable() || s.pools[e.Pool].demand.Up == 0
 }
 
-// resync makes up for the orders and reports that a broken stream swallowed.
+// resync compares a reconnected executor's inventory with the scheduler's state, because orders and reports
+// may have been lost when its stream broke. It repeats lost kills, takes held outputs as reports of success,
+// and queues again the tasks that the executor does not have.
 func (s *Scheduler) resync(e *executor, inventory *protocol.Inventory) {
 	present := map[protocol.TaskID]bool{}
 	for _, t := range inventory.Tasks {
 		present[t.ID] = true
-		if known := s.tasks[t.ID]; known == nil || known.doomed {
+		if known := s.tasks[t.ID]; known == nil || known.killed {
 			orders := s.orders(e)
 			orders.Kill = append(orders.Kill, t.ID)
 		}
 	}
 	for _, out := range inventory.Held {
-		// A survey's findings are in its report alone.
+		// The inventory does not include the blocks that a survey found, so a survey must run again.
 		if t := s.tasks[out.Task]; t != nil && t.stage != s.survey {
 			TaskEnd{Executor: e.ID, Report: &protocol.Report{Output: out}}.apply(s)
 		}
@@ -143,7 +151,7 @@ func (s *Scheduler) resync(e *executor, inventory *protocol.Inventory) {
 	}
 	s.startQueued(e)
 	s.cancelMoves(e)
-	s.repeatRests(e)
+	s.repeatCommandStops(e)
 }
 
 func (ev ExecutorDisconnected) apply(s *Scheduler) {
@@ -158,9 +166,10 @@ func (ev ExecutorDisconnected) apply(s *Scheduler) {
 	s.reoffer, s.progressed = true, true
 }
 
+// extendDeadlines gives executors more time after the driver itself was paused and could not hear them.
 func (s *Scheduler) extendDeadlines(by time.Duration) {
-	if !s.recoverBy.IsZero() {
-		s.recoverBy = s.recoverBy.Add(by)
+	if !s.recoveryDeadline.IsZero() {
+		s.recoveryDeadline = s.recoveryDeadline.Add(by)
 	}
 	for _, e := range s.executors {
 		if !e.deadline.IsZero() {
@@ -169,6 +178,7 @@ func (s *Scheduler) extendDeadlines(by time.Duration) {
 	}
 }
 
+// expireExecutors counts as lost the executors that did not reconnect, or did not start, in time.
 func (s *Scheduler) expireExecutors() {
 	var expired []ExecutorLost
 	for _, e := range s.executors {
@@ -206,7 +216,7 @@ func (ev HealthReported) apply(s *Scheduler) {
 	s.post(events.ExecutorMetricsUpdate{Time: s.now, Executor: int(e.ID), MemoryBytes: ev.Health.MemoryBytes, DiskBytes: ev.Health.DiskBytes})
 }
 
-// removeExecutor takes an executor without tasks out of the run, with its blocks.
+// removeExecutor removes an executor and forgets its blocks. Its tasks must have been ended first.
 func (s *Scheduler) removeExecutor(e *executor, lost bool, reason string) {
 	s.orders(e).Exit = true
 	delete(s.byID, e.ID)
@@ -214,7 +224,7 @@ func (s *Scheduler) removeExecutor(e *executor, lost bool, reason string) {
 	e.connected = false
 	s.cancelMoves(e)
 	for _, st := range s.stages {
-		s.endRest(st, e.ID)
+		s.noteCommandsStopped(st, e.ID)
 	}
 	if s.loseBlocks(e) && lost {
 		for _, other := range s.executors {
@@ -234,7 +244,7 @@ func (s *Scheduler) postRemoval(e *executor, lost bool, reason string) {
 	}
 }
 
-// stuck reports whether more than time keeps the executor from starting.
+// stuck reports whether a known problem, such as a full quota, keeps the executor from starting.
 func (e *executor) stuck() bool {
 	return e.blocked.Reason != "" && e.blocked.Reason != fault.StartingExecutors
 }

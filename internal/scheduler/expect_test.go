@@ -35,7 +35,7 @@ func (sc *scenario) describe(subject string) string {
 		}
 	case "executors":
 		for _, e := range snapshot.Executors {
-			add("%d%s", e.ID, map[bool]string{true: "(keeper)"}[e.Keeper])
+			add("%d%s", e.ID, map[bool]string{true: "(block-holder)"}[e.Keeper])
 		}
 	case "results":
 		for _, result := range snapshot.Results {

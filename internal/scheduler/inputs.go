@@ -8,8 +8,8 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler/outputs"
 )
 
-// inputs is built once for a stage and shared by every executor, so that the driver holds
-// O(maps + reducers) and never their product.
+// inputs tells executors where a stage's input blocks are. It is built once for a stage and shared by all
+// executors, so the driver's memory grows with maps plus reducers and not with their product.
 type inputs struct {
 	protocol.StageInputs
 	peers      []protocol.Peer
@@ -34,7 +34,7 @@ func (s *Scheduler) inputsOf(st *stage) *inputs {
 		}
 		described := protocol.Parent{Stage: parent.ID, Summary: parent.summary()}
 		if parent.blocks != nil {
-			described.Digest, described.Blocks = parent.seal.Digest, make([]protocol.Block, parent.width)
+			described.Digest, described.Blocks = parent.output.Digest, make([]protocol.Block, parent.width)
 			for p := range described.Blocks {
 				described.Blocks[p] = parent.blocks.Source(p)
 			}
@@ -52,30 +52,32 @@ func (s *Scheduler) inputsOf(st *stage) *inputs {
 	return in
 }
 
-// legDigests stands, for each leg, for what all its partitions read. A chore has one.
-// Blocks in the store carry these, so the way that they are mixed is a stored format.
+// legDigests returns, for each leg, a digest of the input that all of its partitions share. A chore has no
+// legs and gets one digest. Blocks in the store carry these digests, so the way that they are computed is a
+// stored format and must not change.
 func (s *Scheduler) legDigests(st *stage) []uint64 {
 	if len(st.Legs) == 0 {
-		if st.Input == dag.NoStage || s.stages[st.Input].seal == nil {
+		if st.Input == dag.NoStage || s.stages[st.Input].output == nil {
 			return []uint64{0}
 		}
-		return []uint64{s.stages[st.Input].seal.Digest}
+		return []uint64{s.stages[st.Input].output.Digest}
 	}
-	var shape uint64
+	var widths uint64
 	for _, leg := range st.layout.Legs {
-		shape = outputs.Mix(shape, uint64(leg.Partitions))
+		widths = outputs.Mix(widths, uint64(leg.Partitions))
 	}
 	digests := make([]uint64, len(st.Legs))
 	for l := range st.Legs {
-		digests[l] = shape
+		digests[l] = widths
 		for _, id := range st.Legs[l].Whole() {
-			digests[l] = outputs.Mix(digests[l], s.stages[id].seal.Digest)
+			digests[l] = outputs.Mix(digests[l], s.stages[id].output.Digest)
 		}
 	}
 	return digests
 }
 
-// inputOf gives the digest of all that a partition reads, and the block that it reads one to one.
+// inputOf returns the digest of everything that a partition reads. If the partition reads one partition of a
+// cached parent, it also returns that block.
 func (s *Scheduler) inputOf(st *stage, legDigests []uint64, partition int) (uint64, *protocol.Block) {
 	l, index := st.layout.Locate(partition)
 	if len(st.Legs) == 0 || st.Legs[l].Cached == dag.NoStage {

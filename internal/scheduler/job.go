@@ -13,11 +13,13 @@ import (
 type jobState uint8
 
 const (
-	jobHeld jobState = iota
+	// Main jobs are submitted at once. A finally job stays unsubmitted until they have all ended.
+	jobUnsubmitted jobState = iota
 	jobActive
 	jobEnded
 )
 
+// job is the scheduler's state for one action.
 type job struct {
 	*dag.Job
 	name             string
@@ -27,13 +29,15 @@ type job struct {
 	state  jobState
 	// announced is set once JobStart has been posted.
 	announced bool
-	// doom is why an active job is to fail, as soon as it is not in the middle of a commit.
-	doom *ledger.Failure
-	// outcome is set once it has ended; endedAt is the revision that holds it.
+	// pendingFailure is why the job must fail. advanceJobs ends the job as soon as no commit of it is
+	// running.
+	pendingFailure *ledger.Failure
+	// outcome is set once the job has ended. endedAt is the first ledger revision that includes it.
 	outcome ledger.Job
 	endedAt int64
-	// spoiled means that it acted on data that then changed, so it fails even with nothing left to do.
-	spoiled bool
+	// actedOnOldData means that the job had effects based on data that then changed. It fails even if all of
+	// its partitions are done.
+	actedOnOldData bool
 }
 
 func (j *job) over() bool      { return j.state == jobEnded }
@@ -62,7 +66,8 @@ func (s *Scheduler) makeJobs() {
 	}
 }
 
-// nextStage is the stage that an active job is after now.
+// nextStage returns the stage that an active job needs next: the survey, the check of its save path, or its
+// final stage.
 func (s *Scheduler) nextStage(j *job) *stage {
 	switch {
 	case s.survey != nil && !j.Finally:
@@ -74,7 +79,8 @@ func (s *Scheduler) nextStage(j *job) *stage {
 	}
 }
 
-// advanceJobs starts and ends the jobs that the facts allow.
+// advanceJobs submits the main jobs, and ends each job that has completed or must fail. A job with a running
+// commit is not failed yet, because the commit may still publish its result.
 func (s *Scheduler) advanceJobs() {
 	for _, j := range s.jobs {
 		if !j.Finally {
@@ -86,17 +92,18 @@ func (s *Scheduler) advanceJobs() {
 		if !slices.ContainsFunc(j.awaits, func(other *stage) bool { return !other.succeeded }) {
 			s.announce(j)
 		}
-		if j.final.complete() && !j.spoiled {
+		if j.final.complete() && !j.actedOnOldData {
 			s.endJob(j, s.result(j))
-		} else if failure := s.doomOf(j); failure != nil && (j.final.Role != dag.RoleCommit || j.final.active == 0) {
+		} else if failure := s.reasonToFail(j); failure != nil && (j.final.Role != dag.RoleCommit || j.final.active == 0) {
 			s.endJob(j, ledger.Job{Failure: failure})
 		}
 	}
 }
 
-func (s *Scheduler) doomOf(j *job) *ledger.Failure {
-	if j.doom != nil {
-		return j.doom
+// reasonToFail returns why a job must fail, or nil if it may go on.
+func (s *Scheduler) reasonToFail(j *job) *ledger.Failure {
+	if j.pendingFailure != nil {
+		return j.pendingFailure
 	}
 	if s.stop != nil && !j.Finally {
 		return s.stop
@@ -109,6 +116,8 @@ func (s *Scheduler) doomOf(j *job) *ledger.Failure {
 	return nil
 }
 
+// result builds the outcome of a job whose final stage is complete. Results are stored in the status, so a
+// take fails if it would push their total size over the limit.
 func (s *Scheduler) result(j *job) ledger.Job {
 	if j.final.Role == dag.RoleCount {
 		return ledger.Job{Count: j.final.records}
@@ -133,13 +142,14 @@ func recordBytes(records []string) int {
 	return size
 }
 
+// endJob records a job's outcome, and stops the running stages that no other job needs.
 func (s *Scheduler) endJob(j *job, outcome ledger.Job) {
 	s.announce(j)
-	outcome.Fingerprint, outcome.Tainted = j.Fingerprint, outcome.Tainted || j.spoiled && j.final.Role == dag.RoleCommit
+	outcome.Fingerprint, outcome.InputChanged = j.Fingerprint, outcome.InputChanged || j.actedOnOldData && j.final.Role == dag.RoleCommit
 	j.state, j.outcome = jobEnded, outcome
 	j.final.succeeded = outcome.Failure == nil
 	s.ended = append(s.ended, j)
-	s.resubmit, j.endedAt = true, s.revise()
+	s.resubmit, j.endedAt = true, s.newRevision()
 	s.markNeeded()
 	event := events.JobEnd{Time: s.now, Job: j.ID, Result: events.Succeeded}
 	if f := outcome.Failure; f != nil {
@@ -157,8 +167,8 @@ func (s *Scheduler) endJob(j *job, outcome ledger.Job) {
 	s.post(event)
 }
 
-// announce posts JobStart once. That is put off while a job only waits for other jobs,
-// so that it can tell which stages they have done for it.
+// announce posts a job's JobStart event once. Callers put this off while the job only waits for other jobs,
+// so that the event can list the stages that those jobs have completed as skipped.
 func (s *Scheduler) announce(j *job) {
 	if j.announced {
 		return
@@ -169,6 +179,8 @@ func (s *Scheduler) announce(j *job) {
 	s.post(events.JobStart{Time: s.now, Job: j.ID, Skipped: skipped})
 }
 
+// announceJobOf makes sure that listeners have seen the start of a job that includes the stage, before they
+// see the stage start.
 func (s *Scheduler) announceJobOf(st *stage) {
 	var first *job
 	for _, j := range slices.Backward(s.jobs) {
@@ -184,7 +196,8 @@ func (s *Scheduler) announceJobOf(st *stage) {
 	}
 }
 
-// stagesNeededBy marks the stages that a job has yet to run. It stops at complete ones.
+// stagesNeededBy marks, by id, the stages that a job has yet to run. It does not look at the parents of a
+// complete stage.
 func (s *Scheduler) stagesNeededBy(j *job) []bool {
 	needed := make([]bool, len(s.stages))
 	stack := []*stage{j.final}
@@ -208,48 +221,49 @@ func (s *Scheduler) stagesNeededBy(j *job) []bool {
 	return needed
 }
 
-// failJobAndIndependentStages dooms the jobs that need a stage. The stages that only they need
-// are killed when those jobs end.
+// failJobAndIndependentStages marks the active jobs that need a stage to fail. endJob later kills the stages
+// that only those jobs need.
 func (s *Scheduler) failJobAndIndependentStages(st *stage, why *ledger.Failure) {
 	if st == s.survey {
 		s.abort(why)
 		return
 	}
 	for _, j := range s.jobs {
-		if j.state == jobActive && j.doom == nil && s.stagesNeededBy(j)[st.ID] {
-			j.doom, s.resubmit = why, true
+		if j.state == jobActive && j.pendingFailure == nil && s.stagesNeededBy(j)[st.ID] {
+			j.pendingFailure, s.resubmit = why, true
 		}
 	}
 }
 
+// abortStage fails a stage for good, and with it the jobs that need it.
 func (s *Scheduler) abortStage(st *stage, why *ledger.Failure) {
 	s.failJobAndIndependentStages(st, why)
 	s.killTasks(st, nil)
 	s.closeAttempt(st, events.Failed, why.Message)
-	st.ended, s.resubmit = Failed, true
+	st.endPhase, s.resubmit = Failed, true
 }
 
 func (s *Scheduler) refuseWidth(st *stage, width int) {
-	st.ended = Failed
+	st.endPhase = Failed
 	s.failJobAndIndependentStages(st, failure(fault.LimitExceeded, "step %q would have %d partitions, and the limit is %d",
 		s.plan.Steps[st.Step].Name, width, dag.MaxPartitions))
 }
 
-// abort ends all that is running: the main jobs, or else the finally steps.
+// abort stops the whole DAGJob. It fails the main jobs or, if those have all ended, the finally steps.
 func (s *Scheduler) abort(why *ledger.Failure) {
 	if s.stop == nil {
 		s.stop = why
 	}
 	if s.mainJobsOver() {
-		// Held ones too: after a take-over their tasks may be running already.
+		// Unsubmitted jobs are included, because after a restart their tasks may be running already.
 		for _, j := range s.jobs {
-			if !j.over() && j.doom == nil {
-				j.doom = why
+			if !j.over() && j.pendingFailure == nil {
+				j.pendingFailure = why
 			}
 		}
 	}
 	s.resubmit = true
-	s.revise()
+	s.newRevision()
 }
 
 func failure(reason fault.Reason, format string, args ...any) *ledger.Failure {
@@ -257,7 +271,7 @@ func failure(reason fault.Reason, format string, args ...any) *ledger.Failure {
 }
 
 func (ev JobSubmitted) apply(s *Scheduler) {
-	if j := s.jobs[ev.Job]; j.state == jobHeld {
+	if j := s.jobs[ev.Job]; j.state == jobUnsubmitted {
 		j.state, s.resubmit = jobActive, true
 	}
 }
@@ -266,8 +280,8 @@ func (ev JobCancelled) apply(s *Scheduler) {
 	if ev.Job < 0 || ev.Job >= len(s.jobs) {
 		return
 	}
-	if j := s.jobs[ev.Job]; !j.over() && j.doom == nil {
-		j.doom, s.resubmit = failure(fault.Cancelled, "job %d (%s) was killed", j.ID, j.name), true
+	if j := s.jobs[ev.Job]; !j.over() && j.pendingFailure == nil {
+		j.pendingFailure, s.resubmit = failure(fault.Cancelled, "job %d (%s) was killed", j.ID, j.name), true
 	}
 }
 

@@ -2,45 +2,49 @@ package scheduler
 
 import "time"
 
-// Budgets and grace periods that users can meet.
+// These are the limits and waiting times that users can notice. docs/failures.md lists them.
 const (
-	// TickInterval is the finest time that the scheduler can tell.
+	// TickInterval is how often the scheduler checks its deadlines.
 	TickInterval = 100 * time.Millisecond
-	// RecoveryWait bounds the wait for existing executors after a take-over.
+	// RecoveryWait is the longest that a new scheduler waits for existing executors to reconnect.
 	RecoveryWait = 15 * time.Second
-	// SilentGrace follows protocol.HeartbeatTimeout, so a dead node's work moves within 15 seconds.
+	// SilentGrace is how long an executor has to reconnect after protocol.HeartbeatTimeout has passed. With
+	// both, the work of a dead node moves elsewhere within 15 seconds.
 	SilentGrace = 3 * time.Second
-	// ClosedGrace applies when the stream was closed instead: the pod's status will soon say why.
+	// ClosedGrace is how long an executor has to reconnect after its stream was closed. It leaves time for
+	// the pod's status to show the cause.
 	ClosedGrace = 12 * time.Second
-	// StartTimeout replaces an executor that has not come up, for no known reason: its node may have
-	// died. It leaves time to pull a large image.
+	// StartTimeout is how long an executor may take to start when nothing is known to block it. After that
+	// it is replaced, because its node may have died. It leaves time to pull a large image.
 	StartTimeout = 10 * time.Minute
-	// BlockedGrace is how long a person has to mend what keeps a pool's only executors from starting.
+	// BlockedGrace is how long a person has to fix whatever keeps a pool's only executors from starting.
 	BlockedGrace = time.Minute
-	// MaxSetbacks bounds the rounds of lost executors and failed fetches between two partitions
-	// that finish for the first time. Losses at the same moment are one round.
+	// MaxSetbacks limits how often executors may be lost, or fetches fail, while no stage makes progress.
+	// Losses at the same moment count once.
 	MaxSetbacks = 15
 
 	// IdleTimeout is how long an executor waits for more tasks.
 	IdleTimeout = 10 * time.Second
-	// HolderIdleTimeout applies when its blocks would have to be handed over first.
+	// HolderIdleTimeout replaces IdleTimeout for an executor whose blocks would have to be copied first.
 	HolderIdleTimeout = 30 * time.Second
-	// finishedIdleTimeout applies when its pool has no work left. The DAGJob may be about to end.
+	// finishedIdleTimeout replaces IdleTimeout when the pool has no work left. It is not zero, because the
+	// DAGJob may be about to end and remove the executor anyway.
 	finishedIdleTimeout = 2 * time.Second
 	// StowTimeout bounds how long a failed DAGJob copies blocks to the store for a retry.
 	StowTimeout = 5 * time.Minute
-	// maxMoveFailures is when a hand-over is given up, and the blocks are recomputed instead.
+	// maxMoveFailures is how often copying an executor's blocks may fail before they are recomputed instead.
 	maxMoveFailures = 3
 
-	// MaxStrikes retires an executor on which so many tasks in a row failed that then succeeded
-	// elsewhere, or whose blocks so often could not be fetched.
+	// MaxStrikes is how many strikes get an executor replaced. It applies to tasks in a row that failed on
+	// the executor and then succeeded elsewhere, and separately to failed fetches of its blocks.
 	MaxStrikes = 3
-	// MaxRetiredPerNode makes new executors avoid a node, for NodeAvoidance.
+	// MaxRetiredPerNode is how many executors must be replaced on one node, within NodeAvoidance, before new
+	// executors avoid that node.
 	MaxRetiredPerNode = 2
-	// NodeAvoidance is how long a retired executor counts against its node.
+	// NodeAvoidance is how long a replaced executor counts against its node.
 	NodeAvoidance = time.Hour
-	// RetryPatience is how long a retry waits for another executor before it takes the one that
-	// it failed on. A last attempt waits for as long as there is another.
+	// RetryPatience is how long a retry waits for another executor before it runs on one where it has
+	// failed. A last attempt waits for as long as the pool has another executor.
 	RetryPatience = 5 * time.Second
 )
 
@@ -61,11 +65,12 @@ const (
 )
 
 const (
-	// stallGap between ticks means that the driver itself was held up, and heard nobody.
+	// stallGap is the gap between two ticks from which the driver counts as having been paused. It could not
+	// hear executors during the gap, so their deadlines are extended.
 	stallGap = 2 * time.Second
-	// progressInterval paces the news of mere progress.
+	// progressInterval is the least time between two notices to the host that report only progress.
 	progressInterval = 250 * time.Millisecond
-	// A lost executor is replaced at once; further setbacks wait longer each time.
+	// After the first setback a lost executor is replaced at once. The delay then doubles with each setback.
 	firstReplacementDelay = 100 * time.Millisecond
 	maxReplacementDelay   = 5 * time.Second
 	// maxRangeBytes caps the finished ranges in a ledger: about 5,000 gaps.

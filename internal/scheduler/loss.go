@@ -10,20 +10,23 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// setbacks is the budget for lost infrastructure, which is apart from any task's retries.
+// setbacks counts lost executors and failed fetches since a stage last made progress. They are no task's
+// fault, so they have a limit of their own and do not use up any task's retries.
 type setbacks struct {
 	count int
-	// inPool counts them by pool; last tells of the latest.
+	// inPool counts the setbacks by pool. last describes the latest one.
 	inPool map[int]int
 	last   string
-	// Executors and tasks below these were already out at the last setback, and share its round.
+	// Executors and tasks with lower ids than these already existed at the last setback. Losing them is not
+	// counted again, so a node that takes many executors with it is one setback.
 	executor protocol.ExecutorID
 	task     protocol.TaskID
-	// replaceAt holds back new executors.
+	// replaceAt is the time before which no new executor is requested.
 	replaceAt time.Time
 }
 
-func (s *Scheduler) setBack(pool int, what string) {
+// countSetback counts one setback. From the second in a row, it delays new executors for longer each time.
+func (s *Scheduler) countSetback(pool int, what string) {
 	b := &s.setbacks
 	b.count, b.executor, b.task = min(b.count+1, MaxSetbacks), s.nextExecutor, s.nextTask
 	if b.inPool == nil {
@@ -35,10 +38,10 @@ func (s *Scheduler) setBack(pool int, what string) {
 	}
 }
 
-// failIfSetBack acts on a spent budget. It fails the stages that wait for a slot in the pool that
-// lost most, or in one that the losses keep from its room. While there are none, the losses hold
-// nothing up, and the budget stays spent.
-func (s *Scheduler) failIfSetBack() {
+// failIfTooManySetbacks fails stages once MaxSetbacks is reached. It considers the pools that had setbacks
+// or lack room, picks the one with most setbacks, and fails its stages that wait for a slot. If no stage
+// waits, the losses delay nothing. The count is then kept, and checked again later.
+func (s *Scheduler) failIfTooManySetbacks() {
 	b := &s.setbacks
 	if b.count < MaxSetbacks {
 		return
@@ -46,7 +49,7 @@ func (s *Scheduler) failIfSetBack() {
 	waits := func(st *stage) bool { return st.queue.Len() > 0 }
 	var worst *pool
 	for _, p := range s.pools {
-		hit := b.inPool[p.index] > 0 || p.starved()
+		hit := b.inPool[p.index] > 0 || p.lacksRoom()
 		if hit && slices.ContainsFunc(p.running, waits) && (worst == nil || b.inPool[p.index] > b.inPool[worst.index]) {
 			worst = p
 		}
@@ -63,10 +66,10 @@ func (s *Scheduler) failIfSetBack() {
 	s.setbacks = setbacks{}
 }
 
-// advance refills the budget when a stage has got further than ever before.
-func (s *Scheduler) advance(st *stage, finished int) {
-	if finished > st.highWater {
-		st.highWater, s.setbacks = finished, setbacks{}
+// noteProgress clears the setbacks when a stage has more finished partitions than ever before.
+func (s *Scheduler) noteProgress(st *stage, finished int) {
+	if finished > st.mostFinished {
+		st.mostFinished, s.setbacks = finished, setbacks{}
 	}
 }
 
@@ -77,35 +80,38 @@ func (ev ExecutorLost) apply(s *Scheduler) {
 	}
 	what := fmt.Sprintf("executor %d was lost: %s", e.ID, ev.Message)
 	why := &protocol.Failure{Reason: ev.Blame, Message: what}
-	// An idle executor's loss costs nothing, but one that dies unprovoked may do so for ever.
+	// Losing an idle executor is not a setback, unless it held needed blocks, never started, or crashed. The
+	// last two could repeat for ever, so they must count.
 	costly := len(e.tasks) > 0 || !e.added || ev.Blame != "" || s.holdsNeeded(e)
-	// An unexplained death may be anyone's doing, so it takes a second one to convict a task.
+	// A task is blamed only if it had the executor to itself. ExecutorKilled may have a cause outside the
+	// pod, so it counts against a task only if the task was already made to run alone, or the pool is
+	// single-use.
 	alone := len(e.tasks) == 1 && (ev.Blame != fault.ExecutorKilled || e.tasks[0].alone || s.pools[e.Pool].SingleUse)
 	for _, t := range slices.Clone(e.tasks) {
 		live := s.endTask(t, events.ExecutorLost, why, &events.TaskMetrics{})
 		switch {
-		case !live || ev.Blame == "" || t.stage.inherited != nil:
+		case !live || ev.Blame == "" || t.stage.unverified != nil:
 			s.requeue(t, live)
 		case alone:
 			costly = false
-			t.stage.queue.Suspect(t.Partition)
+			t.stage.queue.RunAlone(t.Partition)
 			s.taskFailed(t, why)
 		default:
-			t.stage.queue.Suspect(t.Partition)
+			t.stage.queue.RunAlone(t.Partition)
 			s.requeue(t, live)
 		}
 	}
 	s.removeExecutor(e, true, ev.Message)
 	if costly && e.ID >= s.setbacks.executor {
-		s.setBack(e.Pool, what)
+		s.countSetback(e.Pool, what)
 	}
 }
 
 // loseBlocks forgets an executor's blocks in every stage, and reports whether it had any.
 func (s *Scheduler) loseBlocks(e *executor) (had bool) {
 	for _, st := range s.stages {
-		if st.inherited.holds(e) {
-			delete(st.inherited.blocks, protocol.Holder(e.ID))
+		if st.unverified.holds(e) {
+			delete(st.unverified.blocks, protocol.Holder(e.ID))
 		}
 		if st.holds(e) {
 			had = true
@@ -120,7 +126,7 @@ func (s *Scheduler) loseAt(st *stage, holder protocol.Holder) {
 	s.blocksChanged(st)
 }
 
-// fetchFailed forgets what a task could not read, unless that is old news, and queues it again.
+// fetchFailed marks the input that a task could not read as lost, and queues the task's partition again.
 func (s *Scheduler) fetchFailed(t *task, why *protocol.Failure) {
 	missing := why.Missing
 	if i := slices.IndexFunc(t.stage.parents, func(parent *stage) bool { return parent.ID == missing.Stage }); i >= 0 {
@@ -128,26 +134,28 @@ func (s *Scheduler) fetchFailed(t *task, why *protocol.Failure) {
 	}
 	s.requeue(t, true)
 	if t.ID >= s.setbacks.task {
-		s.setBack(t.stage.Pool, fmt.Sprintf("%s could not read its input: %s", s.describe(t, why), why.Message))
+		s.countSetback(t.stage.Pool, fmt.Sprintf("%s could not read its input: %s", s.describe(t, why), why.Message))
 	}
 }
 
+// loseInput marks a parent's output as lost. It ignores a block that has since been moved or recomputed.
 func (s *Scheduler) loseInput(source *stage, missing *protocol.Missing) {
 	holder := missing.Block.Holder
 	switch {
-	case source.shape == nil:
+	case source.partitioning == nil:
 	case source.blocks == nil:
-		// A commit found staged files missing.
+		// A commit found staged files missing, so the save must write all of its partitions again.
 		source.done.ClearAll()
-		source.doneCount, source.floor, source.gate = 0, s.nextTask, s.revise()
-		source.action.final.outdated, s.resubmit = true, true
+		source.doneCount, source.minResultTask, source.startRevision = 0, s.nextTask, s.newRevision()
+		source.action.final.layoutOutdated, s.resubmit = true, true
 	case !source.has(missing.Partition, missing.Block):
 	case holder > 0:
-		// One bad block casts doubt on the rest, and finding out one by one would be slow.
+		// The executor's other blocks are probably unreadable too, and a failed fetch for each would be
+		// slow. So all of them count as lost.
 		e := s.byID[protocol.ExecutorID(holder)]
 		s.loseBlocks(e)
 		if e.fetchStrikes++; e.fetchStrikes >= MaxStrikes {
-			s.retire(e, "its blocks could not be fetched", false)
+			s.replaceExecutor(e, "its blocks could not be fetched", false)
 		}
 	default:
 		s.loseAt(source, holder)

@@ -7,7 +7,8 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler/taskset"
 )
 
-// offerSlots hands out queued partitions: stages in order, free slots before executors' queues.
+// offerSlots launches queued partitions, stage by stage. It fills every free slot first, and only then
+// queues short tasks behind the running ones.
 func (s *Scheduler) offerSlots() {
 	candidates := s.freed
 	if s.reoffer {
@@ -16,7 +17,7 @@ func (s *Scheduler) offerSlots() {
 	for _, prefetch := range [...]bool{false, true} {
 		for _, p := range s.pools {
 			for _, st := range p.running {
-				if st.gate <= s.persisted {
+				if st.startRevision <= s.persisted {
 					s.offerStage(st, candidates, prefetch)
 				}
 			}
@@ -38,13 +39,13 @@ func (s *Scheduler) offerStage(st *stage, candidates []*executor, prefetch bool)
 	hasRoom := func(e *executor) bool {
 		return e.Pool == st.Pool && e.usable() && len(e.tasks) < e.slots*depth && (len(e.tasks) == 0 || !e.tasks[0].alone)
 	}
-	// Each takes what lies with it before any takes another's. A slot never waits for locality:
-	// one fetch costs less than an idle slot.
+	// Each executor first takes retries and the partitions whose input it holds. After that it takes any
+	// partition, because fetching a block costs less than leaving a slot idle.
 	for _, e := range candidates {
 		for hasRoom(e) && (s.launchRetry(st, e) || s.launchLocal(st, e)) {
 		}
 	}
-	// One task each in turn spreads a short stage.
+	// Executors take one task each in turn, so that a stage with few partitions is spread over all of them.
 	for launched := true; launched; {
 		launched = false
 		for _, e := range candidates {
@@ -61,7 +62,7 @@ func (s *Scheduler) prefetchDepth(st *stage) int {
 	if p.SingleUse || st.meanRunTime == 0 || st.meanRunTime > longestPrefetched {
 		return 0
 	}
-	// Toward the end of a stage, queues would only unbalance the executors.
+	// No slot gets more than its share of the remaining partitions, so that executors finish together.
 	share := st.queue.Len() / (max(p.demand.Executors, 1) * s.slots(p))
 	return min(max(int(prefetchWork/st.meanRunTime), 1), maxPrefetchPerSlot, share)
 }
@@ -77,9 +78,10 @@ func (s *Scheduler) recallQueued(p *pool) {
 	}
 }
 
+// recall asks an executor to return the tasks that it has queued but not started.
 func (s *Scheduler) recall(e *executor) {
 	for _, t := range e.tasks[min(len(e.tasks), e.slots):] {
-		if !t.recalled && !t.doomed {
+		if !t.recalled && !t.killed {
 			t.recalled = true
 			orders := s.orders(e)
 			orders.Recall = append(orders.Recall, t.ID)
@@ -88,16 +90,16 @@ func (s *Scheduler) recall(e *executor) {
 }
 
 func (s *Scheduler) launchRetry(st *stage, e *executor) bool {
-	if st.queue.Troubled() == 0 {
+	if st.queue.Retrying() == 0 {
 		return false
 	}
-	trouble := st.queue.TakeRetry(func(trouble *taskset.Trouble) bool {
-		return (!trouble.Suspect || len(e.tasks) == 0) && s.suits(trouble, e)
+	record := st.queue.TakeRetry(func(record *taskset.FailureRecord) bool {
+		return (!record.RunAlone || len(e.tasks) == 0) && s.acceptsRetry(record, e)
 	})
-	if trouble != nil {
-		s.launch(&task{stage: st, executor: e, alone: trouble.Suspect}, trouble.Partition)
+	if record != nil {
+		s.launch(&task{stage: st, executor: e, alone: record.RunAlone}, record.Partition)
 	}
-	return trouble != nil
+	return record != nil
 }
 
 func (s *Scheduler) launchLocal(st *stage, e *executor) bool {
@@ -116,6 +118,7 @@ func (s *Scheduler) launchFresh(st *stage, e *executor) bool {
 	return ok
 }
 
+// launch gives a task its id and sends it to its executor, with any inputs that the executor lacks.
 func (s *Scheduler) launch(t *task, partition int) {
 	st, e := t.stage, t.executor
 	in := s.inputsOf(st)
@@ -124,7 +127,8 @@ func (s *Scheduler) launch(t *task, partition int) {
 	t.stageAttempt = st.attempts - 1
 	s.nextTask++
 	if e.inputs[st.ID] != in {
-		// A new batch keeps earlier orders about this stage ahead of these.
+		// An executor applies a batch in the order of its fields. A new batch keeps the tasks that were
+		// launched earlier from using these inputs.
 		e.inputs[st.ID], e.outbox = in, nil
 		orders := s.orders(e)
 		orders.Peers, orders.Stages = slices.Clip(in.peers), []*protocol.StageInputs{&in.StageInputs}
@@ -136,6 +140,6 @@ func (s *Scheduler) launch(t *task, partition int) {
 	orders.Launch = append(orders.Launch, t.Task)
 	s.addTask(t)
 	if st.HasCommand && s.pools[st.Pool].SingleUse {
-		s.sendAway(e, singleUseDone)
+		s.decommission(e, singleUseDone)
 	}
 }

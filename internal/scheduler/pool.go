@@ -9,18 +9,19 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler/allocation"
 )
 
+// pool is the scheduler's state for one pool of executors.
 type pool struct {
 	*dag.Pool
 	index int
-	// running lists its stages with an open attempt, in the order that they get slots.
+	// running lists the pool's stages that have an open attempt, in the order that they get slots.
 	running []*stage
-	// hasWork means that some stage has yet to run here.
+	// hasWork means that an unfinished job has a stage in this pool that has not yet succeeded.
 	hasWork bool
 	demand  allocation.Demand
-	// stuck is the executor that has longest been kept from starting, or nil.
+	// stuck is the executor that has been unable to start for the longest time, or nil.
 	stuck        *executor
 	backlogSince time.Time
-	// servedAt is when it last had an executor up, or no need of one.
+	// servedAt is the last time that the pool had an executor up, or had no tasks.
 	servedAt time.Time
 }
 
@@ -31,35 +32,37 @@ func (s *Scheduler) slots(p *pool) int {
 	return max(s.settings.Pools[p.index].Slots, 1)
 }
 
-// starved reports whether the pool has tasks, and no executor for want of room in the cluster.
-func (p *pool) starved() bool {
+// lacksRoom reports whether the pool has tasks but no executor, because the quota or the cluster is full.
+func (p *pool) lacksRoom() bool {
 	return p.demand.Tasks > 0 && p.demand.Up == 0 && p.stuck != nil &&
 		(p.stuck.blocked.Reason == fault.QuotaExceeded || p.stuck.blocked.Reason == fault.Unschedulable)
 }
 
-// allocate fits the executors to the work.
+// allocate adds and removes executors to fit each pool's work. While one pool lacks room, the pools without
+// tasks give up their executors at once, even below their min.
 func (s *Scheduler) allocate() {
 	for _, p := range s.pools {
-		s.callBack(p)
+		s.recommission(p)
 		s.measure(p)
 	}
-	squeeze := slices.ContainsFunc(s.pools, (*pool).starved)
-	closing := s.suspended() || !s.ending.stowBy.IsZero()
+	needRoom := slices.ContainsFunc(s.pools, (*pool).lacksRoom)
+	closing := s.suspended() || !s.ending.copyDeadline.IsZero()
 	for _, p := range s.pools {
-		if squeeze && p.demand.Tasks == 0 || closing || !p.hasWork {
+		if needRoom && p.demand.Tasks == 0 || closing || !p.hasWork {
 			p.demand.Min = 0
 		}
 		s.grow(p)
-		s.failIfHopeless(p)
+		s.failIfBlocked(p)
 	}
 	for _, e := range slices.Backward(s.executors) {
-		if reason := s.reasonToGo(e, squeeze, closing); reason != "" {
-			s.sendAway(e, reason)
+		if reason := s.reasonToRemove(e, needRoom, closing); reason != "" {
+			s.decommission(e, reason)
 		}
 	}
 	s.handOver()
 }
 
+// measure computes a pool's demand from its executors and its queued partitions.
 func (s *Scheduler) measure(p *pool) {
 	size := s.settings.Pools[p.index]
 	d := allocation.Demand{Slots: s.slots(p), Min: size.Min, Max: size.Max, SingleUse: p.SingleUse}
@@ -96,7 +99,8 @@ func (s *Scheduler) measure(p *pool) {
 		d.Tasks, waiting = d.Tasks+queued, waiting+queued
 		d.Backlog += time.Duration(queued) * min(max(st.meanRunTime, longest), time.Minute)
 	}
-	// More pods would only be refused as well; but unschedulable ones tell an autoscaler the need.
+	// The pool does not grow while its pods are refused, because more would be refused too. Unschedulable
+	// pods are the exception, since they tell a cluster autoscaler how many nodes to add.
 	refused := p.stuck != nil && p.stuck.blocked.Reason != fault.Unschedulable
 	if waiting == 0 || refused || p.backlogSince.IsZero() || p.demand.Up == 0 && d.Up > 0 {
 		p.backlogSince = s.now
@@ -118,8 +122,9 @@ func (s *Scheduler) grow(p *pool) {
 	}
 }
 
-// failIfHopeless ends a wait for executors that nothing else would end.
-func (s *Scheduler) failIfHopeless(p *pool) {
+// failIfBlocked fails a pool's running stages if the pool has no executor and would otherwise wait for one
+// for ever.
+func (s *Scheduler) failIfBlocked(p *pool) {
 	if p.stuck == nil || p.demand.Up > 0 {
 		return
 	}
@@ -128,7 +133,8 @@ func (s *Scheduler) failIfHopeless(p *pool) {
 	case p.stuck.blocked.Hopeless && s.now.Sub(p.stuck.blocked.since) >= BlockedGrace:
 		grace = BlockedGrace
 	case s.stop != nil && s.now.Sub(p.servedAt) >= StartTimeout:
-		// Only finally steps are left, and the deadline or cancel that would bound them is spent.
+		// The DAGJob has been stopped already, so no deadline or cancellation is left to end the wait of its
+		// finally steps.
 		grace = StartTimeout
 	default:
 		return
@@ -139,8 +145,9 @@ func (s *Scheduler) failIfHopeless(p *pool) {
 	}
 }
 
-// reasonToGo says why an executor should now be sent away, if it should.
-func (s *Scheduler) reasonToGo(e *executor, squeeze, closing bool) string {
+// reasonToRemove returns why an executor should be decommissioned now, or "" if it should stay. needRoom
+// means that some pool lacks room, and closing that the DAGJob is suspended or ending.
+func (s *Scheduler) reasonToRemove(e *executor, needRoom, closing bool) string {
 	d := &s.pools[e.Pool].demand
 	switch {
 	case e.leaving != "":
@@ -148,35 +155,35 @@ func (s *Scheduler) reasonToGo(e *executor, squeeze, closing bool) string {
 	case closing:
 		return "the DAGJob is suspended or ending"
 	case e.Keeper:
-		if s.holdsNeeded(e) || slices.ContainsFunc(s.executors, s.seeksKeeper) || e.added && s.now.Sub(e.idleSince) < IdleTimeout {
+		if s.holdsNeeded(e) || slices.ContainsFunc(s.executors, s.needsReceiver) || e.added && s.now.Sub(e.idleSince) < IdleTimeout {
 			return ""
 		}
 		return "no blocks need keeping"
 	case d.Executors > s.settings.Pools[e.Pool].Max:
 		return "the pool's max was lowered"
-	case d.Executors > d.Need() && s.spare(e, squeeze):
+	case d.Executors > d.Need() && s.idleLongEnough(e, needRoom):
 		return unneeded
 	default:
 		return ""
 	}
 }
 
-// spare reports whether an executor beyond its pool's need has been so for long enough.
-func (s *Scheduler) spare(e *executor, squeeze bool) bool {
+// idleLongEnough reports whether an executor that its pool does not need may be removed now.
+func (s *Scheduler) idleLongEnough(e *executor, needRoom bool) bool {
 	p := s.pools[e.Pool]
 	finished := !p.hasWork && p.demand.Tasks == 0
-	squeeze = squeeze && p.demand.Tasks == 0
+	needRoom = needRoom && p.demand.Tasks == 0
 	if !e.added {
-		return finished || squeeze || e.stuck()
+		return finished || needRoom || e.stuck()
 	}
 	idle := s.now.Sub(e.idleSince)
 	switch {
-	case len(e.tasks) > 0 || e.receiving > 0 || idle < finishedIdleTimeout && !squeeze:
+	case len(e.tasks) > 0 || e.receiving > 0 || idle < finishedIdleTimeout && !needRoom:
 		return false
 	case s.holdsNeeded(e):
-		// One at a time, so that the others can take its blocks.
-		return (squeeze || idle >= HolderIdleTimeout) && !slices.ContainsFunc(s.executors, s.seeksKeeper)
+		// Executors with blocks leave one at a time, so that the remaining ones can take those blocks.
+		return (needRoom || idle >= HolderIdleTimeout) && !slices.ContainsFunc(s.executors, s.needsReceiver)
 	default:
-		return squeeze || finished || idle >= IdleTimeout
+		return needRoom || finished || idle >= IdleTimeout
 	}
 }

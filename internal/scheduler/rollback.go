@@ -11,35 +11,37 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler/ledger"
 )
 
-// registerBlock makes a partition available, and rolls back its readers if it came out different.
+// registerBlock makes a partition available. If its content differs from what readers were given before,
+// everything that was computed from the old content is rolled back.
 func (s *Scheduler) registerBlock(st *stage, out *protocol.Output, holder protocol.Holder) {
 	allKnown := st.blocks.AllKnown()
 	changed := st.blocks.Register(out, holder)
 	s.blocksChanged(st)
 	switch {
-	case st.seal == nil:
+	case st.output == nil:
 		// Nothing has read the stage yet.
-	case !allKnown && st.blocks.AllKnown() && st.seal.Digest != st.blocks.Digest():
-		// The ledger cannot tell which partition differs.
-		s.changed = st
+	case !allKnown && st.blocks.AllKnown() && st.output.Digest != st.blocks.Digest():
+		// The stage differs from its digest in the ledger. The ledger has no digests of single partitions,
+		// so all of them count as changed.
+		s.lastChanged = st
 		s.rollBack(st, st.all())
 	case changed:
-		s.changed = st
+		s.lastChanged = st
 		s.rollBack(st, bitset.New(uint(st.width)).Set(uint(out.Partition)))
 	}
 	if !st.blocks.AllKnown() {
 		return
 	}
-	st.sealStale = false
-	if (st.seal == nil || st.seal.Digest != st.blocks.Digest()) && !st.blocks.AnyStale() {
-		st.seal = &ledger.Seal{Digest: st.blocks.Digest(), Totals: st.blocks.Summary().Totals}
-		s.revise()
+	st.outputStale = false
+	if (st.output == nil || st.output.Digest != st.blocks.Digest()) && !st.blocks.AnyStale() {
+		st.output = &ledger.OutputSummary{Digest: st.blocks.Digest(), Totals: st.blocks.Summary().Totals}
+		s.newRevision()
 	}
 }
 
-// rollBack undoes all that was computed, directly or not, from some partitions of a stage.
-// It does not wait to see whether the stages between come out the same: one that is never
-// recomputed would pass old data on.
+// rollBack discards everything that was computed, directly or not, from some partitions of a stage. It does
+// not wait to see whether the stages in between produce the same output again. Such a stage might never be
+// recomputed, and its readers would then keep results from the old data.
 func (s *Scheduler) rollBack(origin *stage, partitions *bitset.BitSet) {
 	affected := map[int]*bitset.BitSet{origin.ID: partitions}
 	reached := func(id int) bool { return affected[id] != nil }
@@ -54,7 +56,7 @@ func (s *Scheduler) rollBack(origin *stage, partitions *bitset.BitSet) {
 
 // readersOf finds the stage's partitions that read any of the affected ones.
 func (st *stage) readersOf(affected map[int]*bitset.BitSet) *bitset.BitSet {
-	if st.shape == nil {
+	if st.partitioning == nil {
 		return bitset.New(0)
 	}
 	if len(st.Legs) == 0 {
@@ -75,16 +77,17 @@ func (st *stage) readersOf(affected map[int]*bitset.BitSet) *bitset.BitSet {
 	return readers
 }
 
-// undo discards some partitions of a stage, whose input has changed, and reopens or fails its action.
+// undo discards some partitions of a stage because their input has changed. If the stage belongs to an
+// action, the job runs again, or fails if its effects cannot be taken back.
 func (s *Scheduler) undo(st *stage, partitions *bitset.BitSet) {
 	switch j := st.action; {
 	case j == nil:
 	case j.over() && !j.succeeded():
-		// Its commit may have landed unreported.
-		j.outcome.Tainted = j.outcome.Tainted || st.Role == dag.RoleSave && st.irreversible(partitions)
+		// The job has failed already, but its commit may have finished without being reported.
+		j.outcome.InputChanged = j.outcome.InputChanged || st.Role == dag.RoleSave && st.irreversible(partitions)
 	default:
 		if st.irreversible(partitions) {
-			s.spoil(j)
+			s.failForChangedInput(j)
 		}
 		s.reopen(j)
 	}
@@ -94,13 +97,13 @@ func (s *Scheduler) undo(st *stage, partitions *bitset.BitSet) {
 // discard forgets some partitions of a stage, and kills their tasks.
 func (s *Scheduler) discard(st *stage, partitions *bitset.BitSet) {
 	s.resubmit = true
-	s.revise()
-	if st.shape == nil {
+	s.newRevision()
+	if st.partitioning == nil {
 		return
 	}
-	st.outdated, st.inputs, st.floor = true, nil, s.nextTask
+	st.layoutOutdated, st.inputs, st.minResultTask = true, nil, s.nextTask
 	if st.Role == dag.RoleCount {
-		partitions = st.all() // Only the sum is kept.
+		partitions = st.all() // A count keeps only its sum, so single partitions cannot be subtracted.
 	}
 	s.killTasks(st, partitions)
 	if st.blocks == nil {
@@ -108,7 +111,7 @@ func (s *Scheduler) discard(st *stage, partitions *bitset.BitSet) {
 		st.doneCount, st.records, st.taken = int(st.done.Count()), 0, nil
 		return
 	}
-	st.sealStale = st.seal != nil && !st.blocks.AllKnown()
+	st.outputStale = st.output != nil && !st.blocks.AllKnown()
 	st.blocks.Invalidate(partitions, s.forgetBlock)
 	s.blocksChanged(st)
 }
@@ -117,17 +120,18 @@ func (s *Scheduler) forgetBlock(block protocol.Block) {
 	s.forget(s.byID[protocol.ExecutorID(block.Holder)], block.Task)
 }
 
-// irreversible reports whether the world may have seen what an action made of the partitions.
+// irreversible reports whether an action may have had effects outside the DAGJob for these partitions: its
+// command has been launched, or its commit may have begun.
 func (st *stage) irreversible(partitions *bitset.BitSet) bool {
 	switch {
 	case st.Role != dag.RoleCommand && st.Role != dag.RoleSave:
 		return false
 	case st.action.succeeded():
 		return true
-	case st.shape == nil:
+	case st.partitioning == nil:
 		return false
 	case st.Role == dag.RoleSave:
-		return st.shaped() && st.done.All() // The commit may have begun.
+		return st.laidOut() && st.done.All() // The commit may have begun.
 	}
 	for p := range st.tasks {
 		if partitions.Test(uint(p)) {
@@ -137,18 +141,19 @@ func (st *stage) irreversible(partitions *bitset.BitSet) bool {
 	return partitions.IntersectionCardinality(st.done) > 0
 }
 
-// spoil fails a job that has acted on changed data, and with it the other readers of that data:
-// their results would stand beside one that they do not match.
-func (s *Scheduler) spoil(acted *job) {
+// failForChangedInput fails a job that has acted on data that then changed. It also fails the other jobs
+// that read the changed stage, because their results would not match what the first job did.
+func (s *Scheduler) failForChangedInput(acted *job) {
 	why := s.nonDeterminism(acted)
-	acted.spoiled, acted.doom = true, why
+	acted.actedOnOldData, acted.pendingFailure = true, why
 	for _, j := range s.jobs {
-		if j.doom == nil && slices.Contains(j.Stages, s.changed.ID) {
-			j.doom = why
+		if j.pendingFailure == nil && slices.Contains(j.Stages, s.lastChanged.ID) {
+			j.pendingFailure = why
 		}
 	}
 }
 
+// reopen makes an ended job active again, and drops its result.
 func (s *Scheduler) reopen(j *job) {
 	if j.over() {
 		j.state, j.announced, j.outcome = jobActive, false, ledger.Job{}
@@ -156,17 +161,19 @@ func (s *Scheduler) reopen(j *job) {
 	}
 }
 
+// nonDeterminism builds the failure for a job that acted on changed data. It names the likely cause: the
+// changed files, or else the last command of the changed stage.
 func (s *Scheduler) nonDeterminism(j *job) *ledger.Failure {
-	if s.changed.Role == dag.RoleList {
+	if s.lastChanged.Role == dag.RoleList {
 		return failure(fault.InputChanged, "the files of step %q (%s) have changed since %q used them, which cannot be taken back",
-			s.plan.Steps[s.changed.Step].Name, s.plan.Steps[s.changed.Step].Path, j.name)
+			s.plan.Steps[s.lastChanged.Step].Name, s.plan.Steps[s.lastChanged.Step].Path, j.name)
 	}
-	culprit := s.plan.Steps[s.changed.Step].Name
-	for _, step := range s.changed.Steps {
+	cause := s.plan.Steps[s.lastChanged.Step].Name
+	for _, step := range s.lastChanged.Steps {
 		if s.plan.Steps[step].Kind == dag.KindRun {
-			culprit = s.plan.Steps[step].Name
+			cause = s.plan.Steps[step].Name
 		}
 	}
 	return failure(fault.NonDeterministic, "step %q gave different records when it was recomputed, and %q has already acted on the "+
-		"old ones; set checkpoint: true on step %q, or make it deterministic", culprit, j.name, culprit)
+		"old ones; set checkpoint: true on step %q, or make it deterministic", cause, j.name, cause)
 }

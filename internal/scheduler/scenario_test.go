@@ -16,7 +16,7 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// TestScenarios runs the stories in testdata; its README.md gives their language.
+// TestScenarios runs the scenarios in testdata; its README.md gives their language.
 func TestScenarios(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(files) == 0 {
@@ -28,8 +28,8 @@ func TestScenarios(t *testing.T) {
 			t.Fatal(err)
 		}
 		line := 1
-		for story := range strings.SplitSeq("\n"+string(text), "\n== ") {
-			lines := strings.Split(story, "\n")
+		for script := range strings.SplitSeq("\n"+string(text), "\n== ") {
+			lines := strings.Split(script, "\n")
 			if first := line; lines[0] != "" {
 				t.Run(lines[0], func(t *testing.T) { runScenario(t, file, first, lines[1:]) })
 			}
@@ -220,11 +220,11 @@ func (sc *scenario) actOnPod(verb string, p *pod, l line) {
 		sc.handle(ExecutorDisconnected{Executor: p.ID, Silent: l.has("silent")})
 	case "block":
 		sc.handle(ExecutorBlocked{Executor: p.ID, Reason: fault.Reason(l.words[1]), Message: "blocked", Hopeless: l.has("hopeless")})
-	case "rested":
-		if len(p.rests) == 0 {
-			sc.fatalf("pod %d was not told to rest", p.ID)
+	case "stopped":
+		if len(p.commandStops) == 0 {
+			sc.fatalf("pod %d was not told to stop its commands", p.ID)
 		}
-		p.rest(l.options["error"])
+		p.stopCommands(l.options["error"])
 	case "moved":
 		if len(p.moves) == 0 {
 			sc.fatalf("pod %d was asked for no hand-over", p.ID)

@@ -1,19 +1,22 @@
-// Package scheduler decides what a DAGJob does next. It is pure: events and the time go in,
-// effects come out, and equal inputs give equal outputs.
+// Package scheduler decides what a DAGJob does next. It is pure: events and the time go in, effects come
+// out, and equal inputs give equal outputs. docs/architecture.md defines the terms used here.
 //
-// Events only record facts. After each batch the scheduler works out afresh what follows from
-// them, so no order of events can leave a stage forgotten:
+// An event only records a fact. After each batch of events the scheduler derives again what to do from all
+// the facts, so that no order of events can leave a stage forgotten:
 //
-//  1. submitWaitingStages walks from the active jobs up the lineage, as far as data is missing.
-//  2. offerSlots gives the queued partitions to executors.
-//  3. allocate asks for executors and lets them go.
+//  1. submitWaitingStages starts at the active jobs and follows parents for as long as their data is
+//     missing, to find the stages that must run.
+//  2. offerSlots gives the queued partitions of those stages to executors.
+//  3. allocate adds and removes executors.
 //
 // Three invariants keep results right:
 //
-//   - A partition counts once. A task that is no longer in the table, or is doomed, changes nothing.
-//   - Whatever is available, done or running was computed from the current digests of its inputs.
-//     rollBack restores this when a recomputed block differs.
-//   - A stage whose work cannot be lost starts only when the ledger holds the digests that it reads.
+//   - A partition counts once. The scheduler ignores the report of a task that it has killed or that has
+//     already ended.
+//   - Every available block, finished partition and running task was computed from the current output of its
+//     parents. When a recomputed block differs, rollBack discards whatever used the old one.
+//   - A stage that makes no blocks, such as a save or a count, launches tasks only after the ledger with its
+//     parents' digests is stored. A later scheduler then knows what those tasks read.
 package scheduler
 
 import (
@@ -30,7 +33,8 @@ type Config struct {
 	Plan     *dag.Plan
 	Epoch    int64
 	Settings Settings
-	// Ledger is the last one stored or, with Inherited, that of the DAGJob that this one resumes.
+	// Ledger is the last ledger that was stored for this DAGJob. If Inherited is set, it is instead the
+	// ledger of the DAGJob that spec.resumeFrom names.
 	Ledger    []byte
 	Inherited bool
 	// Existing lists the executors that an earlier scheduler left.
@@ -50,45 +54,50 @@ type Scheduler struct {
 	jobs  []*job
 	// ended lists the ended jobs, in the order that they ended.
 	ended []*job
-	// stop is set once the whole DAGJob has been stopped.
+	// stop is why the whole DAGJob was stopped. It is nil if it has not been.
 	stop   *ledger.Failure
 	ending ending
-	// begun is set once any executor has been up.
-	begun bool
-	// survey is the stage that must find the store's blocks before any other starts, or nil.
+	// anyExecutorStarted is set once any executor has connected. It moves the DAGJob out of Pending.
+	anyExecutorStarted bool
+	// survey is the stage that lists the blocks in the store after a restart or a resume. The main jobs wait
+	// for it. It is nil when there is no survey to run.
 	survey *stage
-	// changed is the stage whose output last came out different.
-	changed *stage
+	// lastChanged is the latest stage whose recomputed output differed. Failure messages name it.
+	lastChanged *stage
 
 	pools     []*pool
 	executors []*executor
 	byID      map[protocol.ExecutorID]*executor
 	tasks     map[protocol.TaskID]*task
 	setbacks  setbacks
-	// retired holds, by node, when executors there were retired as bad.
-	retired map[string][]time.Time
+	// replacedOnNode holds, by node, the times at which a faulty executor on that node was replaced.
+	replacedOnNode map[string][]time.Time
 
 	nextTask     protocol.TaskID
 	nextExecutor protocol.ExecutorID
 	nextMove     int64
-	// revision counts the changes that matter to the ledger; persisted is the last one stored.
+	// revision counts the changes that the ledger must record. persisted is the latest revision that the
+	// host has stored.
 	revision, persisted int64
 
-	// recoverBy is set while inventories are awaited.
-	recoverBy time.Time
-	lastTick  time.Time
-	// resubmit, reoffer and reallocate ask for the three steps in full; freed, for an offer of
-	// just these executors' slots.
+	// recoveryDeadline is when the scheduler stops waiting for the inventories of existing executors. It is
+	// zero when the scheduler is not waiting.
+	recoveryDeadline time.Time
+	lastTick         time.Time
+	// Events set these flags to ask decide for its steps: resubmit for submitWaitingStages, reoffer for
+	// offerSlots on all executors, and reallocate for allocate. Without reoffer, offerSlots looks only at
+	// the executors in freed, so the end of one task costs little.
 	resubmit, reoffer, reallocate bool
 	freed                         []*executor
-	// progressed is set when the snapshot has changed in a way that is not pressing.
+	// progressed is set when the snapshot has changed but nothing waits for the host to see that. Tick then
+	// tells the host, at most once in each progressInterval.
 	progressed   bool
 	lastProgress time.Time
 }
 
 // Effects is what the caller of Handle must do.
 type Effects struct {
-	// Orders are to be sent in sequence. Those for an executor without a stream are dropped.
+	// Orders must be sent in sequence. The caller drops those for an executor that is not connected.
 	Orders []Dispatch
 	Events []events.Event
 	// Changed says that the host should look at the Snapshot.
@@ -104,16 +113,16 @@ type Dispatch struct {
 // New prepares a run, which starts with the first call to Handle.
 func New(config Config, now time.Time) (*Scheduler, error) {
 	s := &Scheduler{
-		plan:         config.Plan,
-		settings:     config.Settings,
-		now:          now,
-		lastTick:     now,
-		byID:         map[protocol.ExecutorID]*executor{},
-		tasks:        map[protocol.TaskID]*task{},
-		retired:      map[string][]time.Time{},
-		nextTask:     protocol.FirstTaskID(config.Epoch),
-		nextExecutor: 1,
-		resubmit:     true,
+		plan:           config.Plan,
+		settings:       config.Settings,
+		now:            now,
+		lastTick:       now,
+		byID:           map[protocol.ExecutorID]*executor{},
+		tasks:          map[protocol.TaskID]*task{},
+		replacedOnNode: map[string][]time.Time{},
+		nextTask:       protocol.FirstTaskID(config.Epoch),
+		nextExecutor:   1,
+		resubmit:       true,
 	}
 	for i := range config.Plan.Pools {
 		s.pools = append(s.pools, &pool{Pool: &config.Plan.Pools[i], index: i})
@@ -123,7 +132,7 @@ func New(config Config, now time.Time) (*Scheduler, error) {
 	return s, s.restore(config)
 }
 
-// Handle applies the events in order, and then all that follows from them.
+// Handle records the events in order, decides what follows from them, and returns what the caller must do.
 func (s *Scheduler) Handle(now time.Time, batch ...Event) Effects {
 	s.now = now
 	for _, event := range batch {
@@ -131,8 +140,8 @@ func (s *Scheduler) Handle(now time.Time, batch ...Event) Effects {
 			event.apply(s)
 		}
 	}
-	if !s.ending.over && s.recovered() {
-		s.settle()
+	if !s.ending.over && s.tryFinishRecovery() {
+		s.decide()
 	}
 	for _, dispatch := range s.effects.Orders {
 		if e := s.byID[dispatch.Executor]; e != nil {
@@ -144,13 +153,15 @@ func (s *Scheduler) Handle(now time.Time, batch ...Event) Effects {
 	return effects
 }
 
-func (s *Scheduler) settle() {
+// decide runs the scheduling steps until none of them asks for another round. One step can create work for
+// an earlier one, as when allocate fails a stage whose pool cannot start.
+func (s *Scheduler) decide() {
 	for again := true; again && !s.ending.over; again = s.resubmit || s.reoffer {
 		for s.resubmit {
 			s.resubmit, s.reoffer, s.reallocate = false, true, true
 			s.submitWaitingStages()
 		}
-		if s.failIfSetBack(); s.resubmit {
+		if s.failIfTooManySetbacks(); s.resubmit {
 			continue
 		}
 		s.offerSlots()
@@ -158,14 +169,15 @@ func (s *Scheduler) settle() {
 			s.reallocate = false
 			s.allocate()
 		}
-		s.finish()
+		s.advanceEnding()
 	}
 }
 
 func (s *Scheduler) post(event events.Event) { s.effects.Events = append(s.effects.Events, event) }
 
-// revise marks a change that the ledger must hold, and returns the first revision that will.
-func (s *Scheduler) revise() int64 {
+// newRevision notes a change that the ledger must record. It returns the first revision that includes the
+// change, so a caller can wait until that revision is stored.
+func (s *Scheduler) newRevision() int64 {
 	s.revision++
 	s.progressed = true
 	return s.revision
@@ -181,7 +193,7 @@ func (Tick) apply(s *Scheduler) {
 	s.expireExecutors()
 	for _, p := range s.pools {
 		for _, st := range p.running {
-			st.queue.Wake(s.now)
+			st.queue.EndBackoffs(s.now)
 			s.findStragglers(st)
 		}
 		s.recallQueued(p)
@@ -210,9 +222,10 @@ func (ev Persisted) apply(s *Scheduler) {
 		if s.finished() {
 			s.orders(e).Exit = true
 		}
-		for len(e.unrecorded) > 0 && e.unrecorded[0].revision <= s.persisted {
-			s.forget(e, e.unrecorded[0].task)
-			e.unrecorded = e.unrecorded[1:]
+		// The stored ledger now includes these results, so the executor may drop them.
+		for len(e.unpersisted) > 0 && e.unpersisted[0].revision <= s.persisted {
+			s.forget(e, e.unpersisted[0].task)
+			e.unpersisted = e.unpersisted[1:]
 		}
 	}
 }

@@ -150,7 +150,7 @@ type computation struct {
 }
 
 // checkTurn fails when a step still has new work after a step that comes after it has begun.
-// Only in a storm may a width change, and so bring new partitions.
+// Only with allFaults may a width change, and so bring new partitions.
 func (c *computation) checkTurn(stage *dag.Stage) {
 	var steps []int
 	if stage.Step >= 0 && stage.Role != dag.RoleMap && stage.Role != dag.RolePreflight {
@@ -171,7 +171,7 @@ func (c *computation) checkTurn(stage *dag.Stage) {
 		}
 	}
 	for _, step := range steps {
-		if c.passed[step] && c.weather != storm && c.acted[c.Stage][c.Partition] == nil {
+		if c.passed[step] && c.faultMode != allFaults && c.acted[c.Stage][c.Partition] == nil {
 			panic(fmt.Sprintf("a step that comes after s%d ran before task %+v", step, c.Task))
 		}
 	}

@@ -38,26 +38,26 @@ func TestSimulation(t *testing.T) {
 	t.Logf("endings: %v", endings)
 }
 
-// weather is which troubles a seed allows.
-type weather uint8
+// faultMode says which faults a seed allows.
+type faultMode uint8
 
 const (
-	calm weather = iota
+	noFaults faultMode = iota
 	// restarts lose nothing, so nothing may run twice.
 	restarts
-	storm
+	allFaults
 )
 
 type simulation struct {
 	*world
-	rand    *rand.Rand
-	random  []bool
-	weather weather
-	// troubles and blames are what is left of the budgets; blames stay within the retries.
-	troubles, blames int
-	quota            int
-	// calmness is the mean number of moves between troubles.
-	calmness int
+	rand      *rand.Rand
+	random    []bool
+	faultMode faultMode
+	// faults and blames are what is left of the budgets; blames stay within the retries.
+	faults, blames int
+	quota          int
+	// faultInterval is the mean number of moves between faults.
+	faultInterval int
 	// killed is set once a job or the DAGJob has been stopped on purpose.
 	killed, resumed bool
 	// surplus is set once a persistent command has been reported for a surplus line.
@@ -107,7 +107,7 @@ func simulate(t *testing.T, seed uint64) (ending string, err error) {
 func newSimulation(seed uint64) *simulation {
 	r := rand.New(rand.NewPCG(seed, 0))
 	sim := &simulation{
-		rand: r, weather: min(weather(r.IntN(8)), storm), troubles: 1 + r.IntN(9), blames: 3, quota: 100, calmness: 8 << r.IntN(4),
+		rand: r, faultMode: min(faultMode(r.IntN(8)), allFaults), faults: 1 + r.IntN(9), blames: 3, quota: 100, faultInterval: 8 << r.IntN(4),
 		created: map[protocol.ExecutorID]bool{}, products: map[protocol.TaskID]*product{}, store: map[protocol.TaskID]protocol.Output{},
 		acted: map[int]map[int]*product{}, committed: map[int][]*product{}, runs: map[[2]int]int{}, passed: map[int]bool{},
 	}
@@ -118,7 +118,7 @@ func newSimulation(seed uint64) *simulation {
 		size.Min = r.IntN(size.Max + 1)
 		config.Settings.Pools = append(config.Settings.Pools, size)
 	}
-	if sim.weather == storm && r.IntN(8) == 0 {
+	if sim.faultMode == allFaults && r.IntN(8) == 0 {
 		sim.quota = 2 + r.IntN(2)
 	}
 	sim.world = newWorld(config)
@@ -127,9 +127,9 @@ func newSimulation(seed uint64) *simulation {
 
 // move makes one of the things happen that can happen next.
 func (sim *simulation) move() {
-	if sim.weather != calm && sim.troubles > 0 && len(sim.products) > 0 && sim.rand.IntN(sim.calmness) == 0 {
-		sim.troubles--
-		sim.trouble()
+	if sim.faultMode != noFaults && sim.faults > 0 && len(sim.products) > 0 && sim.rand.IntN(sim.faultInterval) == 0 {
+		sim.faults--
+		sim.injectFault()
 		return
 	}
 	var moves []func()
@@ -173,7 +173,7 @@ func (sim *simulation) podMoves(moves []func(), p *pod) []func() {
 	if len(p.moves) > 0 {
 		moves = append(moves, func() { sim.copyBlocks(p) })
 	}
-	if len(p.rests) > 0 {
+	if len(p.commandStops) > 0 {
 		moves = append(moves, func() { sim.rest(p) })
 	}
 	return moves
@@ -244,16 +244,16 @@ func (sim *simulation) resume() bool {
 	return true
 }
 
-func (sim *simulation) trouble() {
+func (sim *simulation) injectFault() {
 	kind := sim.rand.IntN(20)
 	if len(sim.pods) == 0 {
 		return
 	}
 	p := sim.pods[sim.rand.IntN(len(sim.pods))]
 	switch {
-	case kind < 4 || sim.weather == restarts && kind < 15:
+	case kind < 4 || sim.faultMode == restarts && kind < 15:
 		sim.restart()
-	case kind == 4 || sim.weather == restarts:
+	case kind == 4 || sim.faultMode == restarts:
 		sim.trace("pod %d hangs up", p.ID)
 		p.hangUp()
 		sim.handle(ExecutorDisconnected{Executor: p.ID})
@@ -303,13 +303,13 @@ func (sim *simulation) exists(block protocol.Block) bool {
 }
 
 func (sim *simulation) rest(p *pod) {
-	if sim.weather != storm || sim.rand.IntN(30) > 0 {
-		p.rest("")
+	if sim.faultMode != allFaults || sim.rand.IntN(30) > 0 {
+		p.stopCommands("")
 		return
 	}
 	sim.trace("pod %d finds a surplus line", p.ID)
 	sim.surplus = true
-	p.rest("surplus")
+	p.stopCommands("surplus")
 }
 
 func (sim *simulation) copyBlocks(p *pod) {
@@ -405,12 +405,12 @@ func (sim *simulation) check(snapshot *Snapshot) error {
 	case snapshot.Phase == Succeeded:
 	case reason == fault.StoreNeeded && sim.quota < 100:
 	case reason == fault.ProtocolViolation && sim.surplus:
-	case (reason == fault.NonDeterministic || reason == fault.InputChanged) && sim.weather == storm && slices.Contains(sim.random, true):
+	case (reason == fault.NonDeterministic || reason == fault.InputChanged) && sim.faultMode == allFaults && slices.Contains(sim.random, true):
 	default:
 		return fmt.Errorf("needless failure: %s: %s", reason, snapshot.Message)
 	}
 	for partition, runs := range sim.runs {
-		if runs > 1 && sim.weather != storm {
+		if runs > 1 && sim.faultMode != allFaults {
 			return fmt.Errorf("nothing was lost, but partition %v ran %d times", partition, runs)
 		}
 	}

@@ -8,7 +8,8 @@ import (
 // Phase is the state of a DAGJob or of a stage.
 type Phase string
 
-// The phases. Only a DAGJob is Suspended; only a stage is Skipped, when its job ended without it.
+// These are the phases. Only a DAGJob can be Suspended. Only a stage can be Skipped, which means that its
+// job ended without running it.
 const (
 	Pending   Phase = "Pending"
 	Running   Phase = "Running"
@@ -22,7 +23,8 @@ const (
 // Terminal reports whether a DAGJob in this phase has ended.
 func (p Phase) Terminal() bool { return p == Succeeded || p == Failed || p == Cancelled }
 
-// Snapshot is what the host acts on and records. It shares no memory that later changes.
+// Snapshot is the state that the host acts on and records. The host is the reconciler in a cluster, or the
+// local runner. The scheduler never changes a Snapshot after it has returned it.
 type Snapshot struct {
 	Phase   Phase
 	Reason  fault.Reason
@@ -31,23 +33,23 @@ type Snapshot struct {
 	Stages  []StageProgress
 	Results []Result
 
-	// Executors lists, by ascending id, exactly those that should exist. An id that leaves the
-	// list never returns. In a terminal phase the host removes the rest once it has recorded that.
+	// Executors lists, by ascending id, exactly the executors that should exist. An id that leaves the list
+	// never returns. In a terminal phase, the host removes them all once it has stored that phase.
 	Executors []Executor
 	// Connected counts the executors that are up.
 	Connected int
 	// AvoidNodes lists the nodes on which new executors should not be placed.
 	AvoidNodes []string
 
-	// Ledger is what a later scheduler needs to go on from here: opaque, versioned and bounded.
+	// Ledger holds what a later scheduler needs to go on from here. The host stores it without reading it.
 	Ledger []byte
 	// Revision is to be passed back in Persisted once the Ledger is safely stored.
 	Revision int64
-	// Urgent means that work waits for that.
+	// Urgent means that tasks, or the end of the DAGJob, wait for the Ledger to be stored.
 	Urgent bool
 }
 
-// StageProgress counts a stage's partitions. Failed counts failed attempts.
+// StageProgress counts a stage's partitions, except for Failed, which counts failed tasks.
 type StageProgress struct {
 	ID    int
 	Steps []string
@@ -68,13 +70,14 @@ type Executor struct {
 	ID protocol.ExecutorID
 	// Pool indexes the plan's pools.
 	Pool int
-	// Keeper has no slots and only holds blocks, so it needs few resources and none of the mounts.
+	// Keeper marks a block holder: an executor without slots that only holds the blocks of removed
+	// executors. It needs few resources and none of the pool's mounts.
 	Keeper bool
 }
 
 // Settings holds what may change during a run.
 type Settings struct {
-	// Pools matches the plan's pools.
+	// Pools has one entry for each of the plan's pools, in the same order.
 	Pools   []PoolSize
 	Suspend bool
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 )
 
+// recordRunTime updates the stage's moving average, and the recent samples that speculation uses.
 func (st *stage) recordRunTime(runTime time.Duration) {
 	runTime = max(runTime, time.Microsecond)
 	if st.meanRunTime == 0 {
@@ -17,7 +18,7 @@ func (st *stage) recordRunTime(runTime time.Duration) {
 	}
 }
 
-// findStragglers lists the tasks of a running stage that deserve a copy.
+// findStragglers lists the tasks of a running stage that are slow enough to get a speculative copy.
 func (s *Scheduler) findStragglers(st *stage) {
 	st.stragglers = nil
 	finished := st.attempt.tasks - st.attempt.left
@@ -28,20 +29,21 @@ func (s *Scheduler) findStragglers(st *stage) {
 	threshold := max(speculationMultiplier*median, minStraggle)
 	for _, p := range slices.Sorted(maps.Keys(st.tasks)) {
 		t := st.tasks[p][0]
-		if !t.raced && !t.alone && !t.started.IsZero() && s.now.Sub(t.started) > threshold {
+		if !t.noCopy && !t.alone && !t.started.IsZero() && s.now.Sub(t.started) > threshold {
 			st.stragglers = append(st.stragglers, t)
 		}
 	}
 }
 
-// launchCopy races one straggler from another executor. Each task is raced at most once.
+// launchCopy launches on e a copy of a straggler that runs on another executor. The first of the two to
+// succeed counts. Each task is copied at most once.
 func (s *Scheduler) launchCopy(st *stage, e *executor) bool {
-	i := slices.IndexFunc(st.stragglers, func(t *task) bool { return s.tasks[t.ID] == t && !t.doomed && t.executor != e })
+	i := slices.IndexFunc(st.stragglers, func(t *task) bool { return s.tasks[t.ID] == t && !t.killed && t.executor != e })
 	if i < 0 || !st.parentsAre((*stage).complete) {
 		return false
 	}
 	straggler := st.stragglers[i]
-	straggler.raced, st.stragglers = true, slices.Delete(st.stragglers, i, i+1)
-	s.launch(&task{stage: st, executor: e, speculative: true, raced: true}, straggler.Partition)
+	straggler.noCopy, st.stragglers = true, slices.Delete(st.stragglers, i, i+1)
+	s.launch(&task{stage: st, executor: e, speculative: true, noCopy: true}, straggler.Partition)
 	return true
 }

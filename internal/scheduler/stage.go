@@ -14,87 +14,105 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler/taskset"
 )
 
-// stageState puts a stage in at most one of Spark's three sets.
+// stageState says whether a stage has an open attempt, or waits for one. The states other than idle match
+// the waiting, running and failed sets of Spark's DAGScheduler.
 type stageState uint8
 
 const (
+	// An idle stage has nothing to do for any active job.
 	idle stageState = iota
-	// waiting stages lack input, or wait for the steps that they come after.
+	// A waiting stage lacks input, or comes after a step that has not yet succeeded.
 	waiting
-	// running stages have an open attempt.
+	// A running stage has an open attempt, and its queued partitions are offered to executors.
 	running
-	// failed stages wait like waiting ones, having lost an attempt for lack of input.
+	// A failed stage lost input during an attempt, and waits until that input is recomputed. It has not
+	// failed for good: endPhase records that.
 	failed
 )
 
+// stage is the scheduler's state for one stage of the plan. docs/architecture.md has a table of its flags.
 type stage struct {
 	*dag.Stage
 	parents, readers, after []*stage
-	// job is set for a job's final stage; action, for each stage that serves an action's step.
+	// job is set only on a job's final stage. action is set on every stage that belongs to the job's own
+	// step, such as both the writing stage and the commit of a save.
 	job, action *job
 
-	// shape is nil until the width is known.
-	*shape
-	// outdated means that the shape must be worked out again once the parents have settled.
-	outdated bool
-	// succeeded stays set when outputs are lost or released.
+	// partitioning is nil until the stage's width is known.
+	*partitioning
+	// layoutOutdated means that the stage's input changed, so its width may change too. layOut computes the
+	// layout again once the output of every parent is known.
+	layoutOutdated bool
+	// succeeded is set once the stage has been complete. It stays set when blocks are lost or released, so
+	// the steps that come after this one do not wait again.
 	succeeded bool
-	// ended is Failed or Cancelled when the last attempt was.
-	ended Phase
+	// endPhase is Failed or Cancelled if the stage was given up for that reason, and otherwise empty. A new
+	// attempt clears it.
+	endPhase Phase
 
 	state stageState
-	// wanted holds the partitions that readers or a job need now; wantAll stands for all of them.
+	// wanted holds the partitions that a reader or a job needs now. If wantAll is set, all are needed.
 	wanted  *bitset.BitSet
 	wantAll bool
-	// needed means that an unfinished reader, or a job, has yet to use its output.
+	// needed means that a job or an unfinished reader will still use the stage's output.
 	needed bool
-	// released means that executors have been told to drop it.
+	// released means that executors have been told to drop the stage's blocks and inputs.
 	released bool
 
 	attempts, failures int
 	attempt            attempt
-	// tasks holds, by partition, the tasks that are out and not doomed: one, or two in a race.
+	// tasks holds, by partition, the launched tasks that have neither ended nor been killed. A partition has
+	// two while a speculative copy runs. active counts them all.
 	tasks  map[int][]*task
 	active int
-	// unrested holds the executors whose persistent commands have not been seen to exit.
-	unrested map[protocol.ExecutorID]restState
-	// inputs is nil when it must be built again.
+	// liveCommands holds the executors on which the stage's persistent commands may still be running.
+	liveCommands map[protocol.ExecutorID]commandState
+	// inputs caches what executors are told about the stage's parents. It is nil after a parent's blocks
+	// change, until inputsOf builds it again.
 	inputs *inputs
 
-	// gate is the revision that must be stored before a task starts.
-	gate int64
-	// floor is the lowest task id whose result a later scheduler may take on trust.
-	floor protocol.TaskID
-	// distrusted is the task id below which no block of the stage may be taken up again.
-	distrusted protocol.TaskID
-	// inherited is set while blocks and tasks from before a take-over await checking.
-	inherited *inheritance
+	// startRevision is the ledger revision that must be stored before the stage launches a task. For a stage
+	// that makes no blocks, that revision holds the digests of its parents.
+	startRevision int64
+	// minResultTask applies to a stage that makes no blocks. Tasks with lower ids were launched before the
+	// stage's work was last discarded, so a later scheduler must not count their results.
+	minResultTask protocol.TaskID
+	// minBlockTask applies to a stage that makes blocks. Tasks with lower ids may have written wrong records
+	// (see invalidateOutput), so a later scheduler must not use their blocks.
+	minBlockTask protocol.TaskID
+	// unverified is set while blocks or tasks from an earlier scheduler wait for verifyBlocks.
+	unverified *unverifiedBlocks
 
 	runTimes    []time.Duration
 	meanRunTime time.Duration
 	stragglers  []*task
-	highWater   int
-	blocksMoved bool
-	lastFailure string
+	// mostFinished is the highest number of finished partitions that the stage has reached.
+	mostFinished int
+	// blocksUnposted means that blocks have changed since the last BlockUpdated event.
+	blocksUnposted bool
+	lastFailure    string
 }
 
-// shape is the part of a stage that depends on its width.
-type shape struct {
+// partitioning is the part of a stage's state that depends on its width.
+type partitioning struct {
 	layout dag.Layout
 	width  int
 	queue  *taskset.Set
 
-	// blocks tracks a stage that makes blocks, and is nil for any other.
+	// blocks tracks the stage's blocks. It is nil for a stage that makes none.
 	blocks *outputs.Tracker
-	// seal is set once the stage has been complete. It may come from the ledger, and then stands in
-	// for the tracker until every partition is known again.
-	seal *ledger.Seal
-	// sealStale means that such a seal covers data computed from something that has changed.
-	sealStale bool
+	// output holds the digest and totals that readers are given. It is set once every partition has had a
+	// block. After a restart it comes from the ledger, and describes the stage until blocks knows every
+	// partition again.
+	output *ledger.OutputSummary
+	// outputStale means that some of the stage's input changed while output was its only full description,
+	// so readers must not rely on output until every partition is known again.
+	outputStale bool
 
 	// done holds the partitions that need no task now.
 	done *bitset.BitSet
-	// doneCount and records sum it, for a stage that makes no blocks.
+	// For a stage that makes no blocks, doneCount counts the partitions in done, records sums their records,
+	// and taken holds the records that a take returned.
 	doneCount int
 	records   int64
 	taken     []string
@@ -102,7 +120,8 @@ type shape struct {
 
 // attempt is the open attempt of a running stage.
 type attempt struct {
-	// tasks is how many partitions it began with; missing, how many it still lacks.
+	// tasks is how many partitions the attempt began with. missing holds those that it still lacks, and left
+	// counts them.
 	tasks   int
 	missing *bitset.BitSet
 	left    int
@@ -111,7 +130,7 @@ type attempt struct {
 
 func (s *Scheduler) makeStages() {
 	for id := range s.plan.Stages {
-		s.stages = append(s.stages, &stage{Stage: &s.plan.Stages[id], tasks: map[int][]*task{}, unrested: map[protocol.ExecutorID]restState{}})
+		s.stages = append(s.stages, &stage{Stage: &s.plan.Stages[id], tasks: map[int][]*task{}, liveCommands: map[protocol.ExecutorID]commandState{}})
 	}
 	for _, id := range s.plan.Order {
 		st := s.stages[id]
@@ -126,8 +145,8 @@ func (s *Scheduler) makeStages() {
 	}
 }
 
-func newShape(role dag.Role, layout dag.Layout) *shape {
-	sh := &shape{layout: layout, width: layout.Partitions()}
+func newPartitioning(role dag.Role, layout dag.Layout) *partitioning {
+	sh := &partitioning{layout: layout, width: layout.Partitions()}
 	sh.queue = taskset.New(sh.width)
 	if role.MakesBlocks() {
 		sh.blocks = outputs.New(sh.width)
@@ -136,29 +155,31 @@ func newShape(role dag.Role, layout dag.Layout) *shape {
 		sh.done = bitset.New(uint(sh.width))
 	}
 	if sh.width == 0 {
-		sh.seal = &ledger.Seal{}
+		sh.output = &ledger.OutputSummary{}
 	}
 	return sh
 }
 
-func (st *stage) shaped() bool { return st.shape != nil && !st.outdated }
+// laidOut reports whether the stage has a layout that matches its current input.
+func (st *stage) laidOut() bool { return st.partitioning != nil && !st.layoutOutdated }
 
-// complete reports whether every partition can be read, or is done, right now.
-func (st *stage) complete() bool { return st.shaped() && st.done.All() && len(st.unrested) == 0 }
+// complete reports whether, right now, every partition is done or has a readable block, and all persistent
+// commands have exited.
+func (st *stage) complete() bool { return st.laidOut() && st.done.All() && len(st.liveCommands) == 0 }
 
-// settled reports whether readers can rely on the stage's digest and summary,
-// though blocks may have been lost.
-func (st *stage) settled() bool {
-	if !st.shaped() || st.blocks == nil {
+// outputKnown reports whether readers can rely on the stage's digest and totals. Unlike complete, it stays
+// true when blocks are lost.
+func (st *stage) outputKnown() bool {
+	if !st.laidOut() || st.blocks == nil {
 		return st.complete()
 	}
-	return st.seal != nil && !st.sealStale && !st.blocks.AnyStale()
+	return st.output != nil && !st.outputStale && !st.blocks.AnyStale()
 }
 
 func (st *stage) summary() dag.Summary {
 	summary := dag.Summary{Partitions: st.width}
-	if st.seal != nil {
-		summary.Totals = st.seal.Totals
+	if st.output != nil {
+		summary.Totals = st.output.Totals
 	}
 	return summary
 }
@@ -169,12 +190,12 @@ func (st *stage) parentsAre(state func(*stage) bool) bool {
 	return !slices.ContainsFunc(st.parents, func(parent *stage) bool { return !state(parent) })
 }
 
-// mayStart reports whether all that the stage comes after has succeeded.
+// mayStart reports whether every stage that this one comes after has succeeded.
 func (st *stage) mayStart() bool {
 	return !slices.ContainsFunc(st.after, func(other *stage) bool { return !other.succeeded })
 }
 
-// legs visits each leg with the half-open range of the stage's partitions that it has.
+// legs calls visit for each leg, with the range [lo, hi) of the stage's partitions that belong to it.
 func (st *stage) legs(visit func(leg *dag.Leg, lo, hi int)) {
 	lo := 0
 	for i := range st.Legs {
@@ -186,61 +207,64 @@ func (st *stage) legs(visit func(leg *dag.Leg, lo, hi int)) {
 
 // holds reports whether an executor has any of the stage's blocks.
 func (st *stage) holds(e *executor) bool {
-	return st.shape != nil && st.blocks != nil && st.blocks.Holding(protocol.Holder(e.ID)).Blocks > 0
+	return st.partitioning != nil && st.blocks != nil && st.blocks.Holding(protocol.Holder(e.ID)).Blocks > 0
 }
 
-// has reports whether a partition's current block is the given one, in that place.
+// has reports whether the given block, with the same task and holder, is the partition's current one.
 func (st *stage) has(partition int, block protocol.Block) bool {
-	return st.shape != nil && partition >= 0 && st.blocks.Has(partition) && st.blocks.Block(partition) == block
+	return st.partitioning != nil && partition >= 0 && st.blocks.Has(partition) && st.blocks.Block(partition) == block
 }
 
-// reshape works out a stage's layout once its parents have settled.
-func (s *Scheduler) reshape(st *stage) {
-	if st.shaped() || !st.parentsAre((*stage).settled) {
+// layOut computes a stage's layout, once the output of every parent is known. If the new layout differs from
+// an earlier one, all work done under the earlier one is discarded.
+func (s *Scheduler) layOut(st *stage) {
+	if st.laidOut() || !st.parentsAre((*stage).outputKnown) {
 		return
 	}
 	layout := s.plan.Layout(st.ID, func(id int) dag.Summary { return s.stages[id].summary() })
 	width := layout.Partitions()
 	if width == 0 && !st.mayStart() {
-		return // It would be complete at once, ahead of its turn.
+		// A stage without partitions is complete at once, which would start the steps after it too early.
+		return
 	}
 	if width > dag.MaxPartitions {
 		s.refuseWidth(st, width)
 		return
 	}
-	if st.shape == nil || !slices.Equal(layout.Legs, st.layout.Legs) {
-		if st.shape != nil {
+	if st.partitioning == nil || !slices.Equal(layout.Legs, st.layout.Legs) {
+		if st.partitioning != nil {
 			s.undo(st, st.all())
 			s.rollBack(st, st.all())
 			s.closeAttempt(st, events.Failed, "its input changed")
 		}
-		st.shape = newShape(st.Role, layout)
+		st.partitioning = newPartitioning(st.Role, layout)
 	}
-	st.outdated, st.inputs = false, nil
-	if revision := s.revise(); st.blocks == nil && len(st.parents) > 0 {
-		st.gate = revision
+	st.layoutOutdated, st.inputs = false, nil
+	if revision := s.newRevision(); st.blocks == nil && len(st.parents) > 0 {
+		st.startRevision = revision
 	}
 }
 
 // blocksChanged notes that a block of the stage appeared, moved or went.
 func (s *Scheduler) blocksChanged(st *stage) {
-	st.blocksMoved, s.progressed = true, true
+	st.blocksUnposted, s.progressed = true, true
 	for _, reader := range st.readers {
 		reader.inputs = nil
 	}
 }
 
+// postBlocks tells listeners where a stage's blocks are, if that has changed.
 func (s *Scheduler) postBlocks(st *stage) {
-	if !st.blocksMoved {
+	if !st.blocksUnposted {
 		return
 	}
-	st.blocksMoved = false
+	st.blocksUnposted = false
 	event := events.BlockUpdated{Time: s.now, Stage: st.ID}
 	for _, holder := range st.blocks.Holders() {
 		if holder == protocol.Nowhere {
 			continue
 		}
-		// The folders of the store come first, and count as one place.
+		// Holders in the store are negative, so they sort first. Listeners see them all as executor 0.
 		place := max(int(holder), 0)
 		if place > 0 || len(event.Holdings) == 0 {
 			event.Holdings = append(event.Holdings, events.Holding{Executor: place})

@@ -9,7 +9,7 @@ import (
 
 // Snapshot describes the run as it stands.
 func (s *Scheduler) Snapshot() Snapshot {
-	snapshot := Snapshot{AvoidNodes: s.avoidedNodes(), Ledger: s.record().Encode(), Revision: s.revision}
+	snapshot := Snapshot{AvoidNodes: s.avoidedNodes(), Ledger: s.buildLedger().Encode(), Revision: s.revision}
 	for _, e := range s.executors {
 		snapshot.Executors = append(snapshot.Executors, e.Executor)
 		if e.connected && !s.ending.over {
@@ -20,7 +20,7 @@ func (s *Scheduler) Snapshot() Snapshot {
 		if !st.Role.Chore() {
 			snapshot.Stages = append(snapshot.Stages, s.progress(st))
 		}
-		snapshot.Urgent = snapshot.Urgent || st.state == running && st.gate > s.persisted
+		snapshot.Urgent = snapshot.Urgent || st.state == running && st.startRevision > s.persisted
 	}
 	for _, j := range s.jobs {
 		if j.succeeded() && (j.final.Role == dag.RoleCount || j.final.Role == dag.RoleCollect) {
@@ -33,7 +33,7 @@ func (s *Scheduler) Snapshot() Snapshot {
 		snapshot.Reason, snapshot.Message = why.Reason, why.Message
 		snapshot.Urgent = s.revision > s.persisted
 	} else if snapshot.Phase != Suspended {
-		snapshot.Reason, snapshot.Message = s.concern()
+		snapshot.Reason, snapshot.Message = s.statusReason()
 	}
 	return snapshot
 }
@@ -45,21 +45,22 @@ func (s *Scheduler) phase() Phase {
 		return phase
 	case s.suspended() && len(s.executors) == 0:
 		return Suspended
-	case s.begun:
+	case s.anyExecutorStarted:
 		return Running
 	default:
 		return Pending
 	}
 }
 
-// concern is the most pressing reason why the run is not simply going on.
-func (s *Scheduler) concern() (fault.Reason, string) {
+// statusReason returns the most important reason why the DAGJob is waiting or failing. It returns empty
+// values if there is none.
+func (s *Scheduler) statusReason() (fault.Reason, string) {
 	for _, e := range s.executors {
 		if e.stuck() {
 			return s.explainWait(e)
 		}
 	}
-	if !s.recoverBy.IsZero() {
+	if !s.recoveryDeadline.IsZero() {
 		return fault.Recovering, "waiting for the executors to reconnect"
 	}
 	for _, e := range s.executors {
@@ -71,14 +72,14 @@ func (s *Scheduler) concern() (fault.Reason, string) {
 		return why.Reason, why.Message
 	}
 	for _, e := range s.executors {
-		// Such as a volume that cannot be attached, which may pass and so is not stuck.
+		// The pod has a problem that may pass, such as a volume that is not attached yet.
 		if e.blocked.Reason == fault.StartingExecutors {
 			return s.explainWait(e)
 		}
 	}
 	for _, p := range s.pools {
 		for _, st := range p.running {
-			if st.queue.Troubled() > 0 && st.lastFailure != "" {
+			if st.queue.Retrying() > 0 && st.lastFailure != "" {
 				return fault.Retrying, st.lastFailure
 			}
 		}
@@ -96,24 +97,33 @@ func (s *Scheduler) progress(st *stage) StageProgress {
 			progress.Running++
 		}
 	}
-	if st.shape != nil {
+	if st.partitioning != nil {
 		progress.Partitions, progress.Succeeded = st.width, int(st.done.Count())
 	}
-	switch {
-	case st.state == running:
-		progress.Phase = Running
-	case st.state == idle && st.ended != Failed && (st.settled() || st.job != nil && st.job.succeeded()):
-		progress.Phase, progress.Succeeded = Succeeded, progress.Partitions
-	case st.ended != "":
-		progress.Phase = st.ended
-	case st.needed && !s.ending.over, !s.recoverBy.IsZero():
-		progress.Phase = Pending
-	case st.attempts > 0 && !st.succeeded:
-		progress.Phase = Cancelled // It did run, but had no open attempt when its job ended.
-	default:
-		progress.Phase = Skipped
+	if progress.Phase = s.stagePhase(st); progress.Phase == Succeeded {
+		// Blocks that were lost or released afterwards still count.
+		progress.Succeeded = progress.Partitions
 	}
 	return progress
+}
+
+// stagePhase derives the phase that a stage has in the DAGJob's status.
+func (s *Scheduler) stagePhase(st *stage) Phase {
+	switch {
+	case st.state == running:
+		return Running
+	case st.state == idle && st.endPhase != Failed && (st.outputKnown() || st.job != nil && st.job.succeeded()):
+		return Succeeded
+	case st.endPhase != "":
+		return st.endPhase
+	case st.needed && !s.ending.over, !s.recoveryDeadline.IsZero():
+		return Pending
+	case st.attempts > 0 && !st.succeeded:
+		// The stage has run, but it had no open attempt for closeAttempt to cancel when its job ended.
+		return Cancelled
+	default:
+		return Skipped
+	}
 }
 
 func (s *Scheduler) explainWait(e *executor) (fault.Reason, string) {

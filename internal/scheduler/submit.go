@@ -10,13 +10,15 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// submitWaitingStages brings every stage's state in line with the facts.
+// submitWaitingStages derives every stage's state from the facts. It first closes finished attempts and ends
+// finished jobs. If that changed anything it returns, and decide calls it again. Otherwise it opens an
+// attempt for each stage that has missing partitions and all of their input.
 func (s *Scheduler) submitWaitingStages() {
 	s.effects.Changed = true
 	for _, st := range s.order {
-		s.reshape(st)
-		s.checkInheritance(st)
-		if st.state == running && st.attempt.left == 0 && st.shaped() {
+		s.layOut(st)
+		s.verifyBlocks(st)
+		if st.state == running && st.attempt.left == 0 && st.laidOut() {
 			s.closeAttempt(st, events.Succeeded, "")
 		}
 		if !st.succeeded && st.job == nil && st.complete() {
@@ -34,7 +36,7 @@ func (s *Scheduler) submitWaitingStages() {
 	}
 	for _, st := range s.stages {
 		s.submitStage(st, todo[st.ID])
-		s.restIdleStage(st)
+		s.stopIdleCommands(st)
 	}
 	for _, p := range s.pools {
 		// Chores go first: they are short, and other stages wait for them.
@@ -47,14 +49,16 @@ func (s *Scheduler) submitWaitingStages() {
 
 // work is what the active jobs ask of one stage.
 type work struct {
-	// missing holds the wanted partitions that are not done; queued, those without a task as well.
-	// Both are nil while the stage has no shape.
+	// missing holds the wanted partitions that are not done. queued holds those of them that have no task
+	// either. Both are nil while the stage is not laid out.
 	missing, queued *bitset.BitSet
-	blocked         bool
+	// blocked means that the stage must wait for its layout, its input or a step that it comes after.
+	blocked bool
 }
 
-// missingParentStages passes the jobs' wants up the lineage, children first, and stops wherever
-// the wanted partitions exist. It returns, by stage, what is left to do, or nil.
+// missingParentStages finds the partitions that the active jobs lack. It visits readers before their
+// parents, and each stage asks its parents only for the input of its own missing partitions. The result is
+// indexed by stage, and is nil for a stage with nothing to do.
 func (s *Scheduler) missingParentStages() []*work {
 	for _, st := range s.stages {
 		st.wanted, st.wantAll = nil, false
@@ -67,22 +71,25 @@ func (s *Scheduler) missingParentStages() []*work {
 	todo := make([]*work, len(s.stages))
 	for _, st := range slices.Backward(s.order) {
 		if st.wantAll || st.wanted != nil {
-			todo[st.ID] = s.passOnWants(st)
+			todo[st.ID] = s.requestFromParents(st)
 		}
 	}
 	return todo
 }
 
-func (s *Scheduler) passOnWants(st *stage) *work {
-	w := &work{blocked: !st.mayStart() || !st.shaped()}
-	if st.shaped() {
+// requestFromParents finds a stage's missing partitions, and marks as wanted what they need from other
+// stages. It returns nil if no wanted partition is missing.
+func (s *Scheduler) requestFromParents(st *stage) *work {
+	w := &work{blocked: !st.mayStart() || !st.laidOut()}
+	if st.laidOut() {
 		if st.wantAll {
 			st.wanted = st.all()
 		}
 		if w.missing = st.wanted.Difference(st.done); w.missing.None() {
 			return nil
 		}
-		// A task that is out may have all its input already. If not, it will say so.
+		// A launched task may have fetched all of its input already, so that input is not requested. If the
+		// task does lack a block, it reports a fetch failure and its partition is queued again.
 		w.queued = w.missing.Clone()
 		for p := range st.tasks {
 			w.queued.Clear(uint(p))
@@ -93,19 +100,19 @@ func (s *Scheduler) passOnWants(st *stage) *work {
 	}
 	for _, parent := range st.parents {
 		switch {
-		case st.shape == nil, parent.shape == nil, parent.blocks == nil:
+		case st.partitioning == nil, parent.partitioning == nil, parent.blocks == nil:
 			w.blocked = parent.want(nil) || w.blocked
-		case st.outdated && !parent.settled():
-			parent.want(parent.blocks.Unsettled())
+		case st.layoutOutdated && !parent.outputKnown():
+			parent.want(parent.blocks.UnknownOrStale())
 		}
 	}
-	if st.shaped() {
+	if st.laidOut() {
 		w.blocked = s.wantInputs(st, w.queued) || w.blocked
 	}
 	return w
 }
 
-// wantInputs asks for the blocks that the partitions read, and reports whether any is missing.
+// wantInputs marks the blocks that the partitions read as wanted, and reports whether any is missing.
 func (s *Scheduler) wantInputs(st *stage, partitions *bitset.BitSet) (blocked bool) {
 	if st.Input != dag.NoStage && partitions.Any() {
 		blocked = s.stages[st.Input].want(nil)
@@ -120,11 +127,13 @@ func (s *Scheduler) wantInputs(st *stage, partitions *bitset.BitSet) (blocked bo
 		if leg.Cached == dag.NoStage || s.stages[leg.Cached].complete() {
 			return
 		}
-		// A seal from the ledger can be checked only once every partition is known again.
+		// After a restart, the parent's digest can be compared with the ledger's only once all of its
+		// partitions are known. So the unknown ones are wanted too, even if these partitions do not read
+		// them.
 		parent := s.stages[leg.Cached]
 		wanted := bitset.New(uint(parent.width))
-		if found || st.inherited != nil {
-			wanted = parent.blocks.Unsettled()
+		if found || st.unverified != nil {
+			wanted = parent.blocks.UnknownOrStale()
 		}
 		for p, ok := first, found; ok && p < uint(hi); p, ok = partitions.NextSet(p + 1) {
 			wanted.Set(p - uint(lo))
@@ -134,13 +143,14 @@ func (s *Scheduler) wantInputs(st *stage, partitions *bitset.BitSet) (blocked bo
 	return blocked
 }
 
-// want asks for some partitions, or with nil for all, and reports whether any is missing.
+// want marks partitions as wanted, or all of them if partitions is nil. It reports whether any of them
+// cannot be read yet.
 func (st *stage) want(partitions *bitset.BitSet) (missing bool) {
 	if partitions == nil {
 		st.wantAll = true
 		return !st.complete()
 	}
-	missing = partitions.DifferenceCardinality(st.done) > 0 || len(st.unrested) > 0 && partitions.Any()
+	missing = partitions.DifferenceCardinality(st.done) > 0 || len(st.liveCommands) > 0 && partitions.Any()
 	if st.wanted != nil {
 		partitions.InPlaceUnion(st.wanted)
 	}
@@ -148,9 +158,11 @@ func (st *stage) want(partitions *bitset.BitSet) (missing bool) {
 	return missing
 }
 
+// submitStage moves a stage to the state that its work calls for. w is nil if it has none.
 func (s *Scheduler) submitStage(st *stage, w *work) {
 	switch {
 	case w == nil:
+		// A commit is left to finish, so that its job ends with what really happened to the folder.
 		if st.Role != dag.RoleCommit && (st.state == running || !st.needed || s.suspended()) {
 			s.killTasks(st, nil)
 		}
@@ -166,10 +178,11 @@ func (s *Scheduler) submitStage(st *stage, w *work) {
 	}
 }
 
+// submitMissingTasks opens an attempt if the stage has none, and queues the partitions that need a task.
 func (s *Scheduler) submitMissingTasks(st *stage, w *work) {
 	st.attempt.missing, st.attempt.left = w.missing, int(w.missing.Count())
 	if st.state != running {
-		st.state, st.ended, st.released = running, "", false
+		st.state, st.endPhase, st.released = running, "", false
 		st.attempt.tasks, st.attempt.totals = st.attempt.left, events.StageCompleted{}
 		s.announceJobOf(st)
 		s.post(events.StageSubmitted{Time: s.now, Stage: st.ID, Attempt: st.attempts, Partitions: st.width, Tasks: st.attempt.left})
@@ -185,7 +198,8 @@ func (s *Scheduler) submitMissingTasks(st *stage, w *work) {
 	s.pools[st.Pool].running = append(s.pools[st.Pool].running, st)
 }
 
-// preferredHolder is where the bulk of a partition's input lies, if in one place.
+// preferredHolder returns the place that holds most of a partition's input. It returns Nowhere if the input
+// is spread over many places, or comes from files.
 func (s *Scheduler) preferredHolder(st *stage, partition int) protocol.Holder {
 	if len(st.Legs) == 0 {
 		return protocol.Nowhere
@@ -201,7 +215,7 @@ func (s *Scheduler) preferredHolder(st *stage, partition int) protocol.Holder {
 	}
 }
 
-// closeAttempt ends the open attempt, if there is one. Its tasks run on.
+// closeAttempt ends the stage's open attempt, if it has one. It does not kill the attempt's tasks.
 func (s *Scheduler) closeAttempt(st *stage, result events.Result, message string) {
 	if st.state != running {
 		return
@@ -211,7 +225,7 @@ func (s *Scheduler) closeAttempt(st *stage, result events.Result, message string
 	p := s.pools[st.Pool]
 	p.running = slices.DeleteFunc(p.running, func(other *stage) bool { return other == st })
 	if result == events.Killed && !st.needed && !st.succeeded {
-		st.ended = Cancelled
+		st.endPhase = Cancelled
 	}
 	s.postBlocks(st)
 	event := st.attempt.totals
@@ -219,19 +233,19 @@ func (s *Scheduler) closeAttempt(st *stage, result events.Result, message string
 	s.post(event)
 }
 
-// claim is the strongest hold that any job has on a stage of its lineage.
-type claim uint8
+// jobUse says which jobs have a stage in their lineage. Where several do, the highest value applies.
+type jobUse uint8
 
 const (
-	unclaimed claim = iota
-	claimedByEnded
-	claimedByOpen
+	usedByNoJob jobUse = iota
+	usedByEndedJob
+	usedByOpenJob
 )
 
-// markNeeded finds the blocks worth keeping, and releases those outside every job's lineage.
-// It walks the stages once, however many jobs share them.
+// markNeeded sets each stage's needed flag and each pool's hasWork flag, and releases the blocks of the
+// stages that no job can use any more. It visits each stage once, however many jobs share it.
 func (s *Scheduler) markNeeded() {
-	claims := make([]claim, len(s.stages))
+	uses := make([]jobUse, len(s.stages))
 	for _, st := range s.stages {
 		st.needed = st == s.survey
 	}
@@ -241,34 +255,36 @@ func (s *Scheduler) markNeeded() {
 	for _, j := range s.jobs {
 		j.final.needed = !j.over() || s.keepsForRetry(j)
 		if !j.over() {
-			claims[j.Final] = claimedByOpen
+			uses[j.Final] = usedByOpenJob
 		} else if j.final.needed || j.endedAt > s.persisted {
-			// Until a job's end is stored, a later scheduler would ask for its blocks.
-			claims[j.Final] = claimedByEnded
+			// If the operator restarted before the job's end is stored, the next scheduler would run the job
+			// again and need these blocks. So they are kept until then.
+			uses[j.Final] = usedByEndedJob
 		}
 		if j.preflight != nil {
-			j.preflight.needed, claims[j.Preflight] = !j.over(), claims[j.Final]
+			j.preflight.needed, uses[j.Preflight] = !j.over(), uses[j.Final]
 		}
 	}
 	for _, st := range slices.Backward(s.order) {
-		held, unfinished := claims[st.ID], st.needed && !st.complete()
+		held, unfinished := uses[st.ID], st.needed && !st.complete()
 		for _, other := range st.parents {
-			other.needed, claims[other.ID] = other.needed || unfinished, max(claims[other.ID], held)
+			other.needed, uses[other.ID] = other.needed || unfinished, max(uses[other.ID], held)
 		}
 		for _, other := range st.after {
 			if other.job == nil {
-				other.needed, claims[other.ID] = other.needed || unfinished && !other.succeeded, max(claims[other.ID], held)
+				other.needed, uses[other.ID] = other.needed || unfinished && !other.succeeded, max(uses[other.ID], held)
 			}
 		}
-		if held == claimedByOpen && !st.succeeded {
+		if held == usedByOpenJob && !st.succeeded {
 			s.pools[st.Pool].hasWork = true
 		}
-		if held == unclaimed && !st.released && st.shape != nil && st != s.survey {
+		if held == usedByNoJob && !st.released && st.partitioning != nil && st != s.survey {
 			s.release(st)
 		}
 	}
 }
 
+// release tells executors to drop a stage's blocks and inputs. Blocks in the store are kept.
 func (s *Scheduler) release(st *stage) {
 	st.released, st.inputs = true, nil
 	for _, e := range s.executors {

@@ -16,19 +16,25 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler/taskset"
 )
 
-// task is an attempt that an executor has been given and has not reported.
+// task is one attempt at a partition, from its launch until its executor reports it or is lost.
 type task struct {
 	protocol.Task
 	stage        *stage
 	executor     *executor
 	stageAttempt int
-	// started is zero while it is queued at the executor.
+	// started is zero while the task waits in the executor's queue.
 	started time.Time
-	// doomed tasks have been told to stop. They hold their slot, but their outcome is ignored.
-	doomed bool
-	// adopted tasks were launched by an earlier scheduler, and have not yet been announced.
-	adopted                             bool
-	alone, speculative, raced, recalled bool
+	// killed means that the executor was told to stop the task. The task uses its slot until the executor
+	// reports it, and that report is ignored.
+	killed bool
+	// adopted means that an earlier scheduler launched the task, and listeners have not been told of it yet.
+	adopted bool
+	// alone means that no other task may share the executor, because this one may have killed another.
+	alone bool
+	// speculative marks the copy of a slow task. noCopy is set on every task that must not be copied again.
+	speculative, noCopy bool
+	// recalled means that the executor was asked to return the task if it has not started.
+	recalled bool
 }
 
 func (t *task) event() events.Task {
@@ -53,7 +59,8 @@ func (s *Scheduler) addTask(t *task) {
 	s.progressed = true
 }
 
-// startQueued notes which tasks have reached a slot. Executors need not say: they go in order.
+// startQueued marks the tasks that have reached a slot as started. Executors do not report starts, because
+// they run tasks in launch order and the scheduler can work that out.
 func (s *Scheduler) startQueued(e *executor) {
 	for _, t := range slices.Backward(e.tasks[:min(len(e.tasks), e.slots)]) {
 		if !t.started.IsZero() {
@@ -69,7 +76,7 @@ func (s *Scheduler) start(t *task) {
 	}
 }
 
-// detach stops a task from standing for its partition.
+// detach removes a task from its stage, so that its partition can get another task.
 func (t *task) detach() {
 	st := t.stage
 	st.active--
@@ -80,7 +87,8 @@ func (t *task) detach() {
 	}
 }
 
-// endTask takes a task off the books, and reports whether its outcome still matters.
+// endTask removes a task from the scheduler and its executor, and posts its end. It returns false if the
+// task had been killed, in which case its outcome must be ignored.
 func (s *Scheduler) endTask(t *task, result events.Result, why *protocol.Failure, metrics *events.TaskMetrics) (live bool) {
 	st, e := t.stage, t.executor
 	delete(s.tasks, t.ID)
@@ -93,7 +101,7 @@ func (s *Scheduler) endTask(t *task, result events.Result, why *protocol.Failure
 	e.idleSince, s.progressed = s.now, true
 	s.reallocate = s.reallocate || e.leaving != ""
 	s.resubmit = s.resubmit || st.Role.Chore()
-	if t.doomed {
+	if t.killed {
 		result, why = events.Killed, nil
 	} else {
 		t.detach()
@@ -101,7 +109,7 @@ func (s *Scheduler) endTask(t *task, result events.Result, why *protocol.Failure
 	if !t.started.IsZero() && !t.adopted {
 		s.postEnd(t, result, why, metrics)
 	}
-	return !t.doomed
+	return !t.killed
 }
 
 func (s *Scheduler) postEnd(t *task, result events.Result, why *protocol.Failure, metrics *events.TaskMetrics) {
@@ -115,7 +123,7 @@ func (s *Scheduler) postEnd(t *task, result events.Result, why *protocol.Failure
 	}
 }
 
-// killTasks dooms a stage's tasks: those of the given partitions, or with nil all.
+// killTasks kills a stage's tasks for the given partitions, or all of its tasks if partitions is nil.
 func (s *Scheduler) killTasks(st *stage, partitions *bitset.BitSet) {
 	if st.active == 0 {
 		return
@@ -127,17 +135,19 @@ func (s *Scheduler) killTasks(st *stage, partitions *bitset.BitSet) {
 	}
 }
 
+// killCopies kills every task of one partition.
 func (s *Scheduler) killCopies(st *stage, partition int) {
 	for len(st.tasks[partition]) > 0 {
 		t := st.tasks[partition][0]
-		t.doomed = true
+		t.killed = true
 		t.detach()
 		orders := s.orders(t.executor)
 		orders.Kill = append(orders.Kill, t.ID)
 	}
 }
 
-// requeue arranges for another attempt at an ended task's partition, unless one is out.
+// requeue queues an ended task's partition again, unless the task was killed or a copy is still running. If
+// the stage may be unable to run now, it leaves the decision to submitWaitingStages.
 func (s *Scheduler) requeue(t *task, live bool) {
 	st := t.stage
 	switch {
@@ -184,7 +194,8 @@ func (ev TaskEnd) apply(s *Scheduler) {
 		}
 	case outcome == protocol.Succeeded:
 		s.taskSucceeded(t, report)
-	case t.stage.inherited != nil:
+	case t.stage.unverified != nil:
+		// The task may have read outdated input, so a failure does not count against its retries.
 		s.requeue(t, live)
 	case outcome == protocol.Failed:
 		s.taskFailed(t, why)
@@ -202,11 +213,12 @@ func (ev TaskEnd) apply(s *Scheduler) {
 	}
 }
 
-// checkReport turns a malformed report into a failure: executors run in users' pods.
+// checkReport turns a malformed report into a task failure. Executors run in users' pods, so the scheduler
+// cannot trust what they send.
 func checkReport(report *protocol.Report) (protocol.Outcome, *protocol.Failure) {
 	why := report.Failure
 	switch outcome := report.Outcome; {
-	case outcome == protocol.Succeeded && plausible(&report.Output), outcome == protocol.Killed, outcome == protocol.Returned:
+	case outcome == protocol.Succeeded && validOutput(&report.Output), outcome == protocol.Killed, outcome == protocol.Returned:
 		return outcome, nil
 	case why != nil && (outcome == protocol.Failed || outcome == protocol.FetchFailed && why.Missing != nil):
 		why.Message = why.Message[:min(len(why.Message), protocol.MaxFailureBytes)]
@@ -216,39 +228,41 @@ func checkReport(report *protocol.Report) (protocol.Outcome, *protocol.Failure) 
 	}
 }
 
-// plausible reports whether an output's figures are safe to size a stage by.
-func plausible(out *protocol.Output) bool { return out.Totals.Width >= 0 }
+// validOutput reports whether an output's totals can safely be used to compute a stage's width.
+func validOutput(out *protocol.Output) bool { return out.Totals.Width >= 0 }
 
 func (s *Scheduler) taskSucceeded(t *task, report *protocol.Report) {
 	st, e := t.stage, t.executor
 	out := report.Output
 	out.Stage, out.Partition, out.Input = t.Stage, t.Partition, t.Input
-	st.noteAwake(e)
-	if st.inherited != nil {
-		s.inherit(&out, e)
+	st.noteCommandsRunning(e)
+	if st.unverified != nil {
+		s.addUnverified(&out, e)
 		return
 	}
 	s.killCopies(st, t.Partition)
-	s.judge(e, st.queue.Succeeded(t.Partition))
+	s.countStrikes(e, st.queue.Succeeded(t.Partition))
 	st.recordRunTime(report.Metrics.RunTime)
 	if st.blocks == nil {
 		s.registerResult(st, &out, e)
 	} else {
 		s.registerBlock(st, &out, s.holderOf(&out, e))
-		s.advance(st, st.blocks.Known())
+		s.noteProgress(st, st.blocks.Known())
 	}
 	if st == s.survey {
-		s.surveyed(report.Found)
+		s.adoptStoredBlocks(report.Found)
 	}
 	if p := uint(t.Partition); st.state == running && st.attempt.missing.Test(p) {
 		st.attempt.missing.Clear(p)
 		st.attempt.left--
 	}
-	// Outside an attempt nothing is queued, so only the last task's end can change what is to do.
+	// A full resubmit is costly, so it is requested only when the attempt has finished or, without an open
+	// attempt, when the stage's last task has ended. No other success changes which stages can run.
 	s.resubmit = s.resubmit || st.state != running && st.active == 0 || st.state == running && st.attempt.left == 0
 }
 
-// holderOf says where a new block lies. The store speaks for its own, so the executor need not.
+// holderOf returns the holder of a new block. If the block was written to the store, it also tells the
+// executor to drop its record of the block, because a later scheduler finds it through the survey.
 func (s *Scheduler) holderOf(out *protocol.Output, e *executor) protocol.Holder {
 	if out.Stored < 0 {
 		s.forget(e, out.Task)
@@ -257,7 +271,8 @@ func (s *Scheduler) holderOf(out *protocol.Output, e *executor) protocol.Holder 
 	return protocol.Holder(e.ID)
 }
 
-// registerResult counts a partition of a stage that makes no blocks.
+// registerResult marks a partition of a stage that makes no blocks as done. The executor keeps the result
+// until a ledger that includes it is stored, so that a restart cannot lose it.
 func (s *Scheduler) registerResult(st *stage, out *protocol.Output, e *executor) {
 	st.done.Set(uint(out.Partition))
 	st.doneCount++
@@ -265,15 +280,16 @@ func (s *Scheduler) registerResult(st *stage, out *protocol.Output, e *executor)
 	if st.Role == dag.RoleCollect {
 		st.taken = out.Records
 	}
-	e.unrecorded = append(e.unrecorded, unrecorded{task: out.Task, revision: s.revise()})
-	s.advance(st, st.doneCount)
+	e.unpersisted = append(e.unpersisted, unpersistedResult{task: out.Task, revision: s.newRevision()})
+	s.noteProgress(st, st.doneCount)
 }
 
+// taskFailed counts a failure against the partition's retries, and then queues it again or fails the stage.
 func (s *Scheduler) taskFailed(t *task, why *protocol.Failure) {
 	st := t.stage
 	st.failures++
 	leg, _ := st.layout.Locate(t.Partition)
-	retries := s.plan.Retries(st.Stage, leg, s.culprit(t, why))
+	retries := s.plan.Retries(st.Stage, leg, s.failedStep(t, why))
 	failures := st.queue.Failed(t.Partition, t.place(), retries, s.now)
 	times := ""
 	if failures > 1 {
@@ -287,8 +303,9 @@ func (s *Scheduler) taskFailed(t *task, why *protocol.Failure) {
 	}
 }
 
-// culprit is the step that a failure names or, failing that, the last command that the task runs.
-func (s *Scheduler) culprit(t *task, why *protocol.Failure) int {
+// failedStep returns the step that a failure names. If it names none, it returns the last command that the
+// task runs, or else the stage's own step.
+func (s *Scheduler) failedStep(t *task, why *protocol.Failure) int {
 	st := t.stage
 	if i := slices.IndexFunc(st.Steps, func(id int) bool { return s.plan.Steps[id].Name == why.Step }); i >= 0 {
 		return st.Steps[i]
@@ -300,13 +317,14 @@ func (s *Scheduler) culprit(t *task, why *protocol.Failure) int {
 	return st.Step
 }
 
-// describe names a task by the step at fault, and the partition as that step's command knows it.
+// describe names a failed task for a message. It gives the failed step, and the partition number that the
+// step's command saw, which can differ from the stage's after a union.
 func (s *Scheduler) describe(t *task, why *protocol.Failure) string {
 	st := t.stage
 	if st.Role == dag.RoleSurvey {
 		return "reading spec.store"
 	}
-	step := s.culprit(t, why)
+	step := s.failedStep(t, why)
 	if st.Role.Chore() {
 		return fmt.Sprintf("step %q", s.plan.Steps[step].Name)
 	}

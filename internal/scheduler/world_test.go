@@ -43,8 +43,8 @@ type pod struct {
 	queue  []*podTask
 	held   map[protocol.TaskID]protocol.Output
 	moves  []protocol.Move
-	// rests holds the stages whose persistent commands it has been told to stop.
-	rests []int
+	// commandStops holds the stages whose persistent commands it has been told to stop.
+	commandStops []int
 }
 
 type podTask struct {
@@ -137,7 +137,7 @@ func (w *world) connect(p *pod) {
 }
 
 func (p *pod) hangUp() {
-	p.connected, p.unheard, p.unsent, p.moves, p.rests = false, nil, nil, nil, nil
+	p.connected, p.unheard, p.unsent, p.moves, p.commandStops = false, nil, nil, nil, nil
 }
 
 func (p *pod) running() []*podTask { return p.queue[:min(p.slots, len(p.queue))] }
@@ -183,14 +183,14 @@ func (w *world) hear(p *pod) {
 		delete(p.inputs, stage)
 	}
 	p.moves = append(p.moves, orders.Moves...)
-	p.rests = append(p.rests, orders.Rest...)
+	p.commandStops = append(p.commandStops, orders.Rest...)
 	p.exited = p.exited || orders.Exit
 }
 
-// rest answers the pod's oldest order to stop persistent commands.
-func (p *pod) rest(surplus string) {
-	p.send(CommandsRested{Executor: p.ID, Rested: protocol.Rested{Stage: p.rests[0], Error: surplus}})
-	p.rests = p.rests[1:]
+// stopCommands answers the pod's oldest order to stop persistent commands.
+func (p *pod) stopCommands(surplus string) {
+	p.send(CommandsStopped{Executor: p.ID, Report: protocol.Rested{Stage: p.commandStops[0], Error: surplus}})
+	p.commandStops = p.commandStops[1:]
 }
 
 // report ends a task.
@@ -220,7 +220,7 @@ func (w *world) leftovers() []string {
 		found = append(found, fmt.Sprintf("%d tasks", len(w.s.tasks)))
 	}
 	for _, st := range w.s.stages {
-		if st.state != idle || st.active != 0 || len(st.tasks) > 0 || st.shape != nil && st.queue.Len() > 0 {
+		if st.state != idle || st.active != 0 || len(st.tasks) > 0 || st.partitioning != nil && st.queue.Len() > 0 {
 			found = append(found, fmt.Sprintf("stage %d in state %d", st.ID, st.state))
 		}
 	}

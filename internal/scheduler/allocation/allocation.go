@@ -1,7 +1,7 @@
 // Package allocation decides how many executors a pool should have.
 //
-// Starting a pod takes a second or two, and slows the node meanwhile. So a pool starts with one
-// executor and grows only when the backlog would outlast that.
+// Starting a pod takes a second or two, and slows its node meanwhile. So a pool starts with one executor,
+// and grows only if its waiting tasks would take longer than that.
 package allocation
 
 import "time"
@@ -9,19 +9,21 @@ import "time"
 const (
 	// GrowthInterval is how long a backlog must last before each growth.
 	GrowthInterval = 500 * time.Millisecond
-	// ColdGrowthInterval applies while no executor is up, so that slow starts overlap.
+	// ColdGrowthInterval replaces GrowthInterval while no executor is up. If pods are slow to start, the
+	// pool then requests more without waiting for the first.
 	ColdGrowthInterval = 3 * time.Second
 	growthFactor       = 4
-	// worthwhile is the least work per slot that justifies another executor.
-	worthwhile = 500 * time.Millisecond
+	// minWorkPerSlot is the least backlog for each slot that justifies another executor.
+	minWorkPerSlot = 500 * time.Millisecond
 )
 
 // Demand is a pool's state.
 type Demand struct {
-	// Tasks counts those running and those waiting for a slot.
+	// Tasks counts the tasks that are running or waiting for a slot.
 	Tasks           int
 	Slots, Min, Max int
-	// Executors counts those that take tasks or will; Up, those that are connected.
+	// Executors counts the executors that take tasks, or will once they have started. Up counts those that
+	// have started.
 	Executors, Up int
 	// Backlog estimates the time that the waiting tasks would take in one slot.
 	Backlog time.Duration
@@ -34,8 +36,8 @@ type Demand struct {
 // Need is the number of executors that would run every task at once, within the bounds.
 func (d Demand) Need() int { return min(max((d.Tasks+d.Slots-1)/d.Slots, d.Min), d.Max) }
 
-// Target is the number of executors to have now. It may be below Executors: shrinking is left to
-// idleness.
+// Target is the number of executors that the pool should have now. If it is below Executors, the caller
+// removes none for that reason: executors are removed only after they have been idle.
 func (d Demand) Target() int {
 	target := max(d.Executors, d.Min, 1)
 	switch {
@@ -44,7 +46,7 @@ func (d Demand) Target() int {
 	case d.Up == 0 && d.Waited >= ColdGrowthInterval:
 		target *= 2
 	case d.Up > 0 && d.Waited >= GrowthInterval:
-		justified := int(d.Backlog / (worthwhile * time.Duration(d.Slots)))
+		justified := int(d.Backlog / (minWorkPerSlot * time.Duration(d.Slots)))
 		target = max(target, min(target*growthFactor, justified+d.Up))
 	}
 	return min(target, d.Need())

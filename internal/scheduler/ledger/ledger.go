@@ -1,5 +1,6 @@
-// Package ledger is the stored form of a scheduler's progress: what a successor cannot learn from
-// the executors. It lives in the DAGJob's status, so its size never follows the number of tasks.
+// Package ledger is the stored form of a scheduler's progress. It holds what a later scheduler cannot learn
+// from the executors. It is stored in the DAGJob's status, so its size must not grow with the number of
+// tasks.
 package ledger
 
 import (
@@ -18,7 +19,7 @@ import (
 // Version is the first byte of an encoded Ledger.
 const Version = 1
 
-// Ledger is one consistent moment of a run.
+// Ledger is a scheduler's progress at one revision. The CBOR keys here are a stored format.
 type Ledger struct {
 	NextExecutor protocol.ExecutorID `cbor:"1,keyasint,omitempty"`
 	// Stop is set once the whole DAGJob has been stopped.
@@ -26,8 +27,8 @@ type Ledger struct {
 	Stages []Stage  `cbor:"3,keyasint,omitempty"`
 	// Jobs lists the ended jobs, in the order that they ended.
 	Jobs []Job `cbor:"4,keyasint,omitempty"`
-	// Begun is set once any executor has been up.
-	Begun bool `cbor:"5,keyasint,omitempty"`
+	// AnyExecutorStarted is set once any executor has connected.
+	AnyExecutorStarted bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Failure is why something did not succeed.
@@ -42,9 +43,9 @@ type Job struct {
 	Failure     *Failure `cbor:"2,keyasint,omitempty"`
 	Count       int64    `cbor:"3,keyasint,omitempty"`
 	Records     []string `cbor:"4,keyasint,omitempty"`
-	// Tainted marks a save that was, or may have been, committed before its input changed. A retry
-	// would take that result for its own, so it inherits the failure instead.
-	Tainted bool `cbor:"5,keyasint,omitempty"`
+	// InputChanged marks a save that was, or may have been, committed before its input changed. A retry
+	// would find that result in the folder and take it as its own, so the retry fails this job instead.
+	InputChanged bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Stage is a stage whose layout is known.
@@ -56,34 +57,37 @@ type Stage struct {
 	// Ended is the phase of a stage that failed or was cancelled.
 	Ended string `cbor:"5,keyasint,omitempty"`
 
-	// Seal is set once a stage that makes blocks has been complete.
-	Seal *Seal `cbor:"6,keyasint,omitempty"`
-	// Stale means that some of what Seal covers was computed from data that has since changed.
+	// Output is set once a stage that makes blocks has been complete.
+	Output *OutputSummary `cbor:"6,keyasint,omitempty"`
+	// Stale means that some of the blocks that Output describes were computed from data that has since
+	// changed.
 	Stale bool `cbor:"7,keyasint,omitempty"`
-	// Distrusted is the task below which its blocks, which the store may still hold, must not be used.
-	Distrusted protocol.TaskID `cbor:"11,keyasint,omitempty"`
+	// MinBlockTask is the lowest id of a task whose block may be used. The store may still hold wrong blocks
+	// from earlier tasks.
+	MinBlockTask protocol.TaskID `cbor:"11,keyasint,omitempty"`
 
-	// Done holds the finished partitions of any other stage, from PackRanges.
+	// Done holds the finished partitions of a stage that makes no blocks, as PackRanges writes them.
 	Done []byte `cbor:"8,keyasint,omitempty"`
-	// Records sums those partitions.
+	// Records is the number of records in those partitions.
 	Records int64 `cbor:"9,keyasint,omitempty"`
-	// Floor is the lowest task that cannot have read data older than the parents' seals.
-	Floor protocol.TaskID `cbor:"10,keyasint,omitempty"`
+	// MinResultTask is the lowest id of a task whose result may be counted. Earlier tasks may have read
+	// other input than the Output of the stage's parents describes.
+	MinResultTask protocol.TaskID `cbor:"10,keyasint,omitempty"`
 }
 
-// Leg is a dag.LegLayout.
+// Leg is the stored form of a dag.LegLayout.
 type Leg struct {
 	_                    struct{} `cbor:",toarray"`
 	Partitions, Streamed int
 }
 
-// Seal is what a stage's readers were given.
-type Seal struct {
+// OutputSummary is the digest and the totals of all of a stage's blocks, as its readers were given them.
+type OutputSummary struct {
 	Digest uint64     `cbor:"1,keyasint"`
 	Totals dag.Totals `cbor:"2,keyasint"`
 }
 
-// Encode gives the stored form.
+// Encode returns the stored form: Version, followed by CBOR.
 func (l *Ledger) Encode() []byte {
 	body, err := cbor.Marshal(l)
 	if err != nil {
@@ -110,8 +114,8 @@ func Decode(data []byte) (*Ledger, error) {
 	return l, nil
 }
 
-// PackRanges writes a set as the lengths of its gaps and runs, in turn. It stops short, and says
-// so, when the next run would take it past limit bytes.
+// PackRanges writes a set as the alternating lengths of its gaps and its runs of members. If the next run
+// would take the result past limit bytes, it stops there and returns false.
 func PackRanges(set *bitset.BitSet, limit int) (packed []byte, whole bool) {
 	var at uint
 	for start, ok := set.NextSet(0); ok; start, ok = set.NextSet(at) {

@@ -30,11 +30,11 @@ func TestVersion1Opens(t *testing.T) {
 		Stages: []ledger.Stage{
 			{
 				Fingerprint: 7, Legs: []ledger.Leg{{Partitions: 3, Streamed: -1}}, Attempts: 2,
-				Seal: &ledger.Seal{Digest: 9, Totals: dag.Totals{Records: 5}}, Stale: true,
+				Output: &ledger.OutputSummary{Digest: 9, Totals: dag.Totals{Records: 5}}, Stale: true,
 			},
-			{Fingerprint: 8, Done: []byte{1, 2}, Records: 11, Floor: 12},
+			{Fingerprint: 8, Done: []byte{1, 2}, Records: 11, MinResultTask: 12},
 		},
-		Jobs: []ledger.Job{{Fingerprint: 13, Count: 1, Records: []string{"\xff"}, Tainted: true}},
+		Jobs: []ledger.Job{{Fingerprint: 13, Count: 1, Records: []string{"\xff"}, InputChanged: true}},
 	}
 	for name, data := range map[string][]byte{"sample": sample, "round trip": want.Encode()} {
 		got, err := ledger.Decode(data)

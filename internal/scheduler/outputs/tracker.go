@@ -34,7 +34,7 @@ type entry struct {
 	holder        protocol.Holder
 }
 
-// Holding is the share of the available blocks that lies in one place.
+// Holding counts the available blocks that one holder has, and their bytes.
 type Holding struct {
 	Blocks int
 	Bytes  int64
@@ -59,21 +59,23 @@ func Mix(a, b uint64) uint64 {
 	return xxh3.Hash(pair[:])
 }
 
-// Share is what a partition's digest adds to that of its stage.
-func Share(partition int, digest uint64) uint64 { return Mix(uint64(partition), digest) }
+// DigestTerm is what one partition adds to its stage's digest. That digest is the sum of the terms, so it
+// does not depend on the order in which partitions finish.
+func DigestTerm(partition int, digest uint64) uint64 { return Mix(uint64(partition), digest) }
 
-// Register records the block of an unavailable partition, and reports whether its content
-// differs from that of an earlier one that was not stale.
+// Register records the block of an unavailable partition. It reports whether the content differs from the
+// partition's earlier block. A stale partition never counts as changed, because its readers have been rolled
+// back already.
 func (t *Tracker) Register(out *protocol.Output, holder protocol.Holder) (changed bool) {
 	p, e := uint(out.Partition), &t.entries[out.Partition]
 	if t.known.Test(p) {
 		changed = e.digest != out.Digest && !t.stale.Test(p)
-		t.digest -= Share(out.Partition, e.digest)
+		t.digest -= DigestTerm(out.Partition, e.digest)
 	} else {
 		t.knownCount++
 	}
 	*e = entry{task: out.Task, input: out.Input, digest: out.Digest, bytes: out.Bytes, totals: out.Totals, holder: holder}
-	t.digest += Share(out.Partition, e.digest)
+	t.digest += DigestTerm(out.Partition, e.digest)
 	t.known.Set(p)
 	t.available.Set(p)
 	t.stale.Clear(p)
@@ -100,8 +102,8 @@ func (t *Tracker) Relocate(partition int, to protocol.Holder) {
 	t.count(e, 1)
 }
 
-// Lose forgets the blocks in one place, and reports whether a partition became unavailable.
-// An empty block needs no place, so it survives.
+// Lose forgets the blocks of one holder, and reports whether a partition became unavailable. An empty block
+// stays available, because readers never fetch it.
 func (t *Tracker) Lose(holder protocol.Holder) (lost bool) {
 	for _, p := range t.At(holder) {
 		if t.entries[p].bytes == 0 {
@@ -114,7 +116,7 @@ func (t *Tracker) Lose(holder protocol.Holder) (lost bool) {
 	return lost
 }
 
-// Release forgets the blocks on executors.
+// Release forgets the blocks on executors, and keeps those in the store.
 func (t *Tracker) Release() {
 	for p := range t.entries {
 		if t.Has(p) && t.entries[p].holder > 0 {
@@ -128,7 +130,7 @@ func (t *Tracker) drop(partition int) {
 	t.count(&t.entries[partition], -1)
 }
 
-// Drop makes the partitions unavailable, wherever they lie, and passes on each block that it drops.
+// Drop makes the partitions unavailable, whoever holds them, and calls dropped for each of their blocks.
 func (t *Tracker) Drop(partitions *bitset.BitSet, dropped func(protocol.Block)) {
 	for p := range partitions.Intersection(t.available).EachSet() {
 		t.drop(int(p))
@@ -136,7 +138,7 @@ func (t *Tracker) Drop(partitions *bitset.BitSet, dropped func(protocol.Block)) 
 	}
 }
 
-// Invalidate is Drop for partitions whose readers are undone too. It marks the known ones stale.
+// Invalidate drops the partitions and marks the known ones stale. The caller must roll back their readers.
 func (t *Tracker) Invalidate(partitions *bitset.BitSet, dropped func(protocol.Block)) {
 	t.Drop(partitions, dropped)
 	t.stale.InPlaceUnion(partitions.Intersection(t.known))
@@ -157,11 +159,11 @@ func (t *Tracker) At(holder protocol.Holder) []int {
 // Has reports whether a partition is available.
 func (t *Tracker) Has(partition int) bool { return t.available.Test(uint(partition)) }
 
-// Available is the set of available partitions. Callers only read it.
+// Available returns the set of available partitions. Callers must not change it.
 func (t *Tracker) Available() *bitset.BitSet { return t.available }
 
-// Unsettled is the set of partitions that are unknown or stale.
-func (t *Tracker) Unsettled() *bitset.BitSet { return t.known.Complement().Union(t.stale) }
+// UnknownOrStale returns the partitions that must be computed before the stage's digest is current.
+func (t *Tracker) UnknownOrStale() *bitset.BitSet { return t.known.Complement().Union(t.stale) }
 
 // Known counts the known partitions.
 func (t *Tracker) Known() int { return t.knownCount }
@@ -172,7 +174,7 @@ func (t *Tracker) AllKnown() bool { return t.knownCount == len(t.entries) }
 // AnyStale reports whether some partition is stale.
 func (t *Tracker) AnyStale() bool { return t.stale.Any() }
 
-// Digest stands for the content of the known partitions.
+// Digest returns a digest of the content of the known partitions.
 func (t *Tracker) Digest() uint64 { return t.digest }
 
 // Summary merges the totals of the known partitions.
@@ -190,7 +192,7 @@ func (t *Tracker) Block(partition int) protocol.Block {
 	return protocol.Block{Task: e.task, Holder: e.holder}
 }
 
-// Source is Block as a reader sees it: an empty block needs no fetch.
+// Source returns the block to give to a reader. An empty block has the holder Nowhere, so it is not fetched.
 func (t *Tracker) Source(partition int) protocol.Block {
 	block := t.Block(partition)
 	if t.entries[partition].bytes == 0 {

@@ -1,5 +1,5 @@
-// Package taskset orders the partitions of one stage that wait for a slot, and remembers how each
-// has fared. Unlike Spark's, it outlives stage attempts, so a new attempt brings no fresh retries.
+// Package taskset queues the partitions of one stage that wait for a slot, and records their failures.
+// Unlike Spark's TaskSet, a Set outlives stage attempts, so a new attempt does not reset the retries.
 package taskset
 
 import (
@@ -17,35 +17,37 @@ const (
 	FirstBackoff = 500 * time.Millisecond
 	// MaxBackoff caps the wait before a retry.
 	MaxBackoff = 30 * time.Second
-	// maxTroubled pauses fresh partitions, so that a broken step fails before it has tried a
-	// million of them, and the gaps among finished partitions stay few.
-	maxTroubled = 1024
+	// maxRetrying is the number of queued retries at which no fresh partition is launched. A broken step
+	// then fails before it has tried a million partitions, and the ledger's finished ranges have few gaps.
+	maxRetrying = 1024
 )
 
 // Set is the queue of a stage.
 type Set struct {
-	// fresh holds the queued partitions without a Trouble; none lies below cursor.
+	// fresh holds the queued partitions that have no FailureRecord. None of them is below cursor.
 	fresh      *bitset.BitSet
 	freshCount int
 	cursor     uint
-	// local hints at the partitions whose input an executor holds. Entries may be out of date.
+	// local lists, by executor, the partitions whose input it holds. Some may have left the queue since.
 	local map[protocol.ExecutorID][]int32
 
-	troubles map[int]*Trouble
-	// backingOff and ready hold the queued partitions that have a Trouble.
-	backingOff, ready []*Trouble
+	records map[int]*FailureRecord
+	// backingOff and ready hold the queued partitions that have a FailureRecord, before and after their
+	// back-off ends.
+	backingOff, ready []*FailureRecord
 	launches          []uint16
 }
 
-// Trouble is the record of a partition that has failed, or is suspected of killing an executor.
-type Trouble struct {
+// FailureRecord describes a partition that has failed, or whose task may have killed an executor.
+type FailureRecord struct {
 	Partition int
 	Failures  []Place
-	// LastChance means that one more failure would use up its retries.
-	LastChance bool
-	// Suspect partitions run alone, so that the next death has one possible cause.
-	Suspect bool
-	// ReadyAt ends the back-off.
+	// LastAttempt means that the partition has no retry left after its next attempt.
+	LastAttempt bool
+	// RunAlone means that the partition's task must have an executor to itself. If that executor dies too,
+	// the task is known to be the cause.
+	RunAlone bool
+	// ReadyAt is when the back-off ends.
 	ReadyAt time.Time
 }
 
@@ -57,21 +59,21 @@ type Place struct {
 
 // New makes an empty queue for a stage of the given width.
 func New(width int) *Set {
-	return &Set{fresh: bitset.New(uint(width)), troubles: map[int]*Trouble{}, launches: make([]uint16, width)}
+	return &Set{fresh: bitset.New(uint(width)), records: map[int]*FailureRecord{}, launches: make([]uint16, width)}
 }
 
-// Refill replaces the queue with todo, which it keeps.
+// Refill replaces the queue with the partitions in todo. The caller must not use todo afterwards.
 func (s *Set) Refill(todo *bitset.BitSet, now time.Time) {
 	s.backingOff, s.ready = nil, nil
-	for p, trouble := range s.troubles {
+	for p, record := range s.records {
 		if todo.Test(uint(p)) {
 			todo.Clear(uint(p))
-			s.backingOff = append(s.backingOff, trouble)
+			s.backingOff = append(s.backingOff, record)
 		}
 	}
-	slices.SortFunc(s.backingOff, func(a, b *Trouble) int { return a.Partition - b.Partition })
+	slices.SortFunc(s.backingOff, func(a, b *FailureRecord) int { return a.Partition - b.Partition })
 	s.fresh, s.freshCount, s.cursor = todo, int(todo.Count()), 0
-	s.Wake(now)
+	s.EndBackoffs(now)
 }
 
 // Clear empties the queue.
@@ -90,21 +92,21 @@ func (s *Set) Prefer(partition int, executor protocol.ExecutorID) {
 
 // Requeue puts back a partition that is neither queued nor running.
 func (s *Set) Requeue(partition int, now time.Time) {
-	switch trouble := s.troubles[partition]; {
-	case trouble == nil:
+	switch record := s.records[partition]; {
+	case record == nil:
 		s.fresh.Set(uint(partition))
 		s.freshCount++
 		s.cursor = min(s.cursor, uint(partition))
-	case trouble.ReadyAt.After(now):
-		s.backingOff = append(s.backingOff, trouble)
+	case record.ReadyAt.After(now):
+		s.backingOff = append(s.backingOff, record)
 	default:
-		s.ready = append(s.ready, trouble)
+		s.ready = append(s.ready, record)
 	}
 }
 
-// Wake ends the back-offs that are over.
-func (s *Set) Wake(now time.Time) {
-	s.backingOff = slices.DeleteFunc(s.backingOff, func(t *Trouble) bool {
+// EndBackoffs makes the retries whose back-off has passed ready to launch.
+func (s *Set) EndBackoffs(now time.Time) {
+	s.backingOff = slices.DeleteFunc(s.backingOff, func(t *FailureRecord) bool {
 		due := !t.ReadyAt.After(now)
 		if due {
 			s.ready = append(s.ready, t)
@@ -113,15 +115,15 @@ func (s *Set) Wake(now time.Time) {
 	})
 }
 
-// TakeRetry removes the first troubled partition that is due and acceptable.
-func (s *Set) TakeRetry(accept func(*Trouble) bool) *Trouble {
+// TakeRetry removes and returns the first ready retry that accept allows. It returns nil if there is none.
+func (s *Set) TakeRetry(accept func(*FailureRecord) bool) *FailureRecord {
 	i := slices.IndexFunc(s.ready, accept)
 	if i < 0 {
 		return nil
 	}
-	trouble := s.ready[i]
+	record := s.ready[i]
 	s.ready = slices.Delete(s.ready, i, i+1)
-	return trouble
+	return record
 }
 
 // TakeLocal removes a fresh partition that prefers the executor.
@@ -156,15 +158,15 @@ func (s *Set) take(p uint) {
 	s.freshCount--
 }
 
-func (s *Set) paused() bool { return s.Troubled() >= maxTroubled }
+func (s *Set) paused() bool { return s.Retrying() >= maxRetrying }
 
-// Len counts the queued partitions, due or not.
-func (s *Set) Len() int { return s.freshCount + s.Troubled() }
+// Len counts the queued partitions, including those in back-off.
+func (s *Set) Len() int { return s.freshCount + s.Retrying() }
 
-// Troubled counts the queued partitions that have a Trouble.
-func (s *Set) Troubled() int { return len(s.backingOff) + len(s.ready) }
+// Retrying counts the queued partitions that have a FailureRecord.
+func (s *Set) Retrying() int { return len(s.backingOff) + len(s.ready) }
 
-// Launched numbers an attempt at a partition, from 0.
+// Launched counts a launch of a partition, and returns its attempt number. The first is 0.
 func (s *Set) Launched(partition int) int {
 	attempt := s.launches[partition]
 	if attempt < math.MaxUint16 {
@@ -173,38 +175,38 @@ func (s *Set) Launched(partition int) int {
 	return int(attempt)
 }
 
-// Unlaunched gives back the number of an attempt that never started.
+// Unlaunched undoes Launched for a task that never started, so that the next task gets the same number.
 func (s *Set) Unlaunched(partition, attempt int) {
 	if int(s.launches[partition]) == attempt+1 {
 		s.launches[partition]--
 	}
 }
 
-// Failed charges a partition, starts its back-off and returns how often it has failed.
+// Failed records a partition's failure, starts its back-off, and returns how often it has failed.
 func (s *Set) Failed(partition int, at Place, retries int, now time.Time) int {
-	trouble := s.trouble(partition)
-	trouble.ReadyAt = now.Add(min(FirstBackoff<<min(len(trouble.Failures), 16), MaxBackoff))
-	trouble.Failures = append(trouble.Failures, at)
-	trouble.LastChance = len(trouble.Failures) >= retries
-	return len(trouble.Failures)
+	record := s.recordOf(partition)
+	record.ReadyAt = now.Add(min(FirstBackoff<<min(len(record.Failures), 16), MaxBackoff))
+	record.Failures = append(record.Failures, at)
+	record.LastAttempt = len(record.Failures) >= retries
+	return len(record.Failures)
 }
 
-// Suspect makes a partition run alone until it succeeds.
-func (s *Set) Suspect(partition int) { s.trouble(partition).Suspect = true }
+// RunAlone makes a partition's tasks run alone on their executor, until one succeeds.
+func (s *Set) RunAlone(partition int) { s.recordOf(partition).RunAlone = true }
 
-func (s *Set) trouble(partition int) *Trouble {
-	if s.troubles[partition] == nil {
-		s.troubles[partition] = &Trouble{Partition: partition}
+func (s *Set) recordOf(partition int) *FailureRecord {
+	if s.records[partition] == nil {
+		s.records[partition] = &FailureRecord{Partition: partition}
 	}
-	return s.troubles[partition]
+	return s.records[partition]
 }
 
 // Succeeded clears a partition's record, and returns where it had failed.
 func (s *Set) Succeeded(partition int) []Place {
-	trouble := s.troubles[partition]
-	if trouble == nil {
+	record := s.records[partition]
+	if record == nil {
 		return nil
 	}
-	delete(s.troubles, partition)
-	return trouble.Failures
+	delete(s.records, partition)
+	return record.Failures
 }

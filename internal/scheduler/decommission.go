@@ -8,27 +8,32 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// departure is the state of an executor that is on its way out, or takes blocks from one.
-type departure struct {
-	// leaving says why it goes. It is empty while it stays.
+// decommissioning is an executor's state while it is being removed, or receives blocks from one that is.
+// Before a removal, the blocks that are still needed are handed over: they are copied to the store or,
+// without a store, to another executor.
+type decommissioning struct {
+	// leaving is the reason why the executor is being removed. It is empty if it is not.
 	leaving string
-	// evicted means that Kubernetes is taking it, so that it no longer counts toward the pool's max.
+	// evicted means that Kubernetes is removing the pod, so it no longer counts toward the pool's max.
 	evicted bool
-	// move is the hand-over of its blocks that is under way.
+	// move is the hand-over of this executor's blocks that is under way, or nil.
 	move         *move
 	moveFailures int
-	// receiving counts the hand-overs to it.
+	// receiving counts the hand-overs under way that copy blocks to this executor.
 	receiving int
-	// Tasks of these stages with ids below readBefore may still fetch its blocks from it.
+	// Tasks of the stages in readers, with ids below readBefore, were launched before the hand-over ended.
+	// They may still fetch blocks from this executor, so it must outlive them.
 	readers    []*stage
 	readBefore protocol.TaskID
-	// freeAt is the revision from which a later scheduler, too, would not need its blocks.
-	freeAt int64
+	// removeRevision must be stored before the executor is removed. From an older ledger, a later scheduler
+	// could conclude that it still needs the executor's blocks.
+	removeRevision int64
 }
 
+// move is one batch of blocks that is being copied off a leaving executor.
 type move struct {
 	id int64
-	// to is the source itself when the blocks go to the store.
+	// to is the executor that does the copying. For a copy to the store it is the leaving executor itself.
 	to      *executor
 	outputs []protocol.Output
 }
@@ -36,12 +41,13 @@ type move struct {
 const (
 	singleUseDone = "it ran its one task"
 	unneeded      = "it was no longer needed"
-	// maxMoveBlocks bounds a message, and what an interrupted hand-over loses.
+	// maxMoveBlocks limits the size of one order, and the copying that is repeated if a move is interrupted.
 	maxMoveBlocks = 4096
 )
 
-// sendAway stops giving an executor tasks. It goes once they have ended and its blocks are safe.
-func (s *Scheduler) sendAway(e *executor, reason string) {
+// decommission stops giving tasks to an executor. handOver removes the executor once its tasks have ended
+// and its blocks have been copied elsewhere.
+func (s *Scheduler) decommission(e *executor, reason string) {
 	if e.leaving != "" {
 		return
 	}
@@ -52,17 +58,18 @@ func (s *Scheduler) sendAway(e *executor, reason string) {
 	s.recall(e)
 }
 
-// callBack keeps an executor that was let go for idleness, if its pool now has work and no other.
-// It may be waiting for a keeper that cannot start, and holding the room that its successor needs.
-func (s *Scheduler) callBack(p *pool) {
+// recommission cancels the removal of an idle executor if its pool has work again and no usable executor.
+// Without this, a full quota could block the pool for ever: the leaving executor waits for a block holder
+// that cannot start, and uses the quota that its replacement needs.
+func (s *Scheduler) recommission(p *pool) {
 	backlog := slices.ContainsFunc(p.running, func(st *stage) bool { return st.queue.Len() > 0 })
 	if !backlog || slices.ContainsFunc(s.executors, func(e *executor) bool { return e.Pool == p.index && e.usable() }) {
 		return
 	}
 	for _, e := range s.executors {
 		if e.Pool == p.index && e.leaving == unneeded && e.connected && !e.evicted && e.move == nil {
-			// Its idleness starts anew, or it would be let go again at once.
-			e.leaving, e.freeAt, e.idleSince, s.reoffer = "", 0, s.now, true
+			// idleSince is reset, or allocate would decommission the executor again at once.
+			e.leaving, e.removeRevision, e.idleSince, s.reoffer = "", 0, s.now, true
 			return
 		}
 	}
@@ -71,42 +78,45 @@ func (s *Scheduler) callBack(p *pool) {
 func (ev ExecutorLeaving) apply(s *Scheduler) {
 	if e := s.byID[ev.Executor]; e != nil && !e.evicted {
 		e.evicted, s.reallocate = true, true
-		s.sendAway(e, "its pod was evicted or deleted")
+		s.decommission(e, "its pod was evicted or deleted")
 	}
 }
 
-// worthKeeping reports whether a stage's blocks should outlive their executors. A retry lists
-// files afresh, since they may have been mended.
+// worthKeeping reports whether a stage's blocks should be copied before their executor is removed. A list of
+// files is not kept once every job has ended, because a retry lists the files again.
 func (s *Scheduler) worthKeeping(st *stage) bool {
 	return st.needed && (st.Role != dag.RoleList || len(s.ended) < len(s.jobs))
 }
 
+// holdsNeeded reports whether an executor has any block that is worth keeping, verified or not.
 func (s *Scheduler) holdsNeeded(e *executor) bool {
-	return slices.ContainsFunc(s.stages, func(st *stage) bool { return s.worthKeeping(st) && (st.holds(e) || st.inherited.holds(e)) })
+	return slices.ContainsFunc(s.stages, func(st *stage) bool { return s.worthKeeping(st) && (st.holds(e) || st.unverified.holds(e)) })
 }
 
-// mustHandOver reports whether a leaving executor has blocks that can be, and should be, saved.
+// mustHandOver reports whether a leaving executor's blocks must be copied before it is removed. A suspended
+// DAGJob without a store has nowhere to copy them.
 func (s *Scheduler) mustHandOver(e *executor) bool {
 	return e.leaving != "" && e.moveFailures < maxMoveFailures && (s.plan.Store != "" || !s.suspended()) && s.holdsNeeded(e)
 }
 
-// seeksKeeper reports whether an executor's blocks must go to another.
-func (s *Scheduler) seeksKeeper(e *executor) bool { return s.plan.Store == "" && s.mustHandOver(e) }
+// needsReceiver reports whether a leaving executor's blocks must be copied to another executor.
+func (s *Scheduler) needsReceiver(e *executor) bool { return s.plan.Store == "" && s.mustHandOver(e) }
 
-// handOver moves the leaving executors on.
+// handOver takes each leaving executor one step toward its removal. In order, the executor copies its
+// blocks, waits until nothing uses it, stops its persistent commands, and waits for the ledger to be stored.
 func (s *Scheduler) handOver() {
 	var gone []*executor
 	for _, e := range s.executors {
 		switch {
 		case e.leaving == "" || e.move != nil || e.added && !e.connected:
 		case s.mustHandOver(e):
-			e.freeAt = 0
+			e.removeRevision = 0
 			s.startMove(e)
-		case len(e.tasks) > 0 || len(e.unrecorded) > 0 || e.receiving > 0 || e.stillRead():
-		case s.restLeaving(e):
-		case e.freeAt == 0 && slices.ContainsFunc(s.stages, func(st *stage) bool { return st.holds(e) || st.inherited.holds(e) }):
-			e.freeAt = s.revise()
-		case e.freeAt <= s.persisted:
+		case len(e.tasks) > 0 || len(e.unpersisted) > 0 || e.receiving > 0 || e.stillRead():
+		case s.stopCommandsOn(e):
+		case e.removeRevision == 0 && slices.ContainsFunc(s.stages, func(st *stage) bool { return st.holds(e) || st.unverified.holds(e) }):
+			e.removeRevision = s.newRevision()
+		case e.removeRevision <= s.persisted:
 			gone = append(gone, e)
 		}
 	}
@@ -119,6 +129,7 @@ func (s *Scheduler) handOver() {
 	}
 }
 
+// stillRead reports whether a running task may still fetch a block from its old place on this executor.
 func (e *executor) stillRead() bool {
 	for _, reader := range e.readers {
 		for _, copies := range reader.tasks {
@@ -130,10 +141,11 @@ func (e *executor) stillRead() bool {
 	return false
 }
 
+// startMove orders the next batch of a leaving executor's blocks to be copied, if there is a place for them.
 func (s *Scheduler) startMove(from *executor) {
 	to := from
 	if s.plan.Store == "" {
-		if to = s.chooseKeeper(from); to == nil {
+		if to = s.chooseReceiver(from); to == nil {
 			return
 		}
 	}
@@ -146,14 +158,15 @@ func (s *Scheduler) startMove(from *executor) {
 	}
 	from.move = m
 	to.receiving++
-	to.outbox = nil // A new batch keeps an earlier Forget or Release ahead of the move.
+	// The move gets a batch of its own, so that the executor applies it in sequence with Forget and Release.
+	to.outbox = nil
 	orders := s.orders(to)
 	orders.Peers = []protocol.Peer{from.peer()}
 	orders.Moves = []protocol.Move{{ID: m.id, From: from.ID, Outputs: m.outputs}}
 	to.outbox = nil
 }
 
-// outputsOn lists up to limit of the stage's blocks on an executor, checked or not.
+// outputsOn lists up to limit of the stage's blocks on an executor, including unverified ones.
 func (st *stage) outputsOn(e *executor, limit int) []protocol.Output {
 	var found []protocol.Output
 	if st.holds(e) {
@@ -162,23 +175,25 @@ func (st *stage) outputsOn(e *executor, limit int) []protocol.Output {
 			found = append(found, st.blocks.Output(st.ID, p))
 		}
 	}
-	if st.inherited.holds(e) {
-		blocks := st.inherited.blocks[protocol.Holder(e.ID)]
+	if st.unverified.holds(e) {
+		blocks := st.unverified.blocks[protocol.Holder(e.ID)]
 		found = append(found, blocks[:min(len(blocks), limit-len(found))]...)
 	}
 	return found
 }
 
-// chooseKeeper picks the executor to take another's blocks. With none up, it sees that one comes.
-func (s *Scheduler) chooseKeeper(from *executor) *executor {
+// chooseReceiver picks the executor that takes a leaving executor's blocks. If none is connected it returns
+// nil, and requests a block holder unless a suitable executor is starting already. If that one cannot start
+// and a pool's work is blocked meanwhile, it fails the DAGJob.
+func (s *Scheduler) chooseReceiver(from *executor) *executor {
 	var best, starting *executor
 	rank := func(e *executor) int {
 		rank := e.receiving
 		if e.node == from.node {
-			rank += len(s.executors) // The whole node may be going.
+			rank += len(s.executors) // The whole node may be about to be drained.
 		}
 		if len(e.tasks) == 0 && !e.Keeper {
-			rank++ // It may be the next to go.
+			rank++ // An idle executor may be the next to be removed.
 		}
 		return rank
 	}
@@ -196,15 +211,16 @@ func (s *Scheduler) chooseKeeper(from *executor) *executor {
 	case starting == nil:
 		s.addExecutor(Executor{ID: s.nextExecutor, Pool: from.Pool, Keeper: true})
 	case (starting.blocked.Hopeless || starting.blocked.Reason == fault.QuotaExceeded) && !from.evicted &&
-		s.now.Sub(starting.blocked.since) >= BlockedGrace && s.stop == nil && s.gridlocked():
+		s.now.Sub(starting.blocked.since) >= BlockedGrace && s.stop == nil && s.anyPoolBlocked():
 		s.abort(failure(fault.StoreNeeded, "executor %d of pool %q must make way, but no pod can start to keep its data (%s); "+
 			"set spec.store, or raise the quota", from.ID, s.pools[from.Pool].Name, starting.blocked.Message))
 	}
 	return best
 }
 
-// gridlocked reports whether some pool has tasks, and no executor up or on its way.
-func (s *Scheduler) gridlocked() bool {
+// anyPoolBlocked reports whether some pool has had tasks, but no executor and no way to start one, for at
+// least BlockedGrace.
+func (s *Scheduler) anyPoolBlocked() bool {
 	return slices.ContainsFunc(s.pools, func(p *pool) bool {
 		d := &p.demand
 		return d.Tasks > 0 && d.Up == 0 && (d.Max <= 0 || p.stuck != nil) && s.now.Sub(p.servedAt) >= BlockedGrace
@@ -231,7 +247,7 @@ func (ev BlocksMoved) apply(s *Scheduler) {
 	for _, out := range m.outputs {
 		st := s.stages[out.Stage]
 		was := protocol.Block{Task: out.Task, Holder: protocol.Holder(from.ID)}
-		if st.inherited.relocate(was, holder) || !st.has(out.Partition, was) {
+		if st.unverified.relocate(was, holder) || !st.has(out.Partition, was) {
 			continue
 		}
 		st.blocks.Relocate(out.Partition, holder)
@@ -252,7 +268,8 @@ func (s *Scheduler) endMove(from *executor) *move {
 	return m
 }
 
-// cancelMoves gives up the hand-overs whose answer can no longer come through an executor.
+// cancelMoves gives up the moves that an executor was copying, because their answers may have been lost with
+// its stream. If the executor is gone, it also gives up the move of that executor's own blocks.
 func (s *Scheduler) cancelMoves(e *executor) {
 	if e.move != nil && !e.connected {
 		s.endMove(e)

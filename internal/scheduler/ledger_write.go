@@ -1,0 +1,53 @@
+package scheduler
+
+import (
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/scheduler/ledger"
+)
+
+// buildLedger collects what a later scheduler needs and cannot learn from the executors.
+func (s *Scheduler) buildLedger() *ledger.Ledger {
+	l := &ledger.Ledger{NextExecutor: s.nextExecutor, Stop: s.stop, AnyExecutorStarted: s.anyExecutorStarted}
+	messages := 0
+	for _, j := range s.ended {
+		outcome := j.outcome
+		if outcome.Failure != nil {
+			if messages++; messages > maxRecordedMessages {
+				outcome.Failure = &ledger.Failure{Reason: outcome.Failure.Reason}
+			}
+		}
+		l.Jobs = append(l.Jobs, outcome)
+	}
+	room := maxRangeBytes
+	for _, st := range s.stages {
+		if st.partitioning == nil || st.Role == dag.RoleSurvey {
+			continue
+		}
+		entry := ledger.Stage{Fingerprint: st.Fingerprint, Attempts: st.attempts, Failures: st.failures, Ended: string(st.endPhase)}
+		for _, leg := range st.layout.Legs {
+			entry.Legs = append(entry.Legs, ledger.Leg{Partitions: leg.Partitions, Streamed: leg.Streamed})
+		}
+		if st.blocks != nil {
+			entry.Output, entry.Stale, entry.MinBlockTask = st.output, st.outputStale || st.blocks.AnyStale(), st.minBlockTask
+		} else {
+			room -= st.writeDone(&entry, room)
+		}
+		l.Stages = append(l.Stages, entry)
+	}
+	return l
+}
+
+// writeDone adds to a ledger entry as many finished partitions as fit in room bytes, and returns the bytes
+// used. Partitions that are left out run again after a restart. A count is written whole or not at all,
+// because its sum cannot be split by partition.
+func (st *stage) writeDone(entry *ledger.Stage, room int) int {
+	// A finished stage packs into one range. That range is written even if no room is left, so that a
+	// finished action never runs again.
+	const oneRun = 8
+	done, whole := ledger.PackRanges(st.done, max(room, oneRun))
+	entry.MinResultTask = st.minResultTask
+	if whole || st.Role != dag.RoleCount {
+		entry.Done, entry.Records = done, st.records
+	}
+	return len(entry.Done)
+}

@@ -5,8 +5,8 @@ const PrefetchFiles = prefetchFiles
 type Split = split
 
 var (
-	Divide       = divide
-	Spread       = spread
+	SplitBySize  = splitBySize
+	SplitByCount = splitByCount
 	AppendPieces = appendPieces
 	ParsePieces  = parsePieces
 )

@@ -1,4 +1,11 @@
-// Package dataset lists, reads and saves files: the read, list and save steps.
+// Package dataset lists files, divides them among partitions, and reads them, for the read and list steps.
+//
+// One task calls List, which records the version of each file and decides which pieces of which files
+// each partition reads. That list of pieces is the partition's split. Each later task calls Read for its
+// own split, so a task that runs again reads the same bytes, or fails because a file has changed.
+//
+// The packages below this one hold the rest: fileformat, text, csv and parquet for the contents of
+// files, layout for their names, and staging and commit for the save step.
 package dataset
 
 import (
@@ -14,9 +21,11 @@ import (
 )
 
 const (
-	// segmentPieces keeps the segments of a split list small however many files a split has.
+	// segmentPieces is the most pieces in one segment of a split list. It keeps segments small however
+	// many files a split has.
 	segmentPieces = 1024
-	// parallelScans is lower, as each scan holds a buffer.
+	// parallelScans is how many files have their cuts aligned at once. It is lower than
+	// storage.ParallelRequests, because each scan holds a buffer.
 	parallelScans = 8
 )
 
@@ -27,7 +36,7 @@ func List(ctx context.Context, step *dag.Step, out block.Writer) (dag.Totals, er
 	if err != nil {
 		return dag.Totals{}, err
 	}
-	files, err := match(ctx, fsys, step.Path)
+	files, err := matchFiles(ctx, fsys, step.Path)
 	if err != nil {
 		return dag.Totals{}, err
 	}
@@ -47,14 +56,16 @@ func List(ctx context.Context, step *dag.Step, out block.Writer) (dag.Totals, er
 	return dag.Totals{Records: int64(len(files)), Width: int32(len(splits))}, nil
 }
 
+// makeSplits returns the split of each partition. A read step is first cut by size alone, and its format
+// then moves each cut to a place where reading can start.
 func makeSplits(ctx context.Context, fsys storage.FS, step *dag.Step, files []storage.File) ([]split, error) {
 	if step.Kind == dag.KindList {
 		if i := slices.IndexFunc(files, func(f storage.File) bool { return strings.Contains(f.Path, "\n") }); i >= 0 {
 			return nil, fault.Finalf(fault.BadInput, "the path %q holds a line break, so it cannot be a record: rename the file", files[i].Path)
 		}
-		return spread(files, step.Partitions), nil
+		return splitByCount(files, step.Partitions), nil
 	}
-	splits := divide(files, step.Partitions)
+	splits := splitBySize(files, step.Partitions)
 	divided := dividedFiles(splits)
 	err := storage.ForEach(ctx, len(divided), parallelScans, func(ctx context.Context, i int) error {
 		return alignPieces(ctx, fsys, step, divided[i])
@@ -62,6 +73,8 @@ func makeSplits(ctx context.Context, fsys storage.FS, step *dag.Step, files []st
 	if err != nil {
 		return nil, err
 	}
+	// Aligning can leave a piece with no bytes. The one piece of an empty file stays, so that its format
+	// still checks it.
 	for p := range splits {
 		splits[p] = slices.DeleteFunc(splits[p], func(p fileformat.Piece) bool { return p.Start == p.End && p.Size > 0 })
 	}
@@ -71,7 +84,7 @@ func makeSplits(ctx context.Context, fsys storage.FS, step *dag.Step, files []st
 	return splits, nil
 }
 
-// dividedFiles gives the pieces of each file that has several.
+// dividedFiles returns the pieces of each file that was cut, in order.
 func dividedFiles(splits []split) [][]*fileformat.Piece {
 	var files [][]*fileformat.Piece
 	for _, pieces := range splits {
@@ -87,7 +100,7 @@ func dividedFiles(splits []split) [][]*fileformat.Piece {
 	return files
 }
 
-// alignPieces moves the cuts between a file's pieces to where its format can be taken up.
+// alignPieces moves the cuts between one file's pieces to places where its format can start reading.
 func alignPieces(ctx context.Context, fsys storage.FS, step *dag.Step, pieces []*fileformat.Piece) error {
 	format, err := FormatOf(step)
 	if err != nil {

@@ -113,14 +113,14 @@ func TestWidthFollowsSize(t *testing.T) {
 		{filesOf(".gz", 1<<30, 1<<30, 1<<30), 3},
 		{filesOf("", slices.Repeat([]int64{1000}, 10_000)...), 16},
 	} {
-		splits := slices.DeleteFunc(dataset.Divide(c.files, 0), func(s dataset.Split) bool { return len(s) == 0 })
+		splits := slices.DeleteFunc(dataset.SplitBySize(c.files, 0), func(s dataset.Split) bool { return len(s) == 0 })
 		Same(t, len(splits), c.want)
 	}
-	for _, s := range dataset.Divide(filesOf(".gz", 1, 2, 900, 3), 4) {
+	for _, s := range dataset.SplitBySize(filesOf(".gz", 1, 2, 900, 3), 4) {
 		Same(t, len(s), 1)
 	}
-	Same(t, len(dataset.Spread(filesOf("", 1, 2, 3), 0)), 3)
-	Same(t, len(dataset.Spread(filesOf("", make([]int64, 5000)...), 0)), 1000)
+	Same(t, len(dataset.SplitByCount(filesOf("", 1, 2, 3), 0)), 3)
+	Same(t, len(dataset.SplitByCount(filesOf("", make([]int64, 5000)...), 0)), 1000)
 }
 
 func TestSplitsCoverEveryByteOnceInOrder(t *testing.T) {
@@ -130,7 +130,7 @@ func TestSplitsCoverEveryByteOnceInOrder(t *testing.T) {
 			files[i].Path += rapid.SampledFrom([]string{"", ".gz"}).Draw(t, "suffix")
 		}
 		width := rapid.IntRange(0, 50).Draw(t, "width")
-		splits := dataset.Divide(files, width)
+		splits := dataset.SplitBySize(files, width)
 		if width > 0 {
 			Same(t, len(splits), width)
 		}

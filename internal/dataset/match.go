@@ -16,9 +16,9 @@ import (
 
 const globCharacters = `*?[{\`
 
-// match finds the files that a path names, in bytewise order. A name that exists is taken as it
-// stands, even where it looks like a glob.
-func match(ctx context.Context, fsys storage.FS, path string) ([]storage.File, error) {
+// matchFiles returns the files that a path names, in bytewise order. The path is tried as a file, then as
+// a folder, and only then as a glob, so that a real name may hold glob characters.
+func matchFiles(ctx context.Context, fsys storage.FS, path string) ([]storage.File, error) {
 	folder, pattern := splitGlob(path)
 	var files []storage.File
 	file, err := fsys.Stat(ctx, path)
@@ -26,7 +26,7 @@ func match(ctx context.Context, fsys storage.FS, path string) ([]storage.File, e
 	case err == nil:
 		return []storage.File{file}, nil
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, storage.ErrFolder):
-		if files, err = collect(ctx, fsys, storage.Query{Folder: path, Want: layout.Visible}); err != nil {
+		if files, err = listSorted(ctx, fsys, storage.Query{Folder: path, Want: layout.Visible}); err != nil {
 			return nil, err
 		}
 	case pattern == "":
@@ -38,14 +38,15 @@ func match(ctx context.Context, fsys storage.FS, path string) ([]storage.File, e
 		if !doublestar.ValidatePattern(pattern) {
 			return nil, fault.Finalf(fault.InputNotFound, "%s does not exist, and is not a valid glob: a bracket or brace is unpaired", path)
 		}
-		if files, err = collect(ctx, fsys, newGlob(pattern).query(folder)); err != nil {
+		if files, err = listSorted(ctx, fsys, newGlob(pattern).query(folder)); err != nil {
 			return nil, err
 		}
 	}
 	return files, checkFolder(ctx, fsys, path, folder, len(files))
 }
 
-// checkFolder refuses a result that is half replaced, and no match unless a save left it empty.
+// checkFolder fails if a commit into the folder is unfinished, because old and new parts may be mixed. It
+// also fails if nothing matched, unless the path is a folder with a _SUCCESS, which is an empty result.
 func checkFolder(ctx context.Context, fsys storage.FS, path, folder string, matches int) error {
 	exists := func(name string) bool {
 		_, err := fsys.Stat(ctx, storage.Join(folder, name))
@@ -60,7 +61,7 @@ func checkFolder(ctx context.Context, fsys storage.FS, path, folder string, matc
 	return nil
 }
 
-func collect(ctx context.Context, fsys storage.FS, query storage.Query) ([]storage.File, error) {
+func listSorted(ctx context.Context, fsys storage.FS, query storage.Query) ([]storage.File, error) {
 	var files []storage.File
 	err := fsys.Walk(ctx, query, func(file storage.File) error {
 		files = append(files, file)
@@ -70,7 +71,8 @@ func collect(ctx context.Context, fsys storage.FS, query storage.Query) ([]stora
 	return files, err
 }
 
-// splitGlob parts a path before its first name that holds a glob character.
+// splitGlob cuts a path before the first name that holds a glob character. The pattern is empty if none
+// does.
 func splitGlob(path string) (folder, pattern string) {
 	first := strings.IndexAny(path, globCharacters)
 	if first < 0 {
@@ -80,10 +82,11 @@ func splitGlob(path string) (folder, pattern string) {
 	return folder, strings.TrimRight(path[len(folder):], "/")
 }
 
-// glob selects the files that match a pattern, and those in folders that do.
+// glob selects the files that match a pattern, and all files in the folders that match it.
 type glob struct {
 	pattern string
-	// levels holds the leading parts of the pattern that each match exactly one name.
+	// levels holds the leading parts of the pattern that each stand for exactly one name. A folder that
+	// does not match its level cannot hold a match, so the walk skips it.
 	levels []string
 }
 

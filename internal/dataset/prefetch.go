@@ -9,7 +9,8 @@ import (
 	"dagjob.dev/dagjob/internal/storage"
 )
 
-// A small object costs a round trip and little else, so a task fetches the next ones meanwhile.
+// Reading a small object from a bucket takes one round trip and little else. A task therefore fetches up
+// to prefetchFiles files ahead, and holds those of at most prefetchBytes in memory.
 const (
 	prefetchFiles = 16
 	prefetchBytes = 512 << 10
@@ -49,19 +50,19 @@ func fetchIfSmall(ctx context.Context, fsys storage.FS, file storage.File) (stor
 		return fsys.Open(ctx, file)
 	}
 	data, _, err := storage.ReadFile(ctx, fsys, file)
-	return fetched{bytes.NewReader(data), file}, err
+	return memoryReader{bytes.NewReader(data), file}, err
 }
 
-// fetched is a file held in memory.
-type fetched struct {
+// memoryReader is a storage.Reader for a file that has been fetched whole.
+type memoryReader struct {
 	*bytes.Reader
 	file storage.File
 }
 
-func (f fetched) File() storage.File { return f.file }
-func (f fetched) Verify() error      { return nil }
-func (f fetched) Close() error       { return nil }
+func (f memoryReader) File() storage.File { return f.file }
+func (f memoryReader) Verify() error      { return nil }
+func (f memoryReader) Close() error       { return nil }
 
-func (f fetched) Section(offset, length int64) io.ReadCloser {
+func (f memoryReader) Section(offset, length int64) io.ReadCloser {
 	return io.NopCloser(io.NewSectionReader(f.Reader, offset, length))
 }

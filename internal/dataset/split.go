@@ -10,30 +10,34 @@ import (
 	"dagjob.dev/dagjob/internal/storage"
 )
 
-// The figures here decide which partition a record lands in, so changing one changes results.
+// These constants decide which partition a record belongs to, so changing one changes results.
 const (
-	// An input is cut into wantedSplits parts, so that a mid-sized one keeps several cores busy,
-	// as long as a part is worth a task and is quick to redo.
+	// An input is cut into wantedSplits splits, so that one of medium size keeps several cores busy. A
+	// split is no smaller than minSplitBytes, to be worth a task, and no larger than maxSplitBytes, to be
+	// quick to run again.
 	wantedSplits  = 16
 	minSplitBytes = 1 << 20
 	maxSplitBytes = 32 << 20
-	// openBytes is what opening a file costs, as bytes read in the same time.
-	openBytes = 16 << 10
-	// packedRatio is how much a compressed file is taken to grow.
+	// openCostBytes is the cost of opening a file, as the number of bytes that could be read in that time.
+	openCostBytes = 16 << 10
+	// packedRatio is the assumed ratio of unpacked to packed size for a compressed file.
 	packedRatio = 4
-	// listFanOut is the number of files up to which a list gives each its own partition.
-	listFanOut = 1000
+	// maxListSplits is the most partitions that a list step gets unless it sets a number. Up to that many
+	// files, each has its own partition.
+	maxListSplits = 1000
 )
 
 func whole(file storage.File) fileformat.Piece { return fileformat.Piece{File: file, End: file.Size} }
 
-// split is what one partition reads.
+// split is the list of pieces that one partition reads.
 type split []fileformat.Piece
 
-// spread deals out whole files evenly by number: what a command makes of a file is unknown.
-func spread(files []storage.File, width int) []split {
+// splitByCount gives each of width splits about the same number of whole files. It serves the list step,
+// where the size of a file says little about the work that a command does for it. A width of 0 means one
+// split for each file, up to maxListSplits.
+func splitByCount(files []storage.File, width int) []split {
 	if width == 0 {
-		width = min(len(files), listFanOut)
+		width = min(len(files), maxListSplits)
 	}
 	splits := make([]split, width)
 	for i, file := range files {
@@ -43,77 +47,87 @@ func spread(files []storage.File, width int) []split {
 	return splits
 }
 
-// load is a file with the work that it stands for. A divisible file weighs its size.
-type load struct {
-	file      storage.File
-	weight    int64
+// weightedFile is a file with an estimate, in bytes, of the work of reading it.
+type weightedFile struct {
+	storage.File
+	weight int64
+	// divisible is true if the file may be cut: it is uncompressed, and more than one split's share. Its
+	// weight then equals its size, so a share of the weight is also a number of bytes.
 	divisible bool
 }
 
-// weigh also chooses the width, where that is 0.
-func weigh(files []storage.File, width int) (loads []load, total int64, chosen int) {
+// weigh estimates the work for each file and in total. It returns the given width, or chooses one if that
+// is 0.
+func weigh(files []storage.File, width int) (weighted []weightedFile, total int64, chosen int) {
 	overhead := int64(1)
 	if width == 0 {
-		overhead = openBytes
+		overhead = openCostBytes
 	}
-	loads = make([]load, len(files))
+	weighted = make([]weightedFile, len(files))
 	for i, file := range files {
 		weight := file.Size
 		if fileformat.PackingOf(file.Path) != dag.Uncompressed {
 			weight *= packedRatio
 		}
-		loads[i] = load{file: file, weight: max(weight, overhead)}
-		total += loads[i].weight
+		weighted[i] = weightedFile{File: file, weight: max(weight, overhead)}
+		total += weighted[i].weight
 	}
 	if width == 0 {
 		target := min(max(total/wantedSplits, minSplitBytes), maxSplitBytes)
 		width = int(min(ceilDiv(total, target), dag.MaxPartitions))
 	}
-	for i, l := range loads {
-		loads[i].divisible = l.weight == l.file.Size && l.weight > ceilDiv(total, int64(width))
+	for i, file := range weighted {
+		weighted[i].divisible = file.weight == file.Size && file.weight > ceilDiv(total, int64(width))
 	}
-	return loads, total, width
+	return weighted, total, width
 }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
 
-// divide cuts the files, in order, into splits of about equal work. Some may be empty.
-func divide(files []storage.File, width int) []split {
-	loads, left, width := weigh(files, width)
+// splitBySize assigns the files, in order, to splits of about equal work, and cuts large files where a
+// split is full. Some splits may be empty. A width of 0 lets weigh choose the number of splits.
+func splitBySize(files []storage.File, width int) []split {
+	weighted, unassigned, width := weigh(files, width)
 	lastDivisible := -1
-	for i, l := range loads {
-		if l.divisible {
+	for i, file := range weighted {
+		if file.divisible {
 			lastDivisible = i
 		}
 	}
 	splits := make([]split, width)
+	// next is the first file that is not fully assigned, and offset is how much of it is.
 	next, offset := 0, int64(0)
 	for p := range splits {
 		later := width - p - 1
-		for room := ceilDiv(left, int64(later+1)); room > 0 && next < len(loads); {
-			l := loads[next]
-			weight := l.weight - offset
-			if l.divisible && weight > room {
-				splits[p] = append(splits[p], fileformat.Piece{File: l.file, Start: offset, End: offset + room})
-				offset, left = offset+room, left-room
+		for room := ceilDiv(unassigned, int64(later+1)); room > 0 && next < len(weighted); {
+			file := weighted[next]
+			weight := file.weight - offset
+			if file.divisible && weight > room {
+				splits[p] = append(splits[p], fileformat.Piece{File: file.File, Start: offset, End: offset + room})
+				offset, unassigned = offset+room, unassigned-room
 				break
 			}
-			wouldStarveLater := next > lastDivisible && len(loads)-next <= later
-			if len(splits[p]) > 0 && (weight/2 > room || wouldStarveLater) {
+			// A file that stays whole goes to the next split if less than about half of it fits in this
+			// one, or if a later split would otherwise be empty.
+			laterSplitsNeedFiles := next > lastDivisible && len(weighted)-next <= later
+			if len(splits[p]) > 0 && (weight/2 > room || laterSplitsNeedFiles) {
 				break
 			}
-			splits[p] = append(splits[p], fileformat.Piece{File: l.file, Start: offset, End: l.file.Size})
-			next, offset, room, left = next+1, 0, room-weight, left-weight
+			splits[p] = append(splits[p], fileformat.Piece{File: file.File, Start: offset, End: file.Size})
+			next, offset, room, unassigned = next+1, 0, room-weight, unassigned-weight
 		}
 	}
 	return splits
 }
 
-// splitVersion starts each segment of a split list, which may be handed to the store.
+// splitVersion is the first byte of each segment of a split list. The list needs a version because it may
+// be kept in spec.store and read by a later release.
 const splitVersion = 1
 
 var errDamagedSplits = errors.New("the list of input files is damaged")
 
+// appendPieces encodes one segment. After the version, each piece is five varints (the size, start, end,
+// and the lengths of the path and the version), followed by the path and the version.
 func appendPieces(segment []byte, pieces []fileformat.Piece) []byte {
 	segment = append(segment, splitVersion)
 	for _, p := range pieces {
@@ -125,6 +139,7 @@ func appendPieces(segment []byte, pieces []fileformat.Piece) []byte {
 	return segment
 }
 
+// parsePieces decodes a segment that appendPieces wrote, and appends its pieces.
 func parsePieces(pieces []fileformat.Piece, segment []byte) ([]fileformat.Piece, error) {
 	if len(segment) == 0 {
 		return nil, errDamagedSplits

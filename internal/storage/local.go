@@ -21,7 +21,7 @@ type local struct{}
 // Traits assumes that volumes on macOS ignore letter case, because they are formatted so by default.
 func (local) Traits() Traits { return Traits{RealFolders: true, IgnoresCase: runtime.GOOS == "darwin"} }
 
-func describe(path string, info fs.FileInfo) (File, error) {
+func fileFromInfo(path string, info fs.FileInfo) (File, error) {
 	switch {
 	case info.IsDir():
 		return File{}, fmt.Errorf("%s: %w", path, ErrFolder)
@@ -31,8 +31,8 @@ func describe(path string, info fs.FileInfo) (File, error) {
 	return File{Path: path, Size: info.Size(), Version: strconv.FormatInt(info.ModTime().UnixNano(), 36)}, nil
 }
 
-// explain adds the remedy to errors that have one.
-func explain(err error) error {
+// translateError turns an error that the user can fix into a fault that says how.
+func translateError(err error) error {
 	switch {
 	case errors.Is(err, syscall.EROFS):
 		return fault.Finalf(fault.StorageError, "%w: choose a path on a writable volume, or mount this one without readOnly", err)
@@ -49,15 +49,15 @@ func explain(err error) error {
 func (local) Stat(_ context.Context, path string) (File, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return File{}, explain(err)
+		return File{}, translateError(err)
 	}
-	return describe(path, info)
+	return fileFromInfo(path, info)
 }
 
 func (local) Open(_ context.Context, file File) (Reader, error) {
 	handle, err := os.Open(file.Path)
 	if err != nil {
-		return nil, explain(err)
+		return nil, translateError(err)
 	}
 	reader := &localReader{handle: handle, file: file}
 	if reader.file, err = reader.current(); err != nil {
@@ -72,13 +72,13 @@ type localReader struct {
 	file   File
 }
 
-// current describes the open file, and checks it against the version wanted.
+// current describes the open file as it is now. It returns ErrChanged if that is not the expected version.
 func (r *localReader) current() (File, error) {
 	info, err := r.handle.Stat()
 	if err != nil {
 		return File{}, err
 	}
-	now, err := describe(r.file.Path, info)
+	now, err := fileFromInfo(r.file.Path, info)
 	if err == nil && r.file.Version != "" && now != r.file {
 		err = fmt.Errorf("%s: %w", r.file.Path, ErrChanged)
 	}
@@ -103,39 +103,41 @@ func (local) Walk(ctx context.Context, query Query, visit func(File) error) erro
 	return walker{query, visit}.walk(ctx, "", nil)
 }
 
-// walker follows symbolic links, of which mounted ConfigMaps and Secrets are made.
+// walker walks a local folder. It follows symbolic links, because the files of a mounted ConfigMap or
+// Secret are links.
 type walker struct {
 	Query
 	visit func(File) error
 }
 
-// walk visits the folder whose relative path, with its slash, is prefix.
-func (w walker) walk(ctx context.Context, prefix string, above []fs.FileInfo) error {
+// walk visits one folder. prefix is its relative path with a final slash, or empty for the top folder.
+// ancestors holds the folders that lead to it, so that a loop of links is noticed.
+func (w walker) walk(ctx context.Context, prefix string, ancestors []fs.FileInfo) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	folder := Join(w.Folder, prefix) + "."
 	self, err := os.Stat(folder)
 	if err != nil {
-		return explain(unlessMissing(err))
+		return translateError(ignoreMissing(err))
 	}
-	if slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(self, other) }) {
-		return nil // A link back up: its files are being visited already.
+	if slices.ContainsFunc(ancestors, func(other fs.FileInfo) bool { return os.SameFile(self, other) }) {
+		return nil // A link leads back to a folder that is already being visited.
 	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return explain(unlessMissing(err))
+		return translateError(ignoreMissing(err))
 	}
-	above = append(above, self)
+	ancestors = append(ancestors, self)
 	for _, entry := range entries {
-		if err := w.enter(ctx, prefix+entry.Name(), entry, above); err != nil {
+		if err := w.enter(ctx, prefix+entry.Name(), entry, ancestors); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w walker) enter(ctx context.Context, relative string, entry fs.DirEntry, above []fs.FileInfo) error {
+func (w walker) enter(ctx context.Context, relative string, entry fs.DirEntry, ancestors []fs.FileInfo) error {
 	path := Join(w.Folder, relative)
 	isFolder, isLink := entry.IsDir(), entry.Type()&fs.ModeSymlink != 0
 	if isLink {
@@ -146,19 +148,19 @@ func (w walker) enter(ctx context.Context, relative string, entry fs.DirEntry, a
 		return nil
 	}
 	if isFolder {
-		return w.walk(ctx, relative+"/", above)
+		return w.walk(ctx, relative+"/", ancestors)
 	}
 	file, err := local{}.Stat(ctx, path)
 	switch {
 	case isLink && errors.Is(err, fs.ErrNotExist):
 		return fault.Finalf(fault.InputNotFound, "%s is a link to a file that does not exist", path)
 	case err != nil:
-		return unlessMissing(err)
+		return ignoreMissing(err)
 	}
 	return w.visit(file)
 }
 
-func unlessMissing(err error) error {
+func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

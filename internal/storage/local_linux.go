@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// startWriteBack is a hint, so its failure does not matter.
+// startWriteBack asks the kernel to start writing a range to disk. It is only a hint, so errors are
+// ignored.
 func startWriteBack(handle *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(handle.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
 }
@@ -26,7 +27,8 @@ func mayBeShared(handle *os.File) bool {
 	}
 }
 
-// renameNew gives a file a name that must be free. SMB has no hard links, and NFS has nothing else.
+// renameNew gives a file a new name, and fails if that name is taken. It tries a rename that does not
+// replace, and then a hard link, because SMB supports only the first and NFS only the second.
 func renameNew(from, to string) error {
 	err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
 	if err == nil {

@@ -16,31 +16,35 @@ import (
 )
 
 const (
-	// The umask alone decides who else may use what is written.
+	// The modes allow everything, so that the process's umask alone decides who else may use the files.
 	fileMode   = 0o666
 	folderMode = 0o777
 	// folderAttempts bounds how often a folder is made again after another process has pruned it.
 	folderAttempts = 20
-	// writeBehindBytes is how much is written before the disk is asked to start on it, so that a
-	// later Sync finds little left to do.
+	// writeBehindBytes is how much a writer writes before it asks the kernel to start flushing, so that a
+	// later Sync has little left to do.
 	writeBehindBytes = 4 << 20
-	// A lock is held for two system calls, so a holder that outlasts lockPatience has frozen.
-	lockPatience = 30 * time.Second
-	lockPoll     = time.Millisecond
+	// Remove holds its lock for only two system calls, so a process that holds it for lockTimeout is
+	// stuck.
+	lockTimeout = 30 * time.Second
+	lockPoll    = time.Millisecond
 )
 
-// inFolder runs an operation that makes path, making the folders above it when they are missing.
-func inFolder(path string, operation func() error) error {
+// withParentFolders runs an operation that creates path. If a folder above path is missing, it creates the
+// folders and runs the operation again.
+func withParentFolders(path string, operation func() error) error {
 	err := operation()
 	for attempt := 0; attempt < folderAttempts && errors.Is(err, fs.ErrNotExist); attempt++ {
-		// MkdirAll says that a folder exists when it was there and then was pruned.
+		// MkdirAll returns ErrExist if another process creates a folder and prunes it again during the
+		// call.
 		if err = os.MkdirAll(filepath.Dir(path), folderMode); err == nil || errors.Is(err, fs.ErrExist) {
 			err = operation()
 		}
 	}
-	return explain(err)
+	return translateError(err)
 }
 
+// localWriter writes to a temporary file beside the target, and renames that on Commit.
 type localWriter struct {
 	handle           *os.File
 	path             string
@@ -51,7 +55,7 @@ type localWriter struct {
 func newLocalWriter(path string) (*localWriter, error) {
 	w := &localWriter{path: path}
 	temporary := filepath.Join(filepath.Dir(path), ".tmp-"+rand.Text())
-	return w, inFolder(path, func() (err error) {
+	return w, withParentFolders(path, func() (err error) {
 		w.handle, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 		return err
 	})
@@ -71,22 +75,23 @@ func (w *localWriter) Write(p []byte) (int, error) {
 		startWriteBack(w.handle, w.flushed, w.written-w.flushed)
 		w.flushed = w.written
 	}
-	return n, explain(err)
+	return n, translateError(err)
 }
 
 func (w *localWriter) Commit() error {
-	// A Sync on another machine cannot reach this machine's cache.
+	// The caller's Sync may run on another machine, where it cannot flush this machine's cache. A file on
+	// a shared volume is therefore synced here.
 	if mayBeShared(w.handle) {
 		if err := syncHandle(w.handle); err != nil {
 			return err
 		}
 	}
 	if err := w.handle.Close(); err != nil {
-		return explain(err)
+		return translateError(err)
 	}
 	err := os.Rename(w.handle.Name(), w.path)
 	w.committed = err == nil
-	return explain(err)
+	return translateError(err)
 }
 
 func (w *localWriter) Abort() {
@@ -105,69 +110,73 @@ func (l local) CreateNew(ctx context.Context, path string, data []byte) error {
 	if _, err := w.Write(data); err != nil {
 		return err
 	}
-	// The kernel's own stamps are too coarse to tell apart files made in quick succession.
+	// The modification time is the file's Version. The kernel's own clock is too coarse to tell apart
+	// files that are created in quick succession, so a precise time is set here.
 	_ = os.Chtimes(w.handle.Name(), time.Time{}, time.Now())
 	if err := syncHandle(w.handle); err != nil {
 		return err
 	}
 	if err := renameNew(w.handle.Name(), path); err != nil {
-		return explain(err)
+		return translateError(err)
 	}
-	return unlessMissing(l.Sync(ctx, filepath.Dir(path)))
+	return ignoreMissing(l.Sync(ctx, filepath.Dir(path)))
 }
 
 func (local) Rename(_ context.Context, from, to File) error {
 	err := os.Rename(from.Path, to.Path)
 	if !errors.Is(err, fs.ErrNotExist) {
-		return explain(err)
+		return translateError(err)
 	}
 	if _, err := os.Lstat(from.Path); err != nil {
-		return explain(err)
+		return translateError(err)
 	}
-	return inFolder(to.Path, func() error { return os.Rename(from.Path, to.Path) })
+	return withParentFolders(to.Path, func() error { return os.Rename(from.Path, to.Path) })
 }
 
 func (local) Sync(_ context.Context, path string) error {
 	handle, err := os.Open(path)
 	if err != nil {
-		return explain(err)
+		return translateError(err)
 	}
 	defer func() { _ = handle.Close() }()
 	return syncHandle(handle)
 }
 
-// syncHandle passes over file systems that have no way to sync a folder.
+// syncHandle syncs a file or folder. It ignores the error of a file system that cannot sync folders.
 func syncHandle(handle *os.File) error {
 	if err := handle.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
-		return explain(err)
+		return translateError(err)
 	}
 	return nil
 }
 
 func (l local) Remove(ctx context.Context, file File) error {
 	if file.Version != "" {
-		// The lock keeps a second remover from making room for a new file between our look and our unlink.
+		// Checking the version and unlinking are two system calls. Between them, another process could
+		// remove the file and create a new one, which this call would then delete. Removers therefore lock
+		// the file, and check its version again while they hold the lock.
 		handle, err := os.Open(file.Path)
 		if err != nil {
-			return explain(unlessMissing(err))
+			return translateError(ignoreMissing(err))
 		}
 		defer func() { _ = handle.Close() }()
 		if now, err := l.Stat(ctx, file.Path); err != nil || now != file {
-			return unlessMissing(err)
+			return ignoreMissing(err)
 		}
 		if err := lock(ctx, handle); err != nil {
 			return err
 		}
 		if now, err := l.Stat(ctx, file.Path); err != nil || now != file {
-			return unlessMissing(err)
+			return ignoreMissing(err)
 		}
 	}
-	return explain(unlessMissing(os.Remove(file.Path)))
+	return translateError(ignoreMissing(os.Remove(file.Path)))
 }
 
-// lock takes a lock that lasts until the handle is closed, where the file system has locks.
+// lock takes an exclusive lock that lasts until the handle is closed. It does nothing on a file system
+// without locks.
 func lock(ctx context.Context, handle *os.File) error {
-	deadline := time.Now().Add(lockPatience)
+	deadline := time.Now().Add(lockTimeout)
 	for errors.Is(unix.Flock(int(handle.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%s is locked by another process", handle.Name())
@@ -187,12 +196,12 @@ func (local) RemoveAll(_ context.Context, folder string) error {
 	for attempt := 0; attempt < folderAttempts && errors.Is(err, syscall.ENOTEMPTY); attempt++ {
 		err = os.RemoveAll(folder)
 	}
-	return explain(err)
+	return translateError(err)
 }
 
 func (local) Prune(folder, keep string) {
 	for below := Join(keep, ""); len(folder) > len(below) && strings.HasPrefix(folder, below); {
-		if unlessMissing(syscall.Rmdir(folder)) != nil {
+		if ignoreMissing(syscall.Rmdir(folder)) != nil {
 			return
 		}
 		folder = folder[:max(strings.LastIndexByte(folder, '/'), 0)]

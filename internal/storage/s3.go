@@ -17,10 +17,10 @@ import (
 
 const (
 	s3Scheme = "s3://"
-	// resumeAttempts bounds how often in a row a download that broke off is taken up again.
-	// minio itself retries requests, but not their bodies.
+	// resumeAttempts bounds how many times in a row a broken download is resumed. minio retries a request
+	// that fails, but not a response body that breaks off.
 	resumeAttempts = 5
-	// stallTimeout is how long a download may give nothing before it counts as broken.
+	// stallTimeout is how long a download may deliver no bytes before it counts as broken.
 	stallTimeout = time.Minute
 )
 
@@ -39,8 +39,9 @@ func splitURL(path string) (bucket, key string) {
 	return bucket, key
 }
 
-// explain turns a server's answer into this package's errors.
-func (s *s3) explain(path string, err error) error {
+// translateError turns a server's error into one of this package's, or into a fault that says what to
+// change.
+func (s *s3) translateError(path string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -54,7 +55,7 @@ func (s *s3) explain(path string, err error) error {
 	case answer.StatusCode == http.StatusPreconditionFailed, answer.StatusCode == http.StatusRequestedRangeNotSatisfiable:
 		return fmt.Errorf("%s: %w", path, ErrChanged)
 	case answer.StatusCode == http.StatusForbidden && s.anonymous:
-		// Not final: the instance role may only have been slow to answer.
+		// This fault is not final, because the instance role may only have been slow to answer.
 		return fault.Errorf(fault.StorageError, "%s: access is denied and no credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the pool's env, or give its service account a role", path)
 	case answer.StatusCode == http.StatusForbidden:
 		return fault.Finalf(fault.StorageError, "%s: %s (%w): check the credentials in the pool's env, and that their policy allows this", path, answer.Code, err)
@@ -71,9 +72,9 @@ func (s *s3) Stat(ctx context.Context, path string) (File, error) {
 	}
 	info, err := s.core.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
 	if err != nil {
-		return File{}, s.explain(path, err)
+		return File{}, s.translateError(path, err)
 	}
-	// Some servers keep real folders, and answer for them.
+	// Some servers store real folders, and report them as empty objects with one of these types.
 	if info.Size == 0 && (info.ContentType == "application/x-directory" || info.ContentType == "httpd/unix-directory") {
 		return File{}, fmt.Errorf("%s: %w", path, ErrFolder)
 	}
@@ -85,7 +86,7 @@ func (s *s3) Walk(ctx context.Context, query Query, visit func(File) error) erro
 	options := minio.ListObjectsOptions{Prefix: folder + query.Prefix, Recursive: !query.Flat}
 	for object := range s.core.ListObjectsIter(ctx, bucket, options) {
 		if object.Err != nil {
-			return s.explain(query.Folder, object.Err)
+			return s.translateError(query.Folder, object.Err)
 		}
 		relative := strings.TrimPrefix(object.Key, folder)
 		if !query.wantsKey(relative) {
@@ -96,11 +97,12 @@ func (s *s3) Walk(ctx context.Context, query Query, visit func(File) error) erro
 			return err
 		}
 	}
-	// A cancelled listing just ends.
+	// minio ends a cancelled listing without an error, so the context must be checked.
 	return ctx.Err()
 }
 
-// wantsKey asks what a walk down real folders would have asked.
+// wantsKey applies the query to a key and to each folder in it. A bucket lists keys without folders, and
+// this gives the same selection as a walk through real folders.
 func (q Query) wantsKey(relative string) bool {
 	if relative == "" || strings.HasSuffix(relative, "/") {
 		return false
@@ -149,7 +151,7 @@ func (r *s3Reader) ReadAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// download streams a range of an object, across broken connections.
+// download streams a range of an object. If the connection breaks, it requests the rest of the range.
 type download struct {
 	*s3Reader
 	offset, end int64
@@ -168,9 +170,9 @@ func (d *download) Read(p []byte) (int, error) {
 				return 0, err
 			}
 		}
-		watchdog := time.AfterFunc(stallTimeout, d.cancel)
+		stallTimer := time.AfterFunc(stallTimeout, d.cancel)
 		n, err := d.body.Read(p)
-		watchdog.Stop()
+		stallTimer.Stop()
 		d.offset += int64(n)
 		if err != nil {
 			_ = d.Close()
@@ -181,7 +183,7 @@ func (d *download) Read(p []byte) (int, error) {
 		case d.ctx.Err() != nil:
 			return 0, d.ctx.Err()
 		case attempt == resumeAttempts:
-			// Not wrapped: callers take an unexpected EOF to mean that the file itself is cut short.
+			// The error is not wrapped, because callers take io.ErrUnexpectedEOF to mean a truncated file.
 			return 0, fmt.Errorf("%s: the download keeps breaking off at byte %d: %s", d.file.Path, d.offset, err.Error())
 		}
 	}
@@ -197,7 +199,7 @@ func (d *download) request() error {
 	body, _, _, err := d.s3.core.GetObject(ctx, bucket, key, options)
 	if err != nil {
 		cancel()
-		return d.s3.explain(d.file.Path, err)
+		return d.s3.translateError(d.file.Path, err)
 	}
 	d.body, d.cancel = body, cancel
 	return nil

@@ -25,14 +25,16 @@ const (
 	defaultEndpoint = "https://s3.amazonaws.com"
 	// metadataTimeout bounds the wait for an instance role on a machine that has none.
 	metadataTimeout = 2 * time.Second
-	// anonymousFor is how long the lack of credentials is believed before they are sought again.
-	anonymousFor = time.Minute
-	// idleConnections covers the requests that a commit has in flight.
+	// anonymousRecheck is how long a client that found no credentials is used before they are looked for
+	// again.
+	anonymousRecheck = time.Minute
+	// idleConnections is enough for the requests that a commit runs at once, so that connections are
+	// reused.
 	idleConnections = 64
 )
 
-// shared holds the process's client, so that tasks share connections and credentials.
-var shared struct {
+// sharedClient holds the process's one client, so that tasks share connections and credentials.
+var sharedClient struct {
 	sync.Mutex
 	client      *s3
 	environment []string
@@ -41,17 +43,17 @@ var shared struct {
 
 func s3FromEnvironment() (FS, error) {
 	environment := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !strings.HasPrefix(pair, "AWS_") })
-	shared.Lock()
-	defer shared.Unlock()
-	if shared.client == nil || !slices.Equal(environment, shared.environment) ||
-		shared.client.anonymous && time.Since(shared.made) > anonymousFor {
+	sharedClient.Lock()
+	defer sharedClient.Unlock()
+	if sharedClient.client == nil || !slices.Equal(environment, sharedClient.environment) ||
+		sharedClient.client.anonymous && time.Since(sharedClient.made) > anonymousRecheck {
 		client, err := newS3()
 		if err != nil {
 			return nil, err
 		}
-		shared.client, shared.environment, shared.made = client, environment, time.Now()
+		sharedClient.client, sharedClient.environment, sharedClient.made = client, environment, time.Now()
 	}
-	return shared.client, nil
+	return sharedClient.client, nil
 }
 
 func newS3() (*s3, error) {
@@ -72,7 +74,7 @@ func newS3() (*s3, error) {
 		Creds:     keys,
 		Secure:    endpoint.Scheme == "https",
 		Region:    cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
-		Transport: conditions{transport},
+		Transport: conditionalTransport{transport},
 	})
 	if err != nil {
 		return nil, fault.Finalf(fault.StorageError, "AWS_ENDPOINT_URL: %w", err)
@@ -80,8 +82,9 @@ func newS3() (*s3, error) {
 	return &s3{core: core, anonymous: anonymous}, nil
 }
 
-// useFallbackRoots serves images that have no CA roots. Importing the bundle's parent package would
-// do the same at the start of every process, most of which never use S3.
+// useFallbackRoots installs built-in CA certificates for images that have none. Importing
+// x509roots/fallback would do the same, but at the start of every process, and most processes never use
+// S3.
 var useFallbackRoots = sync.OnceFunc(func() {
 	roots := x509.NewCertPool()
 	for root := range bundle.Roots() {
@@ -113,17 +116,18 @@ func newTransport() (*http.Transport, error) {
 	return transport, nil
 }
 
-// findCredentials tries the sources in the AWS SDKs' order. A source that the environment names must
-// work: minio's own chain would hide its error and go on anonymously.
+// findCredentials tries the sources of credentials in the same order as the AWS SDKs. If the environment
+// configures a source and that source fails, the failure is returned. minio's own chain would hide it and
+// continue anonymously.
 func findCredentials(transport http.RoundTripper) (keys *credentials.Credentials, anonymous bool, err error) {
 	isSet := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return os.Getenv(name) != "" })
 	}
 	client := &http.Client{Transport: transport}
 	sources := []struct {
-		name           string
-		named, offered bool
-		provider       credentials.Provider
+		name                       string
+		configured, triedByDefault bool
+		provider                   credentials.Provider
 	}{
 		{"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", isSet("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), false, &credentials.EnvAWS{}},
 		{"AWS_WEB_IDENTITY_TOKEN_FILE", isSet("AWS_WEB_IDENTITY_TOKEN_FILE"), false, &credentials.IAM{Client: client, Endpoint: os.Getenv("AWS_ENDPOINT_URL_STS")}},
@@ -132,7 +136,7 @@ func findCredentials(transport http.RoundTripper) (keys *credentials.Credentials
 		{"the instance role", false, !strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true"), &credentials.IAM{Client: &http.Client{Transport: transport, Timeout: metadataTimeout}}},
 	}
 	for _, source := range sources {
-		if !source.named && !source.offered {
+		if !source.configured && !source.triedByDefault {
 			continue
 		}
 		keys = credentials.New(source.provider)
@@ -140,27 +144,29 @@ func findCredentials(transport http.RoundTripper) (keys *credentials.Credentials
 		switch {
 		case err == nil && value.AccessKeyID != "" && value.SecretAccessKey != "":
 			return keys, false, nil
-		case source.named && err != nil:
+		case source.configured && err != nil:
 			return nil, false, fmt.Errorf("cannot get S3 credentials from %s: %w", source.name, err)
-		case source.named:
+		case source.configured:
 			return nil, false, fault.Finalf(fault.StorageError, "the S3 credentials from %s lack the key id or the secret", source.name)
 		}
 	}
 	return credentials.NewStatic("", "", "", credentials.SignatureAnonymous), true, nil
 }
 
-// conditions makes removals and copies conditional, for which minio has no option.
-type conditions struct{ http.RoundTripper }
+// conditionalTransport adds the condition from withExpectedETag to a removal or a copy, because minio has
+// no option for that.
+type conditionalTransport struct{ http.RoundTripper }
 
-type expectedKey struct{}
+type expectedETagKey struct{}
 
-// expecting lets a request change only the object with this ETag or, with none, only make a new one.
-func expecting(ctx context.Context, etag string) context.Context {
-	return context.WithValue(ctx, expectedKey{}, etag)
+// withExpectedETag returns a context whose requests change an object only if it has this ETag. With an
+// empty ETag, they succeed only if the object does not exist.
+func withExpectedETag(ctx context.Context, etag string) context.Context {
+	return context.WithValue(ctx, expectedETagKey{}, etag)
 }
 
-func (t conditions) RoundTrip(request *http.Request) (*http.Response, error) {
-	if etag, ok := request.Context().Value(expectedKey{}).(string); ok && changesObject(request) {
+func (t conditionalTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if etag, ok := request.Context().Value(expectedETagKey{}).(string); ok && changesObject(request) {
 		request = request.Clone(request.Context())
 		if etag == "" {
 			request.Header.Set("If-None-Match", "*")
@@ -171,7 +177,8 @@ func (t conditions) RoundTrip(request *http.Request) (*http.Response, error) {
 	return t.RoundTripper.RoundTrip(request)
 }
 
-// changesObject is true of only the last request of a copy in parts.
+// changesObject reports whether a request replaces or removes an object. In a multipart copy, only the
+// final POST does.
 func changesObject(request *http.Request) bool {
 	if request.URL.Query().Has("uploadId") {
 		return request.Method == http.MethodPost

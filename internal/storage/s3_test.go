@@ -70,17 +70,17 @@ func TestDownloadsAreRetriedAndResumed(t *testing.T) {
 }
 
 func TestRemovalIsConditional(t *testing.T) {
-	conditions := make(chan string, 1)
+	conditionalTransport := make(chan string, 1)
 	mockS3(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodDelete {
 			serveObject(w, r, "x")
 			return
 		}
-		conditions <- r.Header.Get("If-Match")
+		conditionalTransport <- r.Header.Get("If-Match")
 		w.WriteHeader(http.StatusPreconditionFailed)
 	})
 	must(t, bucketFS(t).Remove(t.Context(), File{Path: "s3://bucket/key", Size: 1, Version: "v1"}))
-	if got := <-conditions; got != `"v1"` {
+	if got := <-conditionalTransport; got != `"v1"` {
 		t.Fatalf("If-Match was %q", got)
 	}
 }

@@ -47,7 +47,7 @@ func (s *s3) CreateNew(ctx context.Context, path string, data []byte) error {
 	if answer := minio.ToErrorResponse(err); answer.StatusCode == http.StatusPreconditionFailed || answer.Code == "ConditionalRequestConflict" {
 		return fmt.Errorf("%s: %w", path, fs.ErrExist)
 	}
-	return s.explain(path, err)
+	return s.translateError(path, err)
 }
 
 func (s *s3) Create(ctx context.Context, path string) (Writer, error) {
@@ -70,7 +70,7 @@ func (u *upload) Write(p []byte) (int, error) {
 		size := firstPartBytes << (len(u.parts) / partsPerSize)
 		if len(u.buffer) == size {
 			if err := u.sendPart(); err != nil {
-				return len(p) - len(rest), u.s3.explain(u.path, err)
+				return len(p) - len(rest), u.s3.translateError(u.path, err)
 			}
 			continue
 		}
@@ -103,14 +103,14 @@ func (u *upload) sendPart() (err error) {
 
 func (u *upload) Commit() error {
 	if u.id == "" {
-		return u.s3.explain(u.path, u.s3.put(u.ctx, u.path, u.buffer, putOptions()))
+		return u.s3.translateError(u.path, u.s3.put(u.ctx, u.path, u.buffer, putOptions()))
 	}
 	if err := u.sendPart(); err != nil {
-		return u.s3.explain(u.path, err)
+		return u.s3.translateError(u.path, err)
 	}
 	bucket, key := splitURL(u.path)
 	if _, err := u.s3.core.CompleteMultipartUpload(u.ctx, bucket, key, u.id, u.parts, putOptions()); err != nil {
-		return u.s3.explain(u.path, err)
+		return u.s3.translateError(u.path, err)
 	}
 	u.id = ""
 	return nil
@@ -123,20 +123,22 @@ func (u *upload) Abort() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
 	defer cancel()
 	bucket, key := splitURL(u.path)
-	_ = u.s3.core.AbortMultipartUpload(ctx, bucket, key, u.id) // RemoveAll gets what this misses.
+	_ = u.s3.core.AbortMultipartUpload(ctx, bucket, key, u.id) // If this fails, RemoveAll aborts the upload later.
 	u.id = ""
 }
 
 func (s *s3) Rename(ctx context.Context, from, to File) error {
-	err := s.copy(expecting(ctx, to.Version), from, to.Path)
+	err := s.copy(withExpectedETag(ctx, to.Version), from, to.Path)
 	if err != nil {
-		// Servers differ in how they refuse a missing source, another target, and the condition itself.
+		// Servers report a missing source, a changed target and an unsupported condition with different
+		// errors, so the two files are examined to find the cause. If both are as expected, the server
+		// refused the condition itself, and the copy is repeated without it.
 		if _, missing := s.Stat(ctx, from.Path); errors.Is(missing, fs.ErrNotExist) {
 			return missing
 		}
 		now, statErr := s.Stat(ctx, to.Path)
 		switch status := minio.ToErrorResponse(err).StatusCode; {
-		case unlessMissing(statErr) != nil:
+		case ignoreMissing(statErr) != nil:
 			return statErr
 		case now.Version != to.Version, status == http.StatusConflict:
 			return fmt.Errorf("%s: %w", to.Path, ErrChanged)
@@ -145,7 +147,7 @@ func (s *s3) Rename(ctx context.Context, from, to File) error {
 		}
 	}
 	if err != nil {
-		return s.explain(to.Path, err)
+		return s.translateError(to.Path, err)
 	}
 	return s.Remove(ctx, File{Path: from.Path})
 }
@@ -175,20 +177,20 @@ func (s *s3) Remove(ctx context.Context, file File) error {
 		return s.core.RemoveObject(ctx, bucket, key, minio.RemoveObjectOptions{})
 	}
 	if file.Version == "" {
-		return unlessMissing(s.explain(file.Path, remove(ctx)))
+		return ignoreMissing(s.translateError(file.Path, remove(ctx)))
 	}
-	// Not every server heeds If-Match on a removal, so look first.
+	// Some servers ignore If-Match on a removal, so the version is checked here first.
 	if now, err := s.Stat(ctx, file.Path); err != nil || now != file {
-		return unlessMissing(err)
+		return ignoreMissing(err)
 	}
-	err := remove(expecting(ctx, file.Version))
+	err := remove(withExpectedETag(ctx, file.Version))
 	switch minio.ToErrorResponse(err).StatusCode {
 	case http.StatusPreconditionFailed:
 		return nil
 	case http.StatusNotImplemented:
 		err = remove(ctx)
 	}
-	return unlessMissing(s.explain(file.Path, err))
+	return ignoreMissing(s.translateError(file.Path, err))
 }
 
 func (s *s3) RemoveAll(ctx context.Context, folder string) error {
@@ -203,17 +205,18 @@ func (s *s3) RemoveAll(ctx context.Context, folder string) error {
 	}
 	results, err := s.core.RemoveObjectsWithIter(ctx, bucket, objects, minio.RemoveObjectsOptions{})
 	if err != nil {
-		return s.explain(folder, err)
+		return s.translateError(folder, err)
 	}
 	for result := range results {
-		if err := unlessMissing(s.explain(folder, result.Err)); err != nil {
+		if err := ignoreMissing(s.translateError(folder, result.Err)); err != nil {
 			return err
 		}
 	}
 	if listErr != nil {
-		return s.explain(folder, listErr)
+		return s.translateError(folder, listErr)
 	}
-	// Many policies do not allow listing uploads; a bucket's lifecycle rule then has to do this.
+	// Errors are ignored here, because many policies do not allow listing unfinished uploads. The bucket's
+	// lifecycle rule must then remove them.
 	for open := range s.core.ListIncompleteUploads(ctx, bucket, prefix, true) {
 		if open.Err == nil {
 			_ = s.core.AbortMultipartUpload(ctx, bucket, open.Key, open.UploadID)

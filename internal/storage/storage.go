@@ -1,8 +1,8 @@
 // Package storage gives local paths and s3:// URLs one interface.
 //
-// Paths are whole: "/data/in" or "s3://bucket/in". Folders come into being as files are put in
-// them. A missing file is fs.ErrNotExist, by errors.Is. Failures that a retry cannot mend, such as a
-// refused permission, are final faults that say what to change.
+// Every method takes a full path, such as "/data/in" or "s3://bucket/in". Writing a file creates the
+// folders above it. The error for a missing file matches fs.ErrNotExist. A failure that a retry cannot
+// fix, such as a refused permission, is a final fault whose message says what to change.
 package storage
 
 import (
@@ -27,40 +27,45 @@ var (
 type File struct {
 	Path string
 	Size int64
-	// Version is a modification time or an ETag. Empty stands for whichever version is there.
+	// Version is a modification time or an ETag. If it is empty, the File stands for whichever version is
+	// at the path.
 	Version string
 }
 
-// FS is a place that holds files. It is safe for concurrent use.
+// FS is a file system: the mounted volumes, or the buckets of one service. It is safe for concurrent use.
 type FS interface {
 	// Traits says how this file system behaves where file systems differ.
 	Traits() Traits
 
 	// Stat describes a file as it is now.
 	Stat(ctx context.Context, path string) (File, error)
-	// Open reads a file. If file has a Version, no other is read: Open or a read gives ErrChanged.
-	// The context covers the reads too.
+	// Open opens a file for reading. If file has a Version and the stored file has another, Open or a
+	// later read returns ErrChanged. Cancelling the context also ends the reads.
 	Open(ctx context.Context, file File) (Reader, error)
-	// Walk visits the files that a query selects, in no set order. A missing folder is an empty one.
+	// Walk visits the files that a query selects, in no fixed order. It treats a missing folder as empty.
 	Walk(ctx context.Context, query Query, visit func(File) error) error
 
-	// Create starts a file that appears whole, replacing any other, at Commit.
+	// Create starts a file. Nothing is visible at the path until Writer.Commit, when the whole file
+	// appears and replaces any other.
 	Create(ctx context.Context, path string) (Writer, error)
-	// CreateNew writes a small file whole and durably, or gives fs.ErrExist. Of racing calls one
-	// wins, though after a lost reply the winner too may see fs.ErrExist.
+	// CreateNew writes a small file whole and durably, or returns fs.ErrExist if the path is taken. When
+	// calls race, exactly one writes the file. That one too may get fs.ErrExist, if the reply to its
+	// request was lost and the request was repeated.
 	CreateNew(ctx context.Context, path string, data []byte) error
-	// Rename moves a file, replacing any other. It needs the Size of from. On S3 it is a copy and a
-	// removal, so a crash may leave both, and the copy may land late. There it replaces only the
-	// Version in to, or with none nothing, and else gives ErrChanged, if the server can tell.
+	// Rename moves a file, and replaces any file at the target. from must have its Size set. Where
+	// Traits.RenameCopies is true, the target must still have the Version in to, or must not exist if that
+	// is empty. Otherwise Rename returns ErrChanged, provided that the server checks the condition.
 	Rename(ctx context.Context, from, to File) error
 	// Sync makes the contents of files, or the entries of folders, survive a power cut.
 	Sync(ctx context.Context, path string) error
 
-	// Remove deletes a file, if it is there and, where file has a Version, is that version.
+	// Remove deletes a file. It does nothing if the file is missing, or if file has a Version and the
+	// stored file has another.
 	Remove(ctx context.Context, file File) error
 	// RemoveAll deletes a folder and all below it, unfinished writes included.
 	RemoveAll(ctx context.Context, folder string) error
-	// Prune deletes a folder if it is empty, and then its empty parents, short of the folder keep.
+	// Prune deletes a folder if it is empty, and then each parent that has become empty. It stops below
+	// the folder keep.
 	Prune(folder, keep string)
 }
 
@@ -90,7 +95,8 @@ type Reader interface {
 	File() File
 	// Section streams length bytes from offset, or fewer where the file ends.
 	Section(offset, length int64) io.ReadCloser
-	// Verify gives ErrChanged if what was read so far may be a mix of versions.
+	// Verify returns ErrChanged if the file was modified while it was open, so that the bytes read so far
+	// may come from different versions.
 	Verify() error
 }
 
@@ -106,11 +112,12 @@ type Writer interface {
 // Query selects files below a folder.
 type Query struct {
 	Folder string
-	// Prefix is how their paths, relative to Folder, begin. It holds no slash.
+	// Prefix selects the files whose path, relative to Folder, starts with it. It must not hold a slash.
 	Prefix string
 	// Flat leaves out all subfolders.
 	Flat bool
-	// Want, if set, is asked about each file and each folder above it, by relative path.
+	// Want, if set, is called with the relative path of each file and folder. Returning false skips the
+	// file, or all that is in the folder.
 	Want func(relative string, folder bool) bool
 }
 
@@ -121,7 +128,7 @@ func (q Query) wants(relative string, folder bool) bool {
 	return q.Want == nil || q.Want(relative, folder)
 }
 
-// For gives the FS that holds path. It is cheap to call again.
+// For returns the FS that holds path. Clients are shared, so it is cheap to call often.
 func For(path string) (FS, error) {
 	if !strings.HasPrefix(path, s3Scheme) {
 		return local{}, nil
@@ -133,7 +140,7 @@ func For(path string) (FS, error) {
 	return s3FromEnvironment()
 }
 
-// ReadFile gives the contents of a small file, and the version that held them.
+// ReadFile returns the contents of a small file, and the version that they were read from.
 func ReadFile(ctx context.Context, fsys FS, file File) ([]byte, File, error) {
 	reader, err := fsys.Open(ctx, file)
 	if err != nil {
@@ -147,7 +154,7 @@ func ReadFile(ctx context.Context, fsys FS, file File) ([]byte, File, error) {
 	return data, reader.File(), nil
 }
 
-// WriteFile puts data in a file, as Create does.
+// WriteFile writes a whole file through Create, so that readers never see a part of it.
 func WriteFile(ctx context.Context, fsys FS, path string, data []byte) error {
 	writer, err := fsys.Create(ctx, path)
 	if err != nil {

@@ -199,6 +199,6 @@ func TestUmaskAloneLimitsModes(t *testing.T) {
 
 func TestLocalErrorsSayWhatToChange(t *testing.T) {
 	for errno, advice := range map[syscall.Errno]string{syscall.EACCES: "fsGroup", syscall.EROFS: "readOnly", syscall.ENOSPC: "enlarge"} {
-		wantAdvice(t, explain(&fs.PathError{Op: "open", Path: "/data", Err: errno}), errno != syscall.ENOSPC, advice)
+		wantAdvice(t, translateError(&fs.PathError{Op: "open", Path: "/data", Err: errno}), errno != syscall.ENOSPC, advice)
 	}
 }

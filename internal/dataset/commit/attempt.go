@@ -45,7 +45,7 @@ func (s Save) NewAttempt(ctx context.Context, partition int, task protocol.TaskI
 	if err != nil {
 		return nil, err
 	}
-	return &Attempt{ctx: ctx, d: d, folder: s.staging()[0], name: attemptName(partition, task)}, nil
+	return &Attempt{ctx: ctx, d: d, folder: s.stagingFolders()[0], name: attemptName(partition, task)}, nil
 }
 
 // BeginFile starts a staged file, which the commit will move to the path to, relative to the save's

@@ -102,8 +102,8 @@ func (h hookedFS) Prune(folder, keep string) {
 	}
 }
 
-// scene is an old result of three parts, about to be overwritten by A's two.
-type scene struct {
+// overwriteCase is an old result of three parts, about to be overwritten by A's two.
+type overwriteCase struct {
 	*testing.T
 	root string
 	a    Save
@@ -115,35 +115,35 @@ var (
 	laterParts = map[string]string{"part-00000": "b0\n", "part-00001": "b1\n", "part-00002": "o2\n"}
 )
 
-func newScene(t *testing.T, root string) scene {
-	s := scene{t, root, NewSave(root, "A", true)}
+func newOverwriteCase(t *testing.T, root string) overwriteCase {
+	s := overwriteCase{t, root, NewSave(root, "A", true)}
 	s.saveAs("old", "o0\n", "o1\n", "o2\n")
 	Stage(t, s.a, "a0\n", "a1\n")
 	return s
 }
 
 // commit runs a commit with a hook before each storage operation.
-func (s scene) commit(save Save, partitions int, hook func(string) error) error {
+func (s overwriteCase) commit(save Save, partitions int, hook func(string) error) error {
 	return save.CommitOn(s.Context(), hookedFS{FSOf(s, s.root), hook}, partitions)
 }
 
-func (s scene) sweep() {
+func (s overwriteCase) sweep() {
 	Must(s, commit.SweepOn(s.Context(), hookedFS{FSOf(s, s.root), noHook}, s.root, "A", 0))
 }
 
 func noHook(string) error { return nil }
 
-func (s scene) saveAs(uid string, partitions ...string) {
+func (s overwriteCase) saveAs(uid string, partitions ...string) {
 	s.Helper()
 	save := NewSave(s.root, uid, true)
 	Stage(s, save, partitions...)
 	Must(s, s.commit(save, len(partitions), noHook))
 }
 
-func (s scene) saveLater() { s.saveAs("B", "b0\n", "b1\n", "o2\n") }
+func (s overwriteCase) saveLater() { s.saveAs("B", "b0\n", "b1\n", "o2\n") }
 
-// checkPromise demands that a _SUCCESS, if there is one, lies over exactly its own parts.
-func (s scene) checkPromise() {
+// checkSuccessMatchesParts checks that, if there is a _SUCCESS, the folder holds exactly its parts.
+func (s overwriteCase) checkSuccessMatchesParts() {
 	s.Helper()
 	files, parts := Tree(s, s.root), map[string]string{}
 	for name, content := range files {
@@ -163,9 +163,9 @@ func (s scene) checkPromise() {
 }
 
 // atEveryStep runs a case for each storage operation of a commit, until it says that it ran out.
-func atEveryStep(t *testing.T, base string, stride int, run func(s scene, step int32) (reached bool)) {
+func atEveryStep(t *testing.T, base string, stride int, run func(s overwriteCase, step int32) (reached bool)) {
 	step := int32(1)
-	for ; run(newScene(t, fmt.Sprintf("%s/%d", base, step)), step); step += int32(stride) {
+	for ; run(newOverwriteCase(t, fmt.Sprintf("%s/%d", base, step)), step); step += int32(stride) {
 	}
 	if step < 30 {
 		t.Fatalf("only %d steps were tried", step)
@@ -175,17 +175,17 @@ func atEveryStep(t *testing.T, base string, stride int, run func(s scene, step i
 func TestCrashAtEveryStep(t *testing.T) { testCrashes(t, t.TempDir(), 1) }
 
 func testCrashes(t *testing.T, base string, stride int) {
-	for name, recovery := range map[string]func(scene){
-		"retry": func(s scene) {
+	for name, recovery := range map[string]func(overwriteCase){
+		"retry": func(s overwriteCase) {
 			Must(s, s.commit(s.a, 2, noHook))
 			WantResult(s, s.root, "A", partsOfA)
 		},
-		"later": func(s scene) {
+		"later": func(s overwriteCase) {
 			s.saveLater()
 			s.sweep()
 			WantResult(s, s.root, "B", laterParts)
 		},
-		"sweep": func(s scene) {
+		"sweep": func(s overwriteCase) {
 			files := Tree(s, s.root)
 			s.sweep()
 			if files[layout.ClaimFile] == "" && strings.Contains(files[layout.SuccessFile], `"old"`) {
@@ -196,7 +196,7 @@ func testCrashes(t *testing.T, base string, stride int) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			atEveryStep(t, base+"/"+name, stride, func(s scene, step int32) bool {
+			atEveryStep(t, base+"/"+name, stride, func(s overwriteCase, step int32) bool {
 				var count atomic.Int32
 				_ = s.commit(s.a, 2, func(string) error {
 					if count.Add(1) >= step {
@@ -204,7 +204,7 @@ func testCrashes(t *testing.T, base string, stride int) {
 					}
 					return nil
 				})
-				s.checkPromise()
+				s.checkSuccessMatchesParts()
 				recovery(s)
 				return count.Load() >= step
 			})
@@ -212,33 +212,33 @@ func testCrashes(t *testing.T, base string, stride int) {
 	}
 }
 
-func TestZombieAtEveryStep(t *testing.T) { testZombies(t, t.TempDir(), 1) }
+func TestPauseAtEveryStep(t *testing.T) { testPauses(t, t.TempDir(), 1) }
 
-// A commit freezes before an operation, while others go on, and then thaws.
-func testZombies(t *testing.T, base string, stride int) {
+// testPauses pauses a commit before an operation, lets other commits run, and then resumes it.
+func testPauses(t *testing.T, base string, stride int) {
 	for name, c := range map[string]struct {
-		meanwhile func(scene)
+		meanwhile func(overwriteCase)
 		uid       string
 		parts     map[string]string
 	}{
-		"retried": {func(s scene) { Must(s, s.commit(s.a, 2, noHook)) }, "A", partsOfA},
-		"overwritten": {func(s scene) {
+		"retried": {func(s overwriteCase) { Must(s, s.commit(s.a, 2, noHook)) }, "A", partsOfA},
+		"overwritten": {func(s overwriteCase) {
 			Must(s, s.commit(s.a, 2, noHook))
 			s.saveLater()
 		}, "B", laterParts},
 	} {
 		t.Run(name, func(t *testing.T) {
-			atEveryStep(t, base+"/"+name, stride, func(s scene, step int32) bool {
+			atEveryStep(t, base+"/"+name, stride, func(s overwriteCase, step int32) bool {
 				var count atomic.Int32
-				frozen, thaw, done := make(chan struct{}), make(chan struct{}), make(chan error)
+				paused, resume, done := make(chan struct{}), make(chan struct{}), make(chan error)
 				go func() {
 					done <- s.commit(s.a, 2, func(string) error {
 						n := count.Add(1)
 						if n == step {
-							close(frozen)
+							close(paused)
 						}
 						if n >= step {
-							<-thaw
+							<-resume
 						}
 						return nil
 					})
@@ -247,10 +247,10 @@ func testZombies(t *testing.T, base string, stride int) {
 				case err := <-done:
 					Must(s, err)
 					return false
-				case <-frozen:
+				case <-paused:
 				}
 				c.meanwhile(s)
-				close(thaw)
+				close(resume)
 				if err := <-done; err != nil && (c.uid == "A" || !errors.Is(err, commit.ErrStagedFilesMissing)) {
 					s.Fatalf("step %d: %v", step, err)
 				}
@@ -310,24 +310,24 @@ func testRaces(t *testing.T, base string, rounds int) {
 func TestAnOwnerIsTakenOverOnlyOnceItStandsStill(t *testing.T) {
 	root := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t, root)
+		s := newOverwriteCase(t, root)
 		_ = s.commit(s.a, 2, func(operation string) error {
 			if strings.HasPrefix(operation, "copy ") {
 				return errCrash
 			}
 			return nil
 		})
-		// The owner's last sign of life.
-		time.AfterFunc(commit.BucketPatience/2, func() { _ = os.Rename(root+"/"+s.a.StagingFolder()+"/0-100.0", root+"/part-00000") })
+		// The owner moves one more file, and then makes no further progress.
+		time.AfterFunc(commit.BucketTakeoverDelay/2, func() { _ = os.Rename(root+"/"+s.a.StagingFolder()+"/0-100.0", root+"/part-00000") })
 		start := time.Now()
-		Must(t, commit.SweepOn(t.Context(), hookedFS{FSOf(t, root), noHook}, root, "A", commit.BucketPatience))
-		Same(t, time.Since(start), 2*commit.BucketPatience)
+		Must(t, commit.SweepOn(t.Context(), hookedFS{FSOf(t, root), noHook}, root, "A", commit.BucketTakeoverDelay))
+		Same(t, time.Since(start), 2*commit.BucketTakeoverDelay)
 		WantResult(t, root, "A", partsOfA)
 	})
 }
 
 func TestStagedFileLostMidCommit(t *testing.T) {
-	s := newScene(t, t.TempDir())
+	s := newOverwriteCase(t, t.TempDir())
 	var lose sync.Once
 	err := s.commit(s.a, 2, func(operation string) error {
 		if strings.HasPrefix(operation, "open ") && strings.HasSuffix(operation, ".0") {
@@ -346,7 +346,7 @@ func TestStagedFileLostMidCommit(t *testing.T) {
 }
 
 func TestCommitSyncsBeforeItRelies(t *testing.T) {
-	s := newScene(t, t.TempDir())
+	s := newOverwriteCase(t, t.TempDir())
 	var mutex sync.Mutex
 	var log []string
 	Must(t, s.commit(s.a, 2, func(operation string) error {

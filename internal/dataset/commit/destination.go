@@ -11,12 +11,13 @@ import (
 	"dagjob.dev/dagjob/internal/storage"
 )
 
-// destination is the folder of a save. Its methods take and give paths relative to it.
+// destination is the folder of a save. Its methods take and return paths relative to that folder.
 type destination struct {
 	fs   storage.FS
 	root string
-	// patience is how long another's commit may stand still before it is taken over.
-	patience time.Duration
+	// takeoverDelay is how long another process's commit may show no progress before this one carries it
+	// out. It is zero where a rename is atomic, because taking over at once is safe there.
+	takeoverDelay time.Duration
 }
 
 func openDestination(path string) (destination, error) {
@@ -26,34 +27,36 @@ func openDestination(path string) (destination, error) {
 	}
 	d := destination{fs: fsys, root: path}
 	if fsys.Traits().RenameCopies {
-		d.patience = bucketPatience
+		d.takeoverDelay = bucketTakeoverDelay
 	}
 	return d, nil
 }
 
 func (d destination) path(relative string) string { return storage.Join(d.root, relative) }
 
-// file stands for whichever version is there.
+// file returns a File without a Version, which stands for whichever version is at the path.
 func (d destination) file(relative string) storage.File { return storage.File{Path: d.path(relative)} }
 
 func (d destination) prune(folder string) { d.fs.Prune(d.path(folder), d.root) }
 
-// gone reports whether an error means that a file was removed or replaced.
-func gone(err error) bool {
+// isGone reports whether an error means that a file was removed or replaced.
+func isGone(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, storage.ErrChanged)
 }
 
-func unlessGone(err error) error {
-	if gone(err) {
+// ignoreGone drops an error for which isGone holds. During a commit, such an error usually means that
+// another process did the same step first, and the next inspection shows whether that is so.
+func ignoreGone(err error) error {
+	if isGone(err) {
 		return nil
 	}
 	return err
 }
 
-// stat gives the zero File for a missing one.
+// stat returns the zero File, and no error, if the file is missing.
 func (d destination) stat(ctx context.Context, relative string) (storage.File, error) {
 	file, err := d.fs.Stat(ctx, d.path(relative))
-	return file, unlessGone(err)
+	return file, ignoreGone(err)
 }
 
 // listing holds files by relative path.
@@ -73,7 +76,7 @@ func (d destination) list(ctx context.Context, queries ...storage.Query) (listin
 	return files, nil
 }
 
-func (d destination) staged(ctx context.Context, folders []string) (listing, error) {
+func (d destination) listStaged(ctx context.Context, folders []string) (listing, error) {
 	queries := make([]storage.Query, len(folders))
 	for i, folder := range folders {
 		queries[i] = storage.Query{Folder: d.path(folder), Flat: true}
@@ -81,8 +84,9 @@ func (d destination) staged(ctx context.Context, folders []string) (listing, err
 	return d.list(ctx, queries...)
 }
 
-// parts lists the files that look like part of a result, whoever wrote them.
-func (d destination) parts(ctx context.Context) (listing, error) {
+// listParts lists the files that are named like parts, whoever wrote them. It enters only NAME=VALUE
+// folders.
+func (d destination) listParts(ctx context.Context) (listing, error) {
 	return d.list(ctx, storage.Query{Folder: d.root, Want: func(relative string, folder bool) bool {
 		if folder {
 			return layout.Visible(relative, true) && strings.Contains(storage.BaseName(relative), "=")
@@ -91,15 +95,16 @@ func (d destination) parts(ctx context.Context) (listing, error) {
 	}})
 }
 
-// success is the state of _SUCCESS.
+// success describes the _SUCCESS file as it was read.
 type success struct {
-	// file is zero when there is none.
+	// file is zero if there is no _SUCCESS.
 	file storage.File
-	// result is nil when there is none, or when another tool wrote it.
+	// result is nil if there is no _SUCCESS, or if another tool wrote it.
 	result *result
 }
 
-// id differs between any two _SUCCESS files that saves write, and is empty for none.
+// id identifies the commit that wrote _SUCCESS. It is empty if there is no _SUCCESS, and "foreign" if
+// another tool wrote it.
 func (s success) id() string {
 	switch {
 	case s.result != nil:
@@ -111,27 +116,28 @@ func (s success) id() string {
 	}
 }
 
-func (d destination) success(ctx context.Context) (success, error) {
+// readSuccess reads _SUCCESS, and starts again if the file is replaced during the read.
+func (d destination) readSuccess(ctx context.Context) (success, error) {
 	for {
 		result, file, err := readStored[result](ctx, d.fs, d.file(layout.SuccessFile))
 		switch {
 		case errors.Is(err, storage.ErrChanged):
 			continue
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, errNotOurs):
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, errUnrecognized):
 			err = nil
 		}
 		return success{file, result}, err
 	}
 }
 
-// sync makes files or folders durable, passing over those that are gone.
+// sync makes files or folders durable. It skips those that no longer exist.
 func (d destination) sync(ctx context.Context, paths ...string) error {
 	return storage.ForEach(ctx, len(paths), storage.ParallelRequests, func(ctx context.Context, i int) error {
-		return unlessGone(d.fs.Sync(ctx, d.path(paths[i])))
+		return ignoreGone(d.fs.Sync(ctx, d.path(paths[i])))
 	})
 }
 
-// foldersAbove lists once each folder that leads to one of the files, the top one ("") included.
+// foldersAbove returns each folder on the way to one of the files, once. The first is the top folder, "".
 func foldersAbove(files []string) []string {
 	folders, seen := []string{""}, map[string]bool{"": true}
 	for _, file := range files {

@@ -7,11 +7,11 @@ import (
 	"dagjob.dev/dagjob/internal/storage"
 )
 
-const BucketPatience = bucketPatience
+const BucketTakeoverDelay = bucketTakeoverDelay
 
 type StagedFile = stagedFile
 
-func (s Save) StagingFolder() string { return s.staging()[0] }
+func (s Save) StagingFolder() string { return s.stagingFolders()[0] }
 
 // CommitOn is Commit on the given file system. It takes over another process's commit at once.
 func (s Save) CommitOn(ctx context.Context, fsys storage.FS, partitions int) error {
@@ -19,8 +19,8 @@ func (s Save) CommitOn(ctx context.Context, fsys storage.FS, partitions int) err
 }
 
 // SweepOn is Sweep on the given file system.
-func SweepOn(ctx context.Context, fsys storage.FS, root, uid string, patience time.Duration) error {
-	return destination{fs: fsys, root: root, patience: patience}.sweep(ctx, uid)
+func SweepOn(ctx context.Context, fsys storage.FS, root, uid string, takeoverDelay time.Duration) error {
+	return destination{fs: fsys, root: root, takeoverDelay: takeoverDelay}.sweep(ctx, uid)
 }
 
 // ReadManifest returns the files that a manifest lists.

@@ -1,4 +1,3 @@
-// Package commit publishes the files that the tasks of a save step have staged.
 package commit
 
 import (
@@ -15,7 +14,7 @@ import (
 	"dagjob.dev/dagjob/internal/fault"
 )
 
-// maxCommitRounds bounds how often a save starts over because another commit got in first.
+// maxCommitRounds bounds how often a save starts over because another commit claimed the folder first.
 const maxCommitRounds = 50
 
 // ErrStagedFilesMissing means that a partition's staged files are gone, so its stage must be redone.
@@ -27,13 +26,16 @@ type Save struct {
 	UID  string
 	// Ancestors are the UIDs of the DAGJobs that this one resumes.
 	Ancestors []string
-	// Fingerprint is that of the RoleSave stage.
+	// Fingerprint is the fingerprint of the save's RoleSave stage. Files that were staged under another
+	// fingerprint are never committed.
 	Fingerprint uint64
 }
 
 func (s Save) fingerprint() string { return fmt.Sprintf("%016x", s.Fingerprint) }
 
-func (s Save) staging() []string {
+// stagingFolders returns the folder that this DAGJob stages in, followed by those of its ancestors, whose
+// staged files it may also commit.
+func (s Save) stagingFolders() []string {
 	folders := []string{stagingFolder(s.UID, s.Fingerprint)}
 	for _, uid := range s.Ancestors {
 		folders = append(folders, stagingFolder(uid, s.Fingerprint))
@@ -41,8 +43,8 @@ func (s Save) staging() []string {
 	return folders
 }
 
-// wrote reports whether a result is this save's own.
-func (s Save) wrote(r *result) bool {
+// isOwnResult reports whether this save wrote the result, in this DAGJob or in one that it resumes.
+func (s Save) isOwnResult(r *result) bool {
 	return r != nil && r.Step == s.Step.Name && r.Fingerprint == s.fingerprint() &&
 		(r.UID == s.UID || slices.Contains(s.Ancestors, r.UID))
 }
@@ -61,18 +63,21 @@ func (s Save) preflight(ctx context.Context, d destination) error {
 	if _, err := d.fs.Stat(ctx, d.root); err == nil {
 		return fault.Finalf(fault.OutputExists, "%s is a file, and a save writes a folder: choose another path", d.root)
 	}
-	return s.whenSettled(ctx, d, func(current success) (bool, error) {
-		old, err := s.survey(ctx, d, current)
+	return s.retryBetweenCommits(ctx, d, func(current success) (bool, error) {
+		old, err := s.findOldFiles(ctx, d, current)
 		if err != nil {
 			return false, err
 		}
+		// With a partitionBy, the folders to be replaced depend on the data, so only the commit can check
+		// them.
 		if len(s.Step.PartitionBy) == 0 {
-			if err := old.refuseStrangers(map[string]bool{"": true}); err != nil {
+			if err := old.refuseForeignParts(map[string]bool{"": true}); err != nil {
 				return false, err
 			}
 		}
-		probe := s.staging()[0] + "/" + rand.Text() + ".probe"
-		defer d.prune(s.staging()[0])
+		// Creating a file shows that the folder is writable, in the way that the claim will need.
+		probe := s.stagingFolders()[0] + "/" + rand.Text() + ".probe"
+		defer d.prune(s.stagingFolders()[0])
 		if err := d.fs.CreateNew(ctx, d.path(probe), nil); err != nil && !errors.Is(err, fs.ErrExist) {
 			return false, fmt.Errorf("cannot save to %s: %w", d.root, err)
 		}
@@ -91,54 +96,56 @@ func (s Save) Commit(ctx context.Context, partitions int) error {
 }
 
 func (s Save) commit(ctx context.Context, d destination, partitions int) error {
-	err := s.whenSettled(ctx, d, func(current success) (bool, error) {
+	err := s.retryBetweenCommits(ctx, d, func(current success) (bool, error) {
 		j, err := s.plan(ctx, d, current, partitions)
 		if err != nil {
 			return false, err
 		}
-		if err := d.claim(ctx, j); err != nil {
+		if err := d.tryClaim(ctx, j); err != nil {
 			return false, err
 		}
-		published, err := d.settle(ctx, j.Result.Commit)
-		return s.wrote(published), err
+		published, err := d.finishClaimedCommit(ctx, j.Result.Commit)
+		return s.isOwnResult(published), err
 	})
 	if err != nil {
 		return err
 	}
-	return d.discard(ctx, s.staging())
+	return d.removeStaging(ctx, s.stagingFolders())
 }
 
-// whenSettled calls try with no commit under way, until it is done or this save's result is in place.
-func (s Save) whenSettled(ctx context.Context, d destination, try func(success) (done bool, err error)) error {
+// retryBetweenCommits finishes any commit that is under way, and then calls try with the current _SUCCESS.
+// It repeats that until try reports that it is done, or this save's result is in place. If try fails after
+// another commit has begun, the error may come from that commit's half-moved files, so try runs again.
+func (s Save) retryBetweenCommits(ctx context.Context, d destination, try func(success) (done bool, err error)) error {
 	for range maxCommitRounds {
-		published, err := d.settle(ctx, "")
-		if err != nil || s.wrote(published) {
+		published, err := d.finishClaimedCommit(ctx, "")
+		if err != nil || s.isOwnResult(published) {
 			return err
 		}
-		current, err := d.success(ctx)
+		current, err := d.readSuccess(ctx)
 		if err != nil {
 			return err
 		}
-		if s.wrote(current.result) {
-			// Whoever published it may not have lived to release the claim.
-			_, err := d.settle(ctx, "")
+		if s.isOwnResult(current.result) {
+			// The process that published the result may have died before it removed the claim.
+			_, err := d.finishClaimedCommit(ctx, "")
 			return err
 		}
 		done, err := try(current)
-		if err != nil && !d.movedOn(ctx, current) || err == nil && done {
+		if err != nil && !d.otherCommitBegan(ctx, current) || err == nil && done {
 			return err
 		}
 	}
 	return fault.Errorf(fault.OutputExists, "other DAGJobs keep saving to %s", d.root)
 }
 
-// movedOn reports whether another commit began after current was read, so that what was seen since
-// may have been its unfinished work.
-func (d destination) movedOn(ctx context.Context, current success) bool {
+// otherCommitBegan reports whether a commit has claimed the folder, or changed _SUCCESS, since current was
+// read.
+func (d destination) otherCommitBegan(ctx context.Context, current success) bool {
 	if claim, err := d.stat(ctx, layout.ClaimFile); err == nil && claim.Path != "" {
 		return true
 	}
-	now, err := d.success(ctx)
+	now, err := d.readSuccess(ctx)
 	return err == nil && now.id() != current.id()
 }
 
@@ -156,10 +163,10 @@ func (d destination) sweep(ctx context.Context, uid string) error {
 		return fmt.Errorf("%q is not a UID", uid)
 	}
 	if _, err := d.fs.Stat(ctx, d.root); err == nil && d.fs.Traits().RealFolders {
-		return nil // A file, which Preflight refused.
+		return nil // The path is a file. Preflight refused it, so nothing was staged.
 	}
-	if _, err := d.settle(ctx, ""); err != nil {
+	if _, err := d.finishClaimedCommit(ctx, ""); err != nil {
 		return err
 	}
-	return d.discard(ctx, []string{layout.WorkFolder + "/" + uid})
+	return d.removeStaging(ctx, []string{layout.WorkFolder + "/" + uid})
 }

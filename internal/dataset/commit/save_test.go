@@ -52,14 +52,14 @@ func TestAnotherToolsResultIsLeftAlone(t *testing.T) {
 func TestOwnResultIsAccepted(t *testing.T) {
 	root := t.TempDir()
 	MustSave(t, NewSave(root, "A", false), "a\n")
-	heir := NewSave(root, "B", false)
-	heir.Ancestors = []string{"A"}
-	for _, s := range []Save{NewSave(root, "A", false), heir} {
+	resumed := NewSave(root, "B", false)
+	resumed.Ancestors = []string{"A"}
+	for _, s := range []Save{NewSave(root, "A", false), resumed} {
 		MustSave(t, s, "again\n")
 		WantResult(t, root, "A", map[string]string{"part-00000": "a\n"})
 	}
-	heir.Fingerprint++
-	WantFinal(t, heir.Preflight(t.Context()), fault.OutputExists)
+	resumed.Fingerprint++
+	WantFinal(t, resumed.Preflight(t.Context()), fault.OutputExists)
 }
 
 func TestHighestTaskWins(t *testing.T) {

@@ -18,7 +18,8 @@ import (
 // storedVersion is the format version of the manifest, the result and the journal.
 const storedVersion = 1
 
-// manifest says that an attempt staged all of a partition.
+// manifest lists the files of one attempt. It is written last, so it shows that the attempt staged its
+// whole partition.
 type manifest struct {
 	Version int          `json:"version"`
 	Files   []stagedFile `json:"files"`
@@ -34,35 +35,37 @@ type Contents struct {
 	Members []string `json:"members,omitempty"`
 }
 
-// stagedFile has paths relative to the save's folder.
+// stagedFile is a file that the commit moves from From to To. Both are relative to the save's folder.
 type stagedFile struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 	Size int64  `json:"size"`
-	// Replaces is the version of the file that was at To when the commit was planned, where that
-	// tells it from the staged one.
+	// Replaces is the version of the old file that was at To when the commit was planned. It is empty if
+	// there was none, or if the version cannot tell the old file from the new one.
 	Replaces string `json:"replaces,omitempty"`
 }
 
-// result says which files are the saved result, and so which ones an overwrite may remove.
+// result is the content of _SUCCESS, and of the record of an abandoned commit. It lists the parts that
+// saves wrote, which are the only files that an overwrite may remove.
 type result struct {
 	Version     int    `json:"version"`
 	UID         string `json:"uid"`
 	Step        string `json:"step"`
 	Fingerprint string `json:"fingerprint"`
-	// Commit is unique to the journal that wrote the result.
+	// Commit is a random id, which is new for each journal.
 	Commit      string   `json:"commit"`
 	PartitionBy []string `json:"partitionBy,omitempty"`
 	Files       []string `json:"files"`
-	// Broken lists the files, old and new, that an unfinished commit may have left.
-	Broken []string `json:"broken,omitempty"`
+	// Unfinished lists the old and new parts that an abandoned commit may have left. It is empty in
+	// _SUCCESS.
+	Unfinished []string `json:"broken,omitempty"`
 }
 
-// journal holds all that anyone needs to finish a commit.
+// journal is the content of the claim. It holds all that any process needs to finish the commit.
 type journal struct {
 	Version int    `json:"version"`
 	Result  result `json:"result"`
-	// Previous identifies the _SUCCESS that the plan was made against. It is empty for none.
+	// Previous is the id of the _SUCCESS that the commit was planned against, or empty if there was none.
 	Previous string       `json:"previous,omitempty"`
 	Moves    []stagedFile `json:"moves"`
 	Removes  []string     `json:"removes,omitempty"`
@@ -72,7 +75,8 @@ type journal struct {
 
 func (j *journal) stagedSuccess() string { return j.Staging[0] + "/" + j.Result.Commit + ".success" }
 
-// valid keeps a damaged journal from reaching outside the save's own files.
+// valid reports whether the journal's staging paths lie in the work folder and its targets in the save's
+// folder. The check keeps a damaged journal from moving or removing other files.
 func (j *journal) valid() bool {
 	outsideWork := func(path string) bool { return !fs.ValidPath(path) || !strings.HasPrefix(path, layout.WorkFolder+"/") }
 	return len(j.Staging) > 0 && !slices.ContainsFunc(j.Staging, outsideWork) && !outsideWork(j.stagedSuccess()) &&
@@ -95,8 +99,8 @@ func parseManifestName(name string) (partition int, task protocol.TaskID, ok boo
 	return partition, protocol.TaskID(id), isManifest && partitionErr == nil && taskErr == nil
 }
 
-// errNotOurs means that a file does not hold what a save would have put there.
-var errNotOurs = errors.New("the file is damaged, or no save wrote it")
+// errUnrecognized means that a file does not hold what a save would have written there.
+var errUnrecognized = errors.New("the file is damaged, or no save wrote it")
 
 type stored interface{ manifest | result | journal }
 
@@ -105,7 +109,8 @@ func encodeStored[T stored](value *T) []byte {
 	return append(data, '\n')
 }
 
-// readStored also describes the file when its content is errNotOurs.
+// readStored reads and decodes a file, and also returns the version that it read. It returns that version
+// with errUnrecognized too, so that the caller can tell a foreign file from a missing one.
 func readStored[T stored](ctx context.Context, fsys storage.FS, file storage.File) (*T, storage.File, error) {
 	data, file, err := storage.ReadFile(ctx, fsys, file)
 	if err != nil {
@@ -122,5 +127,5 @@ func readStored[T stored](ctx context.Context, fsys storage.FS, file storage.Fil
 			return value, file, nil
 		}
 	}
-	return nil, file, fmt.Errorf("%s: %w", file.Path, errNotOurs)
+	return nil, file, fmt.Errorf("%s: %w", file.Path, errUnrecognized)
 }

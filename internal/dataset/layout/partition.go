@@ -16,7 +16,8 @@ const (
 	escapedCharacters = "\"#%'*/:=?\\{}[]^<>|"
 )
 
-// FolderNames gives the part before the = of each level of folders.
+// FolderNames returns the NAME in NAME=VALUE for each partitionBy field. A leading _ or . is escaped,
+// because readers would skip the folder.
 func FolderNames(fields []dag.Field) []string {
 	var names []string
 	for _, field := range fields {
@@ -41,7 +42,8 @@ func AppendFolder(dst []byte, name string, value []byte) []byte {
 	return appendEscaped(dst, value)
 }
 
-// appendEscaped percent-encodes what could leave a folder, or trouble a file system.
+// appendEscaped percent-encodes the bytes that would change the meaning of a path, or that some file
+// system refuses.
 func appendEscaped(dst, text []byte) []byte {
 	for len(text) > 0 {
 		r, n := utf8.DecodeRune(text)

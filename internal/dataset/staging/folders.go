@@ -18,15 +18,17 @@ import (
 const (
 	// maxNameBytes is the longest name on common file systems.
 	maxNameBytes = 255
-	// maxFolders bounds the folders of one partition. More means a field that is nearly unique.
+	// maxFolders bounds the folders of one partition. More than that suggests a field that is nearly
+	// unique.
 	maxFolders = 100_000
-	// Records are held in a quarter of the budget: buffers grow past what they hold, and the file
-	// being written needs room too.
-	heldShare    = 4
-	minHeldBytes = 64 << 10
+	// The sorter holds records in only a quarter of the memory budget, because buffers grow beyond what
+	// they hold, and the file that is being written needs memory too.
+	heldMemoryDivisor = 4
+	minHeldBytes      = 64 << 10
 )
 
-// folderSorter groups records by folder, keeping their order, in bounded memory and one scratch file.
+// folderSorter groups records by their partitionBy folder, and keeps their order within each folder. When
+// the records in memory exceed its limit, it moves them all to one scratch file.
 type folderSorter struct {
 	fields  *fileformat.FieldTracker
 	levels  []string
@@ -39,13 +41,15 @@ type folderSorter struct {
 	spilled     int64
 }
 
-// folderRecords holds a folder's latest records. The earlier ones are a chain of runs in the scratch
-// file, each followed by the place of the run before it, so that memory does not grow with spills.
+// folderRecords holds the records of one folder that are still in memory. The earlier ones lie in runs in
+// the scratch file. Each run is followed by the offset and length of the folder's previous run, so only
+// the last run has to be remembered here, however often the sorter spills.
 type folderRecords struct {
 	records []byte
 	last    run
 }
 
+// run is the place in the scratch file of the records that one spill wrote for one folder.
 type run struct{ offset, length int64 }
 
 const runLinkBytes = 16
@@ -53,7 +57,7 @@ const runLinkBytes = 16
 func newFolderSorter(fields []dag.Field, memory int64, tempDir func() (string, error)) *folderSorter {
 	return &folderSorter{
 		fields: fileformat.NewFieldTracker(fields), levels: layout.FolderNames(fields), folders: map[string]*folderRecords{},
-		limit: max(memory/heldShare, minHeldBytes), tempDir: tempDir,
+		limit: max(memory/heldMemoryDivisor, minHeldBytes), tempDir: tempDir,
 	}
 }
 
@@ -133,8 +137,8 @@ func (s *folderSorter) spill() error {
 
 func (s *folderSorter) names() []string { return slices.Sorted(maps.Keys(s.folders)) }
 
-// drain writes a folder's records to a record stream, and forgets them.
-func (s *folderSorter) drain(name string, out io.Writer) error {
+// writeFolder writes a folder's records to a record stream, in their original order, and frees them.
+func (s *folderSorter) writeFolder(name string, out io.Writer) error {
 	folder := s.folders[name]
 	delete(s.folders, name)
 	var runs []run

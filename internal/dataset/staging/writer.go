@@ -145,7 +145,7 @@ func (w *Writer) writeFolders() error {
 		if err := w.beginFile(folder); err != nil {
 			return err
 		}
-		if err := w.sorter.drain(folder, w.encoder); err != nil {
+		if err := w.sorter.writeFolder(folder, w.encoder); err != nil {
 			return err
 		}
 		if err := w.endFile(); err != nil {

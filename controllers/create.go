@@ -14,19 +14,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"dagjob.dev/dagjob/controllers/podspec"
+	"dagjob.dev/dagjob/controllers/podstate"
 	"dagjob.dev/dagjob/internal/fault"
 )
 
 const (
-	// A refused pod is tried again soon, as a new namespace's account and quota take a moment.
+	// A refused pod is soon tried again, because Kubernetes takes a moment to set up a new namespace's
+	// service account and quota. The delay doubles with each refusal.
 	firstRefusalDelay, maxRefusalDelay = 250 * time.Millisecond, 8 * time.Second
 	// pacingDelay is the wait when all DAGJobs together have used up the rate of creation.
 	pacingDelay = 100 * time.Millisecond
-	// quotaNews is how long one DAGJob's refusal stands in for the retries of its neighbours.
-	quotaNews = 200 * time.Millisecond
+	// quotaRefusalTTL is how long after a quota has refused a pod the other DAGJobs of that namespace
+	// postpone their retries.
+	quotaRefusalTTL = 200 * time.Millisecond
 )
 
-// fullQuotas keeps hundreds of DAGJobs that wait at one quota from all asking the API server.
+// fullQuotas remembers when each namespace's quota last refused a pod. Without it, hundreds of DAGJobs that
+// wait for one quota would each keep asking the API server.
 type fullQuotas struct {
 	mu      sync.Mutex
 	refused map[string]time.Time
@@ -35,7 +39,7 @@ type fullQuotas struct {
 func (q *fullQuotas) noteRefusal(namespace string, now time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	maps.DeleteFunc(q.refused, func(_ string, at time.Time) bool { return now.Sub(at) >= quotaNews })
+	maps.DeleteFunc(q.refused, func(_ string, at time.Time) bool { return now.Sub(at) >= quotaRefusalTTL })
 	if q.refused == nil {
 		q.refused = map[string]time.Time{}
 	}
@@ -45,10 +49,11 @@ func (q *fullQuotas) noteRefusal(namespace string, now time.Time) {
 func (q *fullQuotas) justRefused(namespace string, now time.Time) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return now.Sub(q.refused[namespace]) < quotaNews
+	return now.Sub(q.refused[namespace]) < quotaRefusalTTL
 }
 
-// createPods creates the members' pods in order. One refusal holds back all pods of its kind.
+// createPods creates the pods of the absent members, in order. When the API server refuses a pod, all pods
+// of the same kind wait for the next retry.
 func (p *pass) createPods(ctx context.Context, run *run, absent []*member, avoid []string) {
 	fleet := &run.fleet
 	avoid = slices.Concat(avoid, slices.Sorted(maps.Keys(fleet.suspects)))
@@ -57,35 +62,37 @@ func (p *pass) createPods(ctx context.Context, run *run, absent []*member, avoid
 		kind := podKind{m.Pool, m.Keeper}
 		switch held := fleet.refusals[kind]; {
 		case held != nil && p.now().Before(held.retry):
-		case held != nil && held.reason == fault.QuotaExceeded && !held.retry.IsZero() && p.quotas.justRefused(p.key.Namespace, p.now()):
-			// At random, or the same neighbour would come first every time.
+		case held != nil && held.Reason == fault.QuotaExceeded && !held.retry.IsZero() && p.quotas.justRefused(p.key.Namespace, p.now()):
+			// The delay is random, as otherwise the same DAGJob would always retry first and take all freed
+			// quota.
 			held.retry = p.now().Add(wait.Jitter(held.delay/2, 1))
 		case budget == 0:
 			p.after(0)
 		case held == nil && !p.creations.AllowN(p.now(), 1):
-			// A retry is paced by its own delay, so that DAGJobs stuck at one quota hold up no others.
+			// Only first tries count against the shared rate. Retries have their own delay, so DAGJobs that
+			// wait for a full quota do not slow down the others.
 			p.after(pacingDelay)
 		default:
 			budget--
 			found := p.createPod(ctx, run, m, avoid)
-			if found.reason == fault.QuotaExceeded {
+			if found.Reason == fault.QuotaExceeded {
 				p.quotas.noteRefusal(p.key.Namespace, p.now())
 			}
 			fleet.noteOutcome(kind, found, p.now())
 		}
 		if held := fleet.refusals[kind]; held != nil {
-			run.block(m, held.obstacle)
+			run.block(m, held.Obstacle)
 			if p.now().Before(held.retry) {
 				p.at(held.retry)
 			}
 		} else if m.pod != "" {
-			run.block(m, obstacle{})
+			run.block(m, podstate.Obstacle{})
 		}
 	}
 }
 
-func (f *fleet) noteOutcome(kind podKind, found obstacle, now time.Time) {
-	if found.reason == "" {
+func (f *fleet) noteOutcome(kind podKind, found podstate.Obstacle, now time.Time) {
+	if found.Reason == "" {
 		delete(f.refusals, kind)
 		return
 	}
@@ -93,40 +100,42 @@ func (f *fleet) noteOutcome(kind podKind, found obstacle, now time.Time) {
 	if last := f.refusals[kind]; last != nil {
 		delay = min(2*last.delay, maxRefusalDelay)
 	}
-	f.refusals[kind] = &refusal{obstacle: found, delay: delay, retry: now.Add(delay)}
+	f.refusals[kind] = &refusal{Obstacle: found, delay: delay, retry: now.Add(delay)}
 }
 
-func (p *pass) createPod(ctx context.Context, run *run, m *member, avoid []string) obstacle {
-	if err := p.survey(ctx, run); err != nil {
-		return refusalOf(err)
+func (p *pass) createPod(ctx context.Context, run *run, m *member, avoid []string) podstate.Obstacle {
+	if err := p.inspectNamespace(ctx, run); err != nil {
+		return podstate.RefusalOf(err)
 	}
 	pod := run.builder.Executor(m.Executor, avoid)
-	// A pod made before its claim might miss the rule that keeps it on the claim's node.
+	// The pod's node affinity depends on the access modes of its claims, so the pod is not created until
+	// every claim exists.
 	for _, claim := range podspec.Claims(&pod.Spec) {
 		if _, exists := run.builder.SingleNode[claim]; !exists {
-			run.fleet.surveyed = false
-			return obstacle{fault.MissingReference, fmt.Sprintf("persistentvolumeclaim %q not found", claim), true}
+			run.fleet.namespaceInspected = false
+			return podstate.Obstacle{Reason: fault.MissingReference, Message: fmt.Sprintf("persistentvolumeclaim %q not found", claim), Hopeless: true}
 		}
 	}
 	err := p.client.Create(ctx, pod)
-	if wantsLimits(err) && !run.builder.NeedsLimits {
+	if podstate.WantsLimits(err) && !run.builder.NeedsLimits {
 		run.builder.NeedsLimits = true
 		return p.createPod(ctx, run, m, avoid)
 	}
 	if client.IgnoreAlreadyExists(err) != nil {
-		return refusalOf(err)
+		return podstate.RefusalOf(err)
 	}
 	m.pod, m.since = pod.Name, p.now()
 	if err == nil {
-		run.fleet.door.expect(m.ID, pod.UID)
+		run.fleet.connections.expect(m.ID, pod.UID)
 	}
 	p.after(cacheLag)
-	return obstacle{}
+	return podstate.Obstacle{}
 }
 
-// survey looks up, once, what in the namespace bears on the pods.
-func (p *pass) survey(ctx context.Context, run *run) error {
-	if run.fleet.surveyed {
+// inspectNamespace reads the claims, service accounts and limit ranges that affect how the pods are built.
+// It does nothing if the run already has the result.
+func (p *pass) inspectNamespace(ctx context.Context, run *run) error {
+	if run.fleet.namespaceInspected {
 		return nil
 	}
 	found := podspec.Surroundings{
@@ -151,7 +160,7 @@ func (p *pass) survey(ctx context.Context, run *run) error {
 		found.DefaultsMemory, err = p.defaultsMemory(ctx)
 	}
 	if err == nil {
-		run.builder.Surroundings, run.fleet.surveyed = found, true
+		run.builder.Surroundings, run.fleet.namespaceInspected = found, true
 	}
 	return err
 }

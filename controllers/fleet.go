@@ -4,92 +4,97 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/types"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/controllers/podstate"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/scheduler"
 )
 
-// fleet is a run's memory of its pods. It is what keeps a lagging cache from causing a second
-// pod for one executor, or a false loss.
+// fleet is what a run remembers about its pods. The cache lags behind the API server, so without this memory
+// the reconciler could create a second pod for one executor, or report a new pod as lost.
 type fleet struct {
 	members map[protocol.ExecutorID]*member
-	// refusals holds back each kind of pod that could not be created.
+	// refusals records, for each kind of pod that could not be created, why and when to try again.
 	refusals map[podKind]*refusal
-	// inquiries holds, by pool, what the Events of a slow pod last said.
-	inquiries map[int]inquiry
+	// eventChecks holds, by pool, what the Events of a slow pod last said.
+	eventChecks map[int]eventCheck
 	// suspects holds the nodes that may be dead, each with the time when that was noticed.
 	suspects map[string]time.Time
-	// pods is the number of pods in the last pass. When it falls, quota has come free.
+	// pods is the number of pods that the last pass saw. When the number falls, quota has been freed, so
+	// refused pods are tried again at once.
 	pods int
-	// surveyed is set once the namespace has been looked at.
-	surveyed bool
-	door     *door
+	// namespaceInspected is set while the result of inspectNamespace is up to date.
+	namespaceInspected bool
+	connections        *connectionTable
 }
 
 type podKind struct {
-	pool   int
-	keeper bool
+	pool        int
+	blockHolder bool
 }
 
 type refusal struct {
-	obstacle
+	podstate.Obstacle
 	delay time.Duration
 	retry time.Time
 }
 
-type inquiry struct {
-	obstacle
+type eventCheck struct {
+	podstate.Obstacle
 	made time.Time
 }
 
-// member is an executor that the scheduler wants.
+// member is an executor that the scheduler wants, with what is known about its pod.
 type member struct {
 	scheduler.Executor
-	// pod is empty until the pod has been created, and since says when that was.
+	// pod is the pod's name, or empty until it has been created. since is when the pod was last known to
+	// exist.
 	pod   string
 	since time.Time
 	// seen is set once the cache has shown the pod.
 	seen bool
-	// adopted marks a pod of an earlier epoch; outdated, one made before its pool was changed.
+	// adopted is set if an earlier epoch created the pod. outdated is set if the pod's pool has been changed
+	// since the pod was created.
 	adopted, outdated bool
-	// placed and running say when the pod was first seen on a node, and its executor started.
+	// placed is when the pod was first seen on a node, and running is when its executor's container was
+	// first seen running.
 	placed, running time.Time
 	node            string
 
-	// The rest is what the driver has been told.
-	blocked       obstacle
+	// These fields record what the driver has been told, so that each change is sent once.
+	blocked       podstate.Obstacle
 	leaving, lost bool
 }
 
 func newFleet() fleet {
 	return fleet{
-		members: map[protocol.ExecutorID]*member{}, refusals: map[podKind]*refusal{}, inquiries: map[int]inquiry{},
-		suspects: map[string]time.Time{}, door: &door{passes: map[protocol.ExecutorID]doorPass{}},
+		members: map[protocol.ExecutorID]*member{}, refusals: map[podKind]*refusal{}, eventChecks: map[int]eventCheck{},
+		suspects: map[string]time.Time{}, connections: &connectionTable{byExecutor: map[protocol.ExecutorID]connection{}},
 	}
 }
 
-// adopt makes members of the pods that an earlier epoch left, ended ones too, so that no id is used twice.
+// adopt makes a member of each pod that an earlier epoch left. It includes pods that have ended, so that the
+// scheduler never gives their executor ids to new pods.
 func (r *run) adopt(pods []corev1.Pod, now time.Time) []scheduler.Executor {
 	var existing []scheduler.Executor
 	for i := range pods {
 		if executor, _, ok := r.builder.Identify(&pods[i]); ok {
 			existing = append(existing, executor)
 			r.fleet.members[executor.ID] = &member{Executor: executor, pod: pods[i].Name, since: now, seen: true, adopted: true}
-			r.fleet.door.expect(executor.ID, pods[i].UID)
+			r.fleet.connections.expect(executor.ID, pods[i].UID)
 		}
 	}
 	slices.SortFunc(existing, func(a, b scheduler.Executor) int { return cmp.Compare(a.ID, b.ID) })
 	return existing
 }
 
-// changePools takes new resources and templates, which may be just what a waiting pod lacked.
+// changePools applies new resources and templates. It retries refused pods at once, since the change may
+// remove the cause of the refusal.
 func (r *run) changePools(pools []v1alpha1.Pool) {
 	changed := make([]bool, len(pools))
 	for i, old := range r.builder.Pools {
@@ -98,7 +103,7 @@ func (r *run) changePools(pools []v1alpha1.Pool) {
 	for _, m := range r.fleet.members {
 		m.outdated = m.outdated || m.pod != "" && changed[m.Pool]
 	}
-	r.builder.Pools, r.fleet.surveyed = pools, false
+	r.builder.Pools, r.fleet.namespaceInspected = pools, false
 	r.fleet.retryRefusals()
 }
 
@@ -109,86 +114,43 @@ func (f *fleet) retryRefusals() {
 }
 
 const (
-	// suspicion lasts until Kubernetes itself has noticed a dead node, with time to spare.
-	suspicion = 2 * time.Minute
-	// silence tells an executor that was dropped for missing its heartbeats from one told to exit.
-	silence = scheduler.SilentGrace / 2
+	// suspectDuration is how long new pods avoid a node that may be dead. By then Kubernetes itself has
+	// noticed whether it is.
+	suspectDuration = 2 * time.Minute
+	// minSilence is how long an executor must have been disconnected, when the scheduler drops it, for its
+	// node to become suspect. An executor that was told to exit is dropped sooner than that.
+	minSilence = scheduler.SilentGrace / 2
 )
 
-// follow makes the members those of the snapshot.
+// follow adds and removes members until they match the executors that the scheduler wants. If a removed
+// executor had gone silent, its node becomes suspect.
 func (f *fleet) follow(wanted []scheduler.Executor, now time.Time) {
 	for id, m := range f.members {
 		_, stays := slices.BinarySearchFunc(wanted, id, func(e scheduler.Executor, id protocol.ExecutorID) int { return cmp.Compare(e.ID, id) })
 		if stays {
 			continue
 		}
-		if since := m.silentSince(f.door.pass(id)); !m.lost && !m.leaving && m.node != "" && !since.IsZero() && now.Sub(since) > silence {
+		if since := m.silentSince(f.connections.get(id)); !m.lost && !m.leaving && m.node != "" && !since.IsZero() && now.Sub(since) > minSilence {
 			f.suspects[m.node] = now
 		}
 		delete(f.members, id)
-		f.door.drop(id)
+		f.connections.drop(id)
 	}
 	for _, executor := range wanted {
 		if f.members[executor.ID] == nil {
 			f.members[executor.ID] = &member{Executor: executor}
 		}
 	}
-	maps.DeleteFunc(f.suspects, func(_ string, since time.Time) bool { return now.Sub(since) > suspicion })
+	maps.DeleteFunc(f.suspects, func(_ string, since time.Time) bool { return now.Sub(since) > suspectDuration })
 }
 
-// silentSince is zero unless an executor that should be connected is not.
-func (m *member) silentSince(pass doorPass) time.Time {
-	if m.adopted && !pass.used {
-		// Its node may have died together with the last leader.
+// silentSince returns the time since which the executor should have been connected but was not. It returns
+// zero if the executor is connected or has yet to start.
+func (m *member) silentSince(conn connection) time.Time {
+	if m.adopted && !conn.admitted {
+		// The executor has not reconnected since the take-over. Its node may be the one on which the
+		// previous leader died.
 		return m.running
 	}
-	return pass.broke
-}
-
-// door is the part of a fleet that the gateway shares: which pod may speak as which executor.
-type door struct {
-	mu     sync.Mutex
-	passes map[protocol.ExecutorID]doorPass
-}
-
-type doorPass struct {
-	pod types.UID
-	// used is set once the executor has been let in.
-	used bool
-	// streams counts its open streams, and broke is when the last one ended, or zero while it has any.
-	streams int
-	broke   time.Time
-}
-
-func (d *door) pass(id protocol.ExecutorID) doorPass {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.passes[id]
-}
-
-func (d *door) expect(id protocol.ExecutorID, pod types.UID) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.passes[id] = doorPass{pod: pod}
-}
-
-func (d *door) drop(id protocol.ExecutorID) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.passes, id)
-}
-
-// count notes that a stream has opened (+1) or ended (-1).
-func (d *door) count(id protocol.ExecutorID, change int, now time.Time) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	pass, ok := d.passes[id]
-	if !ok {
-		return
-	}
-	pass.used, pass.streams, pass.broke = true, pass.streams+change, time.Time{}
-	if pass.streams == 0 {
-		pass.broke = now
-	}
-	d.passes[id] = pass
+	return conn.closedAt
 }

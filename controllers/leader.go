@@ -19,9 +19,11 @@ import (
 
 const (
 	identitySecret = "dagjob-identity"
-	// seedKey carries the version of what gateway.NewIdentity derives.
+	// seedKey is the seed's key in the Secret. Its suffix is the version of the derivation in
+	// gateway.NewIdentity.
 	seedKey = "seed.v1"
-	// relabelInterval is how soon a leader's label is mended after a failed call or somebody's edit.
+	// relabelInterval is how often the leader checks its label, which a failed call or somebody's edit may
+	// have left wrong.
 	relabelInterval = 5 * time.Second
 )
 
@@ -47,12 +49,13 @@ func LoadIdentity(ctx context.Context, secrets corev1client.SecretInterface) (*g
 
 // LeaderLabel points the operator's Service at the leader, without making readiness depend on leadership.
 type LeaderLabel struct {
-	// Pods is for the operator's namespace, and Pod names this process's own.
+	// Pods is a client for the operator's namespace, and Pod is the name of this process's pod.
 	Pods corev1client.PodInterface
 	Pod  string
 }
 
-// Drop removes the label from this pod, where the container before this one may have left it.
+// Drop removes the label from this pod. The label is still there if the container restarted while it was the
+// leader.
 func (l LeaderLabel) Drop(ctx context.Context) error { return l.set(ctx, l.Pod, "null") }
 
 // Start keeps the label on this pod, and on no other, for as long as it leads.

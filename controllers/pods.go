@@ -7,10 +7,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"dagjob.dev/dagjob/controllers/podstate"
+	"dagjob.dev/dagjob/controllers/sweeper"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/scheduler"
@@ -19,18 +20,20 @@ import (
 const (
 	// cacheLag is how long a new pod may be missing from the cache before we ask the API server.
 	cacheLag = 2 * time.Second
-	// slowStart is when a pod that is placed but has not started is worth a look at its Events, and how often.
+	// slowStart is how long a pod may be on a node without starting before its Events are read. It is also
+	// the interval between such reads.
 	slowStart = 4 * time.Second
-	// connectPatience is how long a running executor may take to reach us before that is reported.
-	connectPatience = 10 * time.Second
-	// suspectPatience is how long a node that may be dead has to acknowledge a pod.
-	suspectPatience = 5 * time.Second
-	// dismissalSeconds replaces the default grace period for an executor that has been told to exit,
+	// connectTimeout is how long a running executor may take to reach us before that is reported.
+	connectTimeout = 10 * time.Second
+	// suspectNodeTimeout is how long a node that may be dead has to acknowledge a pod.
+	suspectNodeTimeout = 5 * time.Second
+	// exitGraceSeconds replaces the default grace period for an executor that has been told to exit,
 	// so that a sidecar that ignores SIGTERM does not hold the quota.
-	dismissalSeconds = 2
+	exitGraceSeconds = 2
 	// abandonAfter is how long past its grace period a pod may stay before its node is taken for dead.
 	abandonAfter = 30 * time.Second
-	// changesPerPass bounds the creations, and the deletions, of one pass, so that the status keeps moving.
+	// changesPerPass bounds how many pods one pass creates, and how many it deletes, so that these calls do
+	// not delay the status for long.
 	changesPerPass = 20
 )
 
@@ -47,7 +50,8 @@ func (p *pass) syncPods(ctx context.Context, run *run, snapshot *scheduler.Snaps
 		pod := &p.pods[i]
 		if executor, epoch, ok := run.builder.Identify(pod); ok {
 			pods[executor.ID] = pod
-			// A later epoch's pod is that of a new leader, of whom we are about to hear.
+			// A pod of a later epoch belongs to a new leader, so it is kept. This operator will soon find
+			// that it has been deposed.
 			keep[pod.Name] = fleet.members[executor.ID] != nil || epoch > run.builder.Epoch
 		}
 	}
@@ -61,17 +65,18 @@ func (p *pass) syncPods(ctx context.Context, run *run, snapshot *scheduler.Snaps
 		case m.pod == "":
 			absent = append(absent, m)
 		default:
-			errs = append(errs, p.search(ctx, run, m))
+			errs = append(errs, p.findUncachedPod(ctx, run, m))
 		}
 	}
 	p.createPods(ctx, run, absent, snapshot.AvoidNodes)
 	return errors.Join(append(errs, p.removePods(ctx, keep), p.recordSweep(ctx, run))...)
 }
 
-// search is for a member whose pod the cache does not show.
-func (p *pass) search(ctx context.Context, run *run, m *member) error {
+// findUncachedPod handles a member whose pod is not in the cache. If the cache has shown the pod before, the
+// pod was deleted. Otherwise the cache may be behind, so after cacheLag the API server is asked.
+func (p *pass) findUncachedPod(ctx context.Context, run *run, m *member) error {
 	if m.seen {
-		p.lose(run, m, loss{message: "pod " + m.pod + " was deleted"})
+		p.lose(run, m, podstate.Loss{Message: "pod " + m.pod + " was deleted"})
 		return nil
 	}
 	if due := m.since.Add(cacheLag); p.now().Before(due) {
@@ -84,7 +89,7 @@ func (p *pass) search(ctx context.Context, run *run, m *member) error {
 		return err
 	}
 	if _, _, ours := run.builder.Identify(pod); !ours {
-		p.lose(run, m, loss{message: "pod " + m.pod + " was deleted, or is not this DAGJob's"})
+		p.lose(run, m, podstate.Loss{Message: "pod " + m.pod + " was deleted, or is not this DAGJob's"})
 		return nil
 	}
 	m.since = p.now()
@@ -93,31 +98,31 @@ func (p *pass) search(ctx context.Context, run *run, m *member) error {
 }
 
 func (p *pass) observe(ctx context.Context, run *run, m *member, pod *corev1.Pod) {
-	door := run.fleet.door
-	if executor, _, _ := run.builder.Identify(pod); door.pass(m.ID).pod == "" && executor == m.Executor {
-		// It was created although the answer never came.
+	connections := run.fleet.connections
+	if executor, _, _ := run.builder.Identify(pod); connections.get(m.ID).pod == "" && executor == m.Executor {
+		// An earlier Create call made this pod, although the call seemed to fail.
 		m.pod = pod.Name
-		door.expect(m.ID, pod.UID)
+		connections.expect(m.ID, pod.UID)
 	}
 	m.seen, m.node = true, pod.Spec.NodeName
-	pass := door.pass(m.ID)
-	if pass.pod != pod.UID {
-		p.lose(run, m, loss{message: "another pod has taken the name " + pod.Name})
+	conn := connections.get(m.ID)
+	if conn.pod != pod.UID {
+		p.lose(run, m, podstate.Loss{Message: "another pod has taken the name " + pod.Name})
 		return
 	}
-	if lost := lossOf(pod); lost != nil {
+	if lost := podstate.LossOf(pod); lost != nil {
 		p.lose(run, m, *lost)
 		return
 	}
-	if disrupted := disruption(pod); disrupted != "" && !pass.used && !m.adopted {
-		p.lose(run, m, loss{message: "pod " + pod.Name + " was taken away: " + disrupted})
+	if disrupted := podstate.Disruption(pod); disrupted != "" && !conn.admitted && !m.adopted {
+		p.lose(run, m, podstate.Loss{Message: "pod " + pod.Name + " was taken away: " + disrupted})
 		return
 	} else if disrupted != "" && !m.leaving {
 		m.leaving = true
 		run.driver.Send(scheduler.ExecutorLeaving{Executor: m.ID})
 	}
-	if pass.used {
-		run.block(m, obstacle{})
+	if conn.admitted {
+		run.block(m, podstate.Obstacle{})
 	} else {
 		p.observeStart(ctx, run, m, pod)
 	}
@@ -130,59 +135,60 @@ func (p *pass) observeStart(ctx context.Context, run *run, m *member, pod *corev
 	if m.placed.IsZero() && m.node != "" {
 		m.placed = now
 	}
-	if m.running.IsZero() && executorState(pod).Running != nil {
+	if m.running.IsZero() && podstate.ExecutorState(pod).Running != nil {
 		m.running = now
 	}
 	_, suspect := run.fleet.suspects[m.node]
-	found := obstacleOf(pod)
+	found := podstate.ObstacleOf(pod)
 	switch {
-	case !m.running.IsZero() && now.Sub(m.running) < connectPatience:
-		found = obstacle{}
+	case !m.running.IsZero() && now.Sub(m.running) < connectTimeout:
+		found = podstate.Obstacle{}
 	case !m.running.IsZero():
 		message := fmt.Sprintf("pod %s has started but not reached the operator at %s; check its log, its node %s, DNS and network policies",
 			pod.Name, p.Pods.Driver, m.node)
-		found = obstacle{fault.OperatorUnreachable, message, true}
+		found = podstate.Obstacle{Reason: fault.OperatorUnreachable, Message: message, Hopeless: true}
 	case m.outdated:
-		p.lose(run, m, loss{message: "pod " + pod.Name + " had not started when its pool was changed"})
+		p.lose(run, m, podstate.Loss{Message: "pod " + pod.Name + " had not started when its pool was changed"})
 		return
-	case suspect && pod.Status.StartTime == nil && now.Sub(m.placed) > suspectPatience:
-		p.lose(run, m, loss{message: fmt.Sprintf("pod %s was placed on node %s, which does not answer", pod.Name, m.node)})
+	case suspect && pod.Status.StartTime == nil && now.Sub(m.placed) > suspectNodeTimeout:
+		p.lose(run, m, podstate.Loss{Message: fmt.Sprintf("pod %s was placed on node %s, which does not answer", pod.Name, m.node)})
 		return
-	case found.reason == "" && m.node != "" && now.Sub(m.placed) >= slowStart:
-		found = p.inquire(ctx, run, m.Pool, pod)
+	case found.Reason == "" && m.node != "" && now.Sub(m.placed) >= slowStart:
+		found = p.checkEvents(ctx, run, m.Pool, pod)
 	}
-	if found.reason == "" && m.adopted && m.running.IsZero() {
-		// So that recovery does not take it for lost.
-		found = obstacle{reason: fault.StartingExecutors, message: "pod " + pod.Name + " is starting"}
+	if found.Reason == "" && m.adopted && m.running.IsZero() {
+		// Reporting the pod as starting keeps the scheduler's recovery from counting its executor as lost.
+		found = podstate.Obstacle{Reason: fault.StartingExecutors, Message: "pod " + pod.Name + " is starting"}
 	}
 	run.block(m, found)
 }
 
-// inquire reads one slow pod's Events on behalf of its pool, so that the calls do not grow with the pods.
-func (p *pass) inquire(ctx context.Context, run *run, pool int, pod *corev1.Pod) obstacle {
-	last := run.fleet.inquiries[pool]
+// checkEvents reads the Events of one slow pod and uses the result for the pod's whole pool, so that the
+// number of API calls does not grow with the number of pods.
+func (p *pass) checkEvents(ctx context.Context, run *run, pool int, pod *corev1.Pod) podstate.Obstacle {
+	last := run.fleet.eventChecks[pool]
 	if p.now().Sub(last.made) < slowStart {
-		return last.obstacle
+		return last.Obstacle
 	}
 	var events corev1.EventList
 	about := client.MatchingFields{"involvedObject.uid": string(pod.UID)}
 	if err := p.live.List(ctx, &events, client.InNamespace(pod.Namespace), about); err == nil {
-		last.obstacle = obstacleInEvents(events.Items)
+		last.Obstacle = podstate.ObstacleInEvents(events.Items)
 	}
-	run.fleet.inquiries[pool] = inquiry{last.obstacle, p.now()}
-	return last.obstacle
+	run.fleet.eventChecks[pool] = eventCheck{last.Obstacle, p.now()}
+	return last.Obstacle
 }
 
-func (p *pass) lose(run *run, m *member, lost loss) {
+func (p *pass) lose(run *run, m *member, lost podstate.Loss) {
 	m.lost = true
-	run.driver.Send(scheduler.ExecutorLost{Executor: m.ID, Blame: lost.blame, Message: lost.message})
-	p.warn("ExecutorLost", fmt.Sprintf("Executor %d: %s", m.ID, lost.message))
+	run.driver.Send(scheduler.ExecutorLost{Executor: m.ID, Blame: lost.Blame, Message: lost.Message})
+	p.warn("ExecutorLost", fmt.Sprintf("Executor %d: %s", m.ID, lost.Message))
 }
 
-func (r *run) block(m *member, found obstacle) {
+func (r *run) block(m *member, found podstate.Obstacle) {
 	if found != m.blocked {
 		m.blocked = found
-		r.driver.Send(scheduler.ExecutorBlocked{Executor: m.ID, Reason: found.reason, Message: found.message, Hopeless: found.hopeless})
+		r.driver.Send(scheduler.ExecutorBlocked{Executor: m.ID, Reason: found.Reason, Message: found.Message, Hopeless: found.Hopeless})
 	}
 }
 
@@ -193,7 +199,7 @@ func (p *pass) removePods(ctx context.Context, keep map[string]bool) error {
 		pod := &p.pods[i]
 		grace := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 		if grace == corev1.DefaultTerminationGracePeriodSeconds {
-			grace = dismissalSeconds
+			grace = exitGraceSeconds
 		}
 		switch {
 		case keep[pod.Name]:
@@ -203,27 +209,37 @@ func (p *pass) removePods(ctx context.Context, keep map[string]bool) error {
 			return nil
 		case pod.DeletionTimestamp == nil:
 		case ptr.Equal(pod.DeletionGracePeriodSeconds, ptr.To[int64](0)):
-			// Only somebody's finalizer holds it.
+			// The pod has already been deleted by force, and remains only because it has a finalizer.
 			continue
 		case p.now().Before(pod.DeletionTimestamp.Add(abandonAfter)):
 			p.at(pod.DeletionTimestamp.Add(abandonAfter))
 			continue
 		default:
-			// Should it still run, it can do no harm: its id is never admitted again.
+			// The pod's node does not answer, so the pod is deleted by force. If its executor still runs it
+			// can do no harm, because its id is never admitted again.
 			grace = 0
 		}
 		deleted++
-		if err := deletePod(ctx, p.client, pod, grace); err != nil {
+		if err := podstate.Delete(ctx, p.client, pod, grace); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func deletePod(ctx context.Context, c client.Writer, pod *corev1.Pod, graceSeconds int64) error {
-	err := c.Delete(ctx, pod.DeepCopy(), client.GracePeriodSeconds(graceSeconds), client.Preconditions{UID: &pod.UID})
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+// recordSweep schedules the clean-up of the DAGJob's files as soon as it has a pod that might write any.
+func (p *pass) recordSweep(ctx context.Context, run *run) error {
+	if run.sweepRecorded || len(p.pods) == 0 {
 		return nil
 	}
-	return err
+	if err := p.inspectNamespace(ctx, run); err != nil {
+		return err
+	}
+	for _, pod := range run.builder.Sweepers(run.plan) {
+		if err := sweeper.Schedule(ctx, p.client, p.Namespace, pod, run.plan.Store != ""); err != nil {
+			return fmt.Errorf("recording the clean-up: %w", err)
+		}
+	}
+	run.sweepRecorded = true
+	return nil
 }

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -10,8 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"dagjob.dev/dagjob/controllers/podspec"
+	"dagjob.dev/dagjob/controllers/stored"
 	"dagjob.dev/dagjob/internal/gateway"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/scheduler"
@@ -185,7 +188,7 @@ func TestStartThatHangsIsExplained(t *testing.T) {
 	}))
 	w.equal("a long pull once it is mended", after(slowStart), "blocked 1")
 	w.place(w.pods()[0], "node1", runningStatus)
-	w.equal("no connection", after(connectPatience), "blocked 1OperatorUnreachable")
+	w.equal("no connection", after(connectTimeout), "blocked 1OperatorUnreachable")
 	w.dial(1, w.pods()[0])
 	w.equal("connected", after(time.Hour), "blocked 1")
 	w.place(w.pods()[0], "node1", runningStatus+"conditions: [{type: DisruptionTarget, status: 'True', reason: EvictionByEvictionAPI}]")
@@ -207,7 +210,7 @@ func TestNodeOfASilentExecutorIsAvoided(t *testing.T) {
 	w.place(w.pods()[1], "dead", "phase: Pending")
 	w.dial(1, w.pods()[0])
 	w.pass("job")
-	w.wait(suspectPatience + time.Second)
+	w.wait(suspectNodeTimeout + time.Second)
 	w.want(2, 3)
 	w.pass("job")
 	w.equal("the pod that the node never acknowledged", w.told(), "lost 2")
@@ -262,4 +265,23 @@ func TestOnlyTheExecutorsOwnPodIsAdmitted(t *testing.T) {
 	w.equal("after the take-over", try(uid, 1, "own"), "admitted")
 	w.finish("job", scheduler.Succeeded)
 	w.equal("after the end", try(uid, 1, "own"), "dismissed")
+}
+
+func TestTheSweepIsRecordedOnceThereIsAPod(t *testing.T) {
+	const saveSpec = "steps: [{name: a, items: [x]}, {name: out, from: [a], save: {path: 's3://bucket/out'}}]\n"
+	for store, args := range map[string]string{"": "", "store: {path: 's3://bucket/store'}": " --store s3://bucket/store"} {
+		w := started(t, saveSpec+store, 1)
+		w.pass("job")
+		w.pass("job")
+		var records corev1.ConfigMapList
+		w.must(w.api.List(t.Context(), &records, client.InNamespace("home"), client.MatchingFields{stored.ByUID: string(w.job("job").UID)}))
+		w.equal("records", len(records.Items), 1)
+		var record struct {
+			Store bool
+			Pod   corev1.Pod
+		}
+		w.must(json.Unmarshal([]byte(records.Items[0].Data["sweep.json"]), &record))
+		w.equal("has a store", record.Store, store != "")
+		w.equal("arguments", strings.Join(record.Pod.Spec.Containers[0].Args, " "), "sweep --uid "+string(w.job("job").UID)+args+" --save s3://bucket/out")
+	}
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/controllers/stored"
 	"dagjob.dev/dagjob/internal/driver"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/plan"
@@ -43,19 +44,22 @@ type Reconciler struct {
 type pass struct {
 	*Reconciler
 	key client.ObjectKey
-	job *storedJob
-	// pods holds the pods of any DAGJob of this name. They belong to the cache.
+	job *stored.Job
+	// pods holds the pods that any DAGJob of this name owns, including a deleted one. They belong to the
+	// cache and must not be changed.
 	pods []corev1.Pod
 	// again is how soon another pass is due even if nothing happens, or 0.
 	again time.Duration
 }
 
-// Reconcile brings a DAGJob's driver, pods and status into line.
+// Reconcile starts or stops a DAGJob's driver, and makes the pods and the status match the driver's
+// snapshot.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	p := &pass{Reconciler: r, key: request.NamespacedName, job: &storedJob{}}
+	p := &pass{Reconciler: r, key: request.NamespacedName, job: &stored.Job{}}
 	err := p.reconcile(ctx)
 	if apierrors.IsConflict(err) {
-		// The cache is behind, and will bring another pass as it catches up.
+		// The pass read an outdated DAGJob from the cache. The cache triggers another pass when it catches
+		// up.
 		p.after(time.Second)
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -65,7 +69,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 func (p *pass) reconcile(ctx context.Context) error {
 	var pods corev1.PodList
-	if err := p.client.List(ctx, &pods, client.InNamespace(p.key.Namespace), client.MatchingFields{byOwner: p.key.Name}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := p.client.List(ctx, &pods, client.InNamespace(p.key.Namespace), client.MatchingFields{stored.ByOwner: p.key.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	p.pods = pods.Items
@@ -76,18 +80,18 @@ func (p *pass) reconcile(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	seat := p.runs.seat(p.key, p.job.UID)
+	entry := p.runs.entry(p.key, p.job.UID)
 	switch {
 	case p.job.Status.Phase.Terminal():
-		p.runs.end(seat)
-		return errors.Join(p.removePods(ctx, nil), p.tendFinished(ctx))
-	case seat.run != nil:
-		return p.drive(ctx, seat)
-	case p.now().Before(seat.vacantUntil):
-		p.at(seat.vacantUntil)
+		p.runs.end(entry)
+		return errors.Join(p.removePods(ctx, nil), p.reconcileFinished(ctx))
+	case entry.run != nil:
+		return p.drive(ctx, entry)
+	case p.now().Before(entry.noTakeOverBefore):
+		p.at(entry.noTakeOverBefore)
 		return nil
 	default:
-		return p.takeOver(ctx, seat)
+		return p.takeOver(ctx, entry)
 	}
 }
 
@@ -100,49 +104,53 @@ func (p *pass) after(delay time.Duration) {
 
 func (p *pass) at(moment time.Time) { p.after(moment.Sub(p.now())) }
 
-func (p *pass) drive(ctx context.Context, seat *seat) error {
-	run := seat.run
-	if stored := p.job.Status.Driver; stored != nil && stored.Epoch > run.builder.Epoch {
-		p.yield(seat)
+// drive is the pass of a DAGJob that has a driver in this process.
+func (p *pass) drive(ctx context.Context, entry *jobEntry) error {
+	run := entry.run
+	if saved := p.job.Status.Driver; saved != nil && saved.Epoch > run.builder.Epoch {
+		p.stopDriving(entry)
 		return nil
 	}
 	p.reconfigure(run)
 	p.enforceStops(run)
 	snapshot := run.driver.Snapshot()
 	var podErr error
-	// A terminal status is stored before any pod goes, so that a restart in between finds the outcome.
+	// A finished run's pods are deleted only after its final status has been stored. If the operator
+	// restarts in between, it finds the outcome and does not run the DAGJob again.
 	if !snapshot.Phase.Terminal() {
 		podErr = p.syncPods(ctx, run, &snapshot)
 	}
 	err := p.record(ctx, run, &snapshot)
 	switch {
 	case errors.Is(err, errDeposed):
-		p.yield(seat)
+		p.stopDriving(entry)
 		return nil
 	case run.status.Phase.Terminal():
-		p.runs.end(seat)
+		p.runs.end(entry)
 		return p.removePods(ctx, nil)
 	}
 	return errors.Join(podErr, err)
 }
 
-// rivalWait outlasts a lease, by which time one of two leaders has stepped down.
-const rivalWait = 20 * time.Second
+// deposedWait is how long an operator that has lost a DAGJob to another waits before it may take the DAGJob
+// over again. It is longer than the leader's lease, so by then only one of the two still leads.
+const deposedWait = 20 * time.Second
 
-func (p *pass) yield(seat *seat) {
-	p.runs.end(seat)
-	seat.vacantUntil = p.now().Add(rivalWait)
-	p.at(seat.vacantUntil)
+// stopDriving gives up a DAGJob that another operator has taken over.
+func (p *pass) stopDriving(entry *jobEntry) {
+	p.runs.end(entry)
+	entry.noTakeOverBefore = p.now().Add(deposedWait)
+	p.at(entry.noTakeOverBefore)
 }
 
-// reconfigure passes on a changed spec. One that is not valid leaves the pools as they were.
+// reconfigure sends a changed spec to the driver. If the new spec is invalid, the pools stay as they were.
 func (p *pass) reconfigure(run *run) {
 	if p.job.Generation <= run.generation {
 		return
 	}
-	run.generation, run.controls = p.job.Generation, p.job.controls()
+	run.generation, run.controls = p.job.Generation, p.job.Controls()
 	var pools []v1alpha1.Pool
-	spec, err := p.job.spec()
+	spec, err := p.job.DecodeSpec()
 	if err == nil {
 		pools, err = plan.Pools(spec)
 	}
@@ -156,8 +164,8 @@ func (p *pass) reconfigure(run *run) {
 	run.driver.Send(scheduler.Reconfigured{Settings: run.settings})
 }
 
-// enforceStops acts on spec.cancel and spec.activeDeadlineSeconds, once on each: the later ends the
-// finally steps that the earlier started.
+// enforceStops tells the driver to stop when spec.cancel is set or spec.activeDeadlineSeconds has passed. It
+// sends each reason only once, because a second stop kills the finally steps that the first one started.
 func (p *pass) enforceStops(run *run) {
 	stop := func(reason fault.Reason, message string) {
 		if !slices.Contains(run.stops, reason) {
@@ -179,14 +187,14 @@ func (p *pass) enforceStops(run *run) {
 	}
 }
 
-// tendFinished applies the time to live, and keeps observedGeneration current for `kubectl wait`.
-func (p *pass) tendFinished(ctx context.Context) error {
+// reconcileFinished applies the time to live, and keeps observedGeneration current for `kubectl wait`.
+func (p *pass) reconcileFinished(ctx context.Context) error {
 	status := p.job.Status.DeepCopy()
 	progress.Settle(status, p.job.Generation, p.now())
 	if !equality.Semantic.DeepEqual(status, &p.job.Status) {
 		return p.store(ctx, status, p.unchanged())
 	}
-	ttl := p.job.controls().TTLSecondsAfterFinished
+	ttl := p.job.Controls().TTLSecondsAfterFinished
 	if ttl == nil {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/controllers/stored"
 	"dagjob.dev/dagjob/internal/scheduler"
 )
 
@@ -64,7 +65,7 @@ func (w *world) freeze(name string) {
 	stale := w.job(name)
 	w.operator.client = interceptor.NewClient(w.api, interceptor.Funcs{
 		Get: func(_ context.Context, _ client.WithWatch, _ client.ObjectKey, into client.Object, _ ...client.GetOption) error {
-			*into.(*storedJob) = *stale.DeepCopyObject().(*storedJob)
+			*into.(*stored.Job) = *stale.DeepCopyObject().(*stored.Job)
 			return nil
 		},
 	})
@@ -91,8 +92,8 @@ func TestTwoLeadersNeverShareAnEpoch(t *testing.T) {
 	w.operator = deposed
 	deposedDriver.snapshot.Ledger, deposedDriver.snapshot.Revision = []byte("outdated"), 9
 	w.pass("job")
-	stored := w.job("job").Status.Driver
-	w.equal("stored", []any{stored.Epoch, string(stored.Ledger)}, []any{int64(2), ""})
+	saved := w.job("job").Status.Driver
+	w.equal("stored", []any{saved.Epoch, string(saved.Ledger)}, []any{int64(2), ""})
 	w.equal("what the deposed driver was told", len(deposedDriver.sent), 0)
 	w.equal("the deposed leader drives on", deposed.runs.find(w.job("job").UID) != nil, false)
 	w.equal("the new leader's pods", len(w.pods()), 1)
@@ -207,10 +208,10 @@ func TestFinishedJobLosesItsPodsAndThenExpires(t *testing.T) {
 	w.equal("next pass", w.pass("job"), 30*time.Second)
 	w.wait(30 * time.Second)
 	w.pass("job")
-	w.equal("deleted", apierrors.IsNotFound(w.api.Get(t.Context(), key("job"), &storedJob{})), true)
+	w.equal("deleted", apierrors.IsNotFound(w.api.Get(t.Context(), key("job"), &stored.Job{})), true)
 	w.pass("job")
 	w.equal("forgotten", <-w.forgotten, uid)
-	w.equal("kept", len(w.operator.runs.seats)+len(w.operator.runs.byUID), 0)
+	w.equal("kept", len(w.operator.runs.entries)+len(w.operator.runs.byUID), 0)
 }
 
 func TestRecreatedJobSharesNothingWithItsNamesake(t *testing.T) {
@@ -257,7 +258,7 @@ func TestStoredStatus(t *testing.T) {
 		t.Fatal(err)
 	}
 	load := func(old, replacement string) *world {
-		w, job := newWorld(t), &storedJob{}
+		w, job := newWorld(t), &stored.Job{}
 		w.must(yaml.UnmarshalStrict([]byte(strings.Replace(string(sample), old, replacement, 1)), job))
 		status := job.Status
 		w.must(w.api.Create(t.Context(), job))

@@ -11,6 +11,7 @@ import (
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/controllers/podspec"
+	"dagjob.dev/dagjob/controllers/stored"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/gateway"
@@ -21,14 +22,14 @@ import (
 // historyTimeout bounds the saving of a run's history, which a leader that shuts down waits for.
 const historyTimeout = 10 * time.Second
 
-// History keeps what the listeners make of each DAGJob's events.
+// History creates the listeners of each run, and stores the state that they build.
 type History interface {
 	Open(ctx context.Context, job *v1alpha1.DAGJob, controls listener.Controls) (*listener.Run, error)
 	Close(ctx context.Context, uid types.UID) error
 	Forget(uid types.UID)
 }
 
-// jobDriver is a *driver.Driver.
+// jobDriver is the part of *driver.Driver that the reconciler uses. Tests replace it.
 type jobDriver interface {
 	gateway.Server
 	Run(ctx context.Context)
@@ -36,17 +37,17 @@ type jobDriver interface {
 	Send(scheduler.Event)
 }
 
-// run is a DAGJob that this process drives. Only its passes touch it, one at a time, except that
-// the gateway reads driver and uses fleet's door.
+// run is a DAGJob that this process drives. It needs no mutex, because only that DAGJob's passes use it, one
+// at a time. The exceptions are driver and fleet.connections, which the gateway uses too.
 type run struct {
 	driver  jobDriver
 	plan    *dag.Plan
 	builder podspec.Builder
 	fleet   fleet
 
-	// generation is that of the spec behind controls, settings and builder.Pools.
+	// generation is the generation of the spec from which controls, settings and builder.Pools were read.
 	generation int64
-	controls   controls
+	controls   stored.Controls
 	settings   scheduler.Settings
 	stops      []fault.Reason
 
@@ -54,21 +55,22 @@ type run struct {
 	status    v1alpha1.DAGJobStatus
 	writes    *rate.Limiter
 	persisted int64
-	// crowded is set once the object has proved too large for status.stages.
-	crowded bool
-	// sweepRecorded is set once the clean-up after this DAGJob is on record.
+	// omitStages is set once the object has proved too large for status.stages.
+	omitStages bool
+	// sweepRecorded is set once the DAGJob's clean-up has been scheduled with the sweeper.
 	sweepRecorded bool
 }
 
-// seat is what the process knows of the DAGJob that has a given name. Only its passes change it.
-type seat struct {
+// jobEntry is what this process keeps for one DAGJob, whether or not it is driving it. Only that DAGJob's
+// passes change it.
+type jobEntry struct {
 	uid  types.UID
 	run  *run
 	stop context.CancelFunc
 	// ended is closed when the last run's driver has returned and its history is saved.
 	ended chan struct{}
-	// vacantUntil delays the next take-over.
-	vacantUntil time.Time
+	// noTakeOverBefore is set when another operator has taken the DAGJob over. See deposedWait.
+	noTakeOverBefore time.Time
 }
 
 // runs holds the drivers. As a manager's Runnable it stops them all when leadership ends.
@@ -78,14 +80,14 @@ type runs struct {
 	working sync.WaitGroup
 
 	mu      sync.Mutex
-	seats   map[types.NamespacedName]*seat
+	entries map[types.NamespacedName]*jobEntry
 	byUID   map[types.UID]*run
 	leading context.Context
 	resign  context.CancelFunc
 }
 
 func newRuns(history History, log logr.Logger) *runs {
-	r := &runs{history: history, log: log, seats: map[types.NamespacedName]*seat{}, byUID: map[types.UID]*run{}}
+	r := &runs{history: history, log: log, entries: map[types.NamespacedName]*jobEntry{}, byUID: map[types.UID]*run{}}
 	r.leading, r.resign = context.WithCancel(context.Background())
 	return r
 }
@@ -109,67 +111,68 @@ func (r *runs) spawn(work func()) {
 	}
 }
 
-// seat finds a DAGJob's seat, first forgetting any earlier DAGJob of that name.
-func (r *runs) seat(key types.NamespacedName, uid types.UID) *seat {
+// entry finds or creates a DAGJob's entry. If an earlier DAGJob had the same name, it forgets that one
+// first.
+func (r *runs) entry(key types.NamespacedName, uid types.UID) *jobEntry {
 	r.mu.Lock()
-	found := r.seats[key]
+	found := r.entries[key]
 	r.mu.Unlock()
 	if found != nil && found.uid == uid {
 		return found
 	}
 	r.forget(key)
-	found = &seat{uid: uid}
+	found = &jobEntry{uid: uid}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.seats[key] = found
+	r.entries[key] = found
 	return found
 }
 
-func (r *runs) begin(seat *seat, run *run) {
+func (r *runs) begin(entry *jobEntry, run *run) {
 	ctx, stop := context.WithCancel(r.leading)
 	ended := make(chan struct{})
-	seat.run, seat.stop, seat.ended = run, stop, ended
+	entry.run, entry.stop, entry.ended = run, stop, ended
 	r.mu.Lock()
-	r.byUID[seat.uid] = run
+	r.byUID[entry.uid] = run
 	r.mu.Unlock()
 	r.spawn(func() {
 		defer close(ended)
 		run.driver.Run(ctx)
 		saving, cancel := context.WithTimeout(context.Background(), historyTimeout)
 		defer cancel()
-		if err := r.history.Close(saving, seat.uid); err != nil {
-			r.log.Error(err, "Could not save a DAGJob's history", "uid", seat.uid)
+		if err := r.history.Close(saving, entry.uid); err != nil {
+			r.log.Error(err, "Could not save a DAGJob's history", "uid", entry.uid)
 		}
 	})
 }
 
-// end stops the seat's driver, if it has one.
-func (r *runs) end(seat *seat) {
-	if seat.run == nil {
+// end stops the entry's driver, if it has one.
+func (r *runs) end(entry *jobEntry) {
+	if entry.run == nil {
 		return
 	}
-	seat.stop()
-	seat.run = nil
+	entry.stop()
+	entry.run = nil
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.byUID, seat.uid)
+	delete(r.byUID, entry.uid)
 }
 
 // forget drops all that is kept of a deleted DAGJob.
 func (r *runs) forget(key types.NamespacedName) {
 	r.mu.Lock()
-	seat := r.seats[key]
-	delete(r.seats, key)
+	entry := r.entries[key]
+	delete(r.entries, key)
 	r.mu.Unlock()
-	if seat == nil {
+	if entry == nil {
 		return
 	}
-	r.end(seat)
+	r.end(entry)
 	r.spawn(func() {
-		if seat.ended != nil {
-			<-seat.ended
+		if entry.ended != nil {
+			<-entry.ended
 		}
-		r.history.Forget(seat.uid)
+		r.history.Forget(entry.uid)
 	})
 }
 

@@ -30,6 +30,8 @@ import (
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/controllers/podspec"
+	"dagjob.dev/dagjob/controllers/stored"
+	"dagjob.dev/dagjob/controllers/sweeper"
 	"dagjob.dev/dagjob/internal/driver"
 	"dagjob.dev/dagjob/internal/gateway"
 )
@@ -60,26 +62,22 @@ import (
 // +kubebuilder:rbac:roleName=dagjob-home,namespace=dagjob-system,groups=coordination.k8s.io,resources=leases,resourceNames=dagjob,verbs=get;update
 
 const (
-	// workers keeps a DAGJob from waiting behind the API calls of others.
+	// workers is how many passes may run at once, so that one DAGJob does not wait for the API calls of
+	// others.
 	workers = 16
 	// passTimeout frees a worker from an API call that hangs.
 	passTimeout = time.Minute
-	// A failed pass is retried soon, and never much later, since work may be waiting for it.
+	// These bound the delay before a failed pass is retried. It stays short, since tasks may be waiting for
+	// the pass.
 	firstRetry, slowestRetry = 20 * time.Millisecond, 5 * time.Second
-	// podsPerSecond and podBurst pace all pod creation, at about what one kube-scheduler places.
+	// podsPerSecond and podBurst limit the pod creations of all DAGJobs together to about the rate at which
+	// one kube-scheduler places pods.
 	podsPerSecond, podBurst = 100, 200
-)
-
-// The cache's indexes.
-const (
-	byOwner = "owner"
-	// byUID finds a DAGJob, its pods or its sweep records.
-	byUID = "uid"
 )
 
 // Options configures the controllers.
 type Options struct {
-	// Namespace is the operator's own.
+	// Namespace is the namespace in which the operator runs.
 	Namespace string
 	Pods      podspec.Installation
 	Identity  *gateway.Identity
@@ -89,7 +87,7 @@ type Options struct {
 // NewScheme gives the scheme that the manager must use.
 func NewScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), addStoredJob(scheme))
+	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), stored.AddToScheme(scheme))
 }
 
 // CacheOptions limits the cache to DAGJobs, their pods and the operator's own records.
@@ -117,8 +115,9 @@ func CacheOptions(own string, watched []string) (cache.Options, error) {
 	return options, nil
 }
 
-// Reachable leaves out the watched namespaces in which the operator has lost its rights, as it does
-// when one is deleted. The cache would wait for them for ever, and keep all others waiting too.
+// Reachable returns the watched namespaces in which the operator still has its rights. It loses them when a
+// namespace is deleted. The cache would wait for ever to list such a namespace, and no DAGJob in any other
+// would run.
 func Reachable(ctx context.Context, clients kubernetes.Interface, watched []string) ([]string, error) {
 	var reachable []string
 	for _, namespace := range watched {
@@ -147,31 +146,11 @@ func slimPod(object any) (any, error) {
 	return object, nil
 }
 
-type index struct {
-	object client.Object
-	name   string
-	values client.IndexerFunc
-}
-
-var indexes = []index{
-	{&corev1.Pod{}, byOwner, func(pod client.Object) []string {
-		owner := metav1.GetControllerOfNoCopy(pod)
-		if owner == nil || owner.Kind != v1alpha1.Kind || owner.APIVersion != v1alpha1.GroupVersion.String() {
-			return nil
-		}
-		return []string{owner.Name}
-	}},
-	{&corev1.Pod{}, byUID, uidLabel},
-	{&corev1.ConfigMap{}, byUID, uidLabel},
-	{&storedJob{}, byUID, func(job client.Object) []string { return []string{string(job.GetUID())} }},
-}
-
-func uidLabel(object client.Object) []string { return []string{object.GetLabels()[v1alpha1.LabelUID]} }
-
-// Setup adds the controllers to a manager. They run only while it leads, but a standby fills its cache.
+// Setup adds the controllers to a manager. They run only while the manager is the leader, but a standby
+// fills its cache too, so that it can take over quickly.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Reconciler, error) {
-	for _, index := range indexes {
-		if err := mgr.GetFieldIndexer().IndexField(ctx, index.object, index.name, index.values); err != nil {
+	for _, index := range stored.Indexes {
+		if err := mgr.GetFieldIndexer().IndexField(ctx, index.Object, index.Name, index.Values); err != nil {
 			return nil, err
 		}
 	}
@@ -184,13 +163,13 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Reconcil
 		r.wake = queue.Add
 		return nil
 	})
-	err := builder.ControllerManagedBy(mgr).Named("dagjob").For(&storedJob{}).Owns(&corev1.Pod{}).WatchesRawSource(wakeUps).
+	err := builder.ControllerManagedBy(mgr).Named("dagjob").For(&stored.Job{}).Owns(&corev1.Pod{}).WatchesRawSource(wakeUps).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
 			ReconciliationTimeout:   passTimeout,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, slowestRetry),
 		}).Complete(r)
-	return r, errors.Join(err, mgr.Add(r.runs), setupSweeper(mgr, options.Namespace))
+	return r, errors.Join(err, mgr.Add(r.runs), sweeper.Setup(mgr, options.Namespace))
 }
 
 // CacheFilled is a readiness check.
@@ -205,13 +184,13 @@ func CacheFilled(c cache.Cache) healthz.Checker {
 
 // ListJobs gives every DAGJob's metadata and status. They belong to the cache and must not be changed.
 func ListJobs(ctx context.Context, cached client.Reader) ([]v1alpha1.DAGJob, error) {
-	var list storedJobList
+	var list stored.JobList
 	if err := cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	jobs := make([]v1alpha1.DAGJob, len(list.Items))
 	for i := range list.Items {
-		jobs[i] = list.Items[i].summary()
+		jobs[i] = list.Items[i].Summary()
 	}
 	return jobs, nil
 }

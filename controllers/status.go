@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/controllers/stored"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/progress"
 	"dagjob.dev/dagjob/internal/scheduler"
@@ -24,7 +25,8 @@ import (
 )
 
 const (
-	// writesPerSecond and writeBurst pace the writes that nothing waits for.
+	// writesPerSecond and writeBurst limit the status writes of one DAGJob. Urgent and final writes are not
+	// held back.
 	writesPerSecond, writeBurst = 1, 2
 	// maxNoteBytes is the API server's limit on an Event's text.
 	maxNoteBytes = 1024
@@ -35,7 +37,8 @@ const (
 // errDeposed means that the DAGJob is no longer ours to drive.
 var errDeposed = errors.New("another operator has taken the DAGJob over")
 
-// record stores the snapshot in the status when that is due, and then tells the driver.
+// record stores the snapshot in the status when a write is due. It then tells the driver which revision has
+// been stored.
 func (p *pass) record(ctx context.Context, run *run, snapshot *scheduler.Snapshot) error {
 	now := p.now()
 	status := run.statusOf(snapshot, now)
@@ -53,9 +56,10 @@ func (p *pass) record(ctx context.Context, run *run, snapshot *scheduler.Snapsho
 		} else if err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		p.announce(&run.status, status)
+		p.postEvents(&run.status, status)
 		run.status = *status
-		// A resume has just set the start from which the deadline counts.
+		// If the DAGJob was just resumed, this write set a new startTime, so the deadline has to be
+		// scheduled again.
 		p.enforceStops(run)
 	}
 	if snapshot.Revision > run.persisted {
@@ -66,25 +70,27 @@ func (p *pass) record(ctx context.Context, run *run, snapshot *scheduler.Snapsho
 }
 
 func (r *run) statusOf(snapshot *scheduler.Snapshot, now time.Time) *v1alpha1.DAGJobStatus {
-	status, stored := r.status, *r.status.Driver
-	status.Conditions, status.Driver = slices.Clone(status.Conditions), &stored
-	// A message ends with a command's stderr, whose colours kubectl would show as litter.
+	status, saved := r.status, *r.status.Driver
+	status.Conditions, status.Driver = slices.Clone(status.Conditions), &saved
+	// A message ends with a command's stderr. Its colour codes are removed, as kubectl would print them as
+	// text.
 	shown := *snapshot
 	shown.Message = terminal.Plain(shown.Message)
 	progress.Apply(&status, shown, r.generation, now)
 	if len(snapshot.Ledger) > 0 {
-		stored.Ledger, stored.Inherited = snapshot.Ledger, false
+		saved.Ledger, saved.Inherited = snapshot.Ledger, false
 	}
-	if r.crowded {
+	if r.omitStages {
 		status.Stages = nil
 	}
 	return &status
 }
 
-// storeLess is for a spec so large that it leaves no room for the whole status. It gives up the
-// stages, then the ledger, and then the results; without the last two a DAGJob cannot go on or succeed.
+// storeLess stores a smaller status when the spec is so large that the whole status does not fit. It first
+// leaves out the stages and then, if the DAGJob has ended, the ledger. If the status is still too large the
+// DAGJob fails, because it cannot continue without its ledger or succeed without its results.
 func (p *pass) storeLess(ctx context.Context, run *run, status *v1alpha1.DAGJobStatus) (*v1alpha1.DAGJobStatus, error) {
-	run.crowded, status.Stages = true, nil
+	run.omitStages, status.Stages = true, nil
 	err := p.store(ctx, status, p.inEpoch(run))
 	if tooLarge(err) && status.Phase.Terminal() {
 		status.Driver.Ledger = nil
@@ -99,15 +105,17 @@ func (p *pass) storeLess(ctx context.Context, run *run, status *v1alpha1.DAGJobS
 	return status, err
 }
 
-// tooLarge also knows the refusals of etcd and of its client, which the API server passes on as internal errors.
+// tooLarge reports whether a write failed because of the object's size. It also matches the errors of etcd
+// and of its client, which the API server passes on as internal errors.
 func tooLarge(err error) bool {
 	return err != nil && (apierrors.IsRequestEntityTooLargeError(err) ||
 		strings.Contains(err.Error(), "request is too large") || strings.Contains(err.Error(), "message larger than max"))
 }
 
-// deposed finds out whether a write was refused for its epoch, which the API server does not say.
+// deposed reports whether another operator has taken the DAGJob over. It reads the DAGJob again, because the
+// API server does not say which test of a patch failed.
 func (p *pass) deposed(ctx context.Context, run *run) bool {
-	job := &storedJob{}
+	job := &stored.Job{}
 	if err := p.live.Get(ctx, p.key, job); err != nil {
 		return false
 	}
@@ -120,7 +128,7 @@ func (p *pass) fail(ctx context.Context, status *v1alpha1.DAGJobStatus, reason f
 	if err := p.store(ctx, status, guard); err != nil {
 		return err
 	}
-	p.announce(&p.job.Status, status)
+	p.postEvents(&p.job.Status, status)
 	return nil
 }
 
@@ -139,12 +147,14 @@ type patchOp struct {
 	Value any    `json:"value"`
 }
 
-// unchanged makes a write end in a conflict unless the DAGJob is exactly as this pass read it.
+// unchanged returns a guard that makes a patch fail with a conflict if the DAGJob has changed since this
+// pass read it.
 func (p *pass) unchanged() []patchOp {
 	return []patchOp{{"replace", "/metadata/resourceVersion", p.job.ResourceVersion}}
 }
 
-// inEpoch makes a write invalid once another operator has taken over.
+// inEpoch returns a guard that makes a patch fail as invalid once another operator has taken the DAGJob
+// over.
 func (p *pass) inEpoch(run *run) []patchOp {
 	return []patchOp{{"test", "/metadata/uid", p.job.UID}, {"test", "/status/driver/epoch", run.builder.Epoch}}
 }
@@ -158,15 +168,15 @@ func (p *pass) patchStatus(ctx context.Context, guard []patchOp, changes ...patc
 	if err != nil {
 		return err
 	}
-	target := &storedJob{ObjectMeta: metav1.ObjectMeta{Namespace: p.key.Namespace, Name: p.key.Name}}
+	target := &stored.Job{ObjectMeta: metav1.ObjectMeta{Namespace: p.key.Namespace, Name: p.key.Name}}
 	return p.client.Status().Patch(ctx, target, client.RawPatch(types.JSONPatchType, patch))
 }
 
 // routineWaits are the reasons that come and go in a healthy run, and so make no Event.
 var routineWaits = []fault.Reason{"", fault.StartingExecutors, fault.Recovering, fault.Retrying}
 
-// announce posts an Event for each milestone between two stored statuses.
-func (p *pass) announce(old, status *v1alpha1.DAGJobStatus) {
+// postEvents posts an Event for each milestone between two stored statuses.
+func (p *pass) postEvents(old, status *v1alpha1.DAGJobStatus) {
 	reason, changed := fault.Reason(status.Reason), status.Phase != old.Phase
 	switch {
 	case changed && status.Phase == v1alpha1.PhaseFailed:

@@ -17,6 +17,7 @@ import (
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/controllers/podspec"
+	"dagjob.dev/dagjob/controllers/stored"
 	"dagjob.dev/dagjob/internal/driver"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/listener"
@@ -26,13 +27,14 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler"
 )
 
-// maxAncestors bounds a chain of resumeFrom. What lies only with older DAGJobs is computed again.
+// maxAncestors bounds how many DAGJobs of a resumeFrom chain are remembered. Data that only older ones hold
+// is computed again.
 const maxAncestors = 32
 
-// takeOver starts a driver, for a new DAGJob or for one that an earlier leader drove. The epoch is
-// raised first, on the condition that the DAGJob is as we read it, so that no two drivers share an
-// epoch and none starts from an outdated ledger.
-func (p *pass) takeOver(ctx context.Context, seat *seat) error {
+// takeOver starts a driver, for a new DAGJob or for one that an earlier leader drove. It first stores the
+// next epoch, with a write that fails if the DAGJob has changed since it was read. So no two drivers share
+// an epoch, and none starts from an outdated ledger.
+func (p *pass) takeOver(ctx context.Context, entry *jobEntry) error {
 	status := p.job.Status.DeepCopy()
 	if status.Driver != nil && status.Driver.Format > v1alpha1.DriverFormat {
 		return p.leaveToNewerOperator(ctx)
@@ -61,7 +63,7 @@ func (p *pass) takeOver(ctx context.Context, seat *seat) error {
 		return p.fail(ctx, status, fault.InternalError, "the DAGJob cannot be taken up: "+err.Error(), p.inEpoch(run))
 	}
 	p.enforceStops(run)
-	p.runs.begin(seat, run)
+	p.runs.begin(entry, run)
 	if p.job.Status.Driver == nil {
 		p.note("Started", fmt.Sprintf("Planned %s as %s", english.Plural(len(run.plan.Steps), "step", ""), english.Plural(len(run.plan.Jobs), "job", "")))
 	} else {
@@ -71,12 +73,14 @@ func (p *pass) takeOver(ctx context.Context, seat *seat) error {
 	return nil
 }
 
-// prepare plans the DAGJob and brings status.driver to the next epoch. A *fault.Error ends the DAGJob.
+// prepare plans the DAGJob and advances status.driver to the next epoch. If it returns a *fault.Error, the
+// caller fails the DAGJob.
 func (p *pass) prepare(ctx context.Context, status *v1alpha1.DAGJobStatus) (*run, *v1alpha1.DAGJobSpec, error) {
-	run := &run{generation: p.job.Generation, controls: p.job.controls(), writes: rate.NewLimiter(writesPerSecond, writeBurst), fleet: newFleet()}
+	run := &run{generation: p.job.Generation, controls: p.job.Controls(), writes: rate.NewLimiter(writesPerSecond, writeBurst), fleet: newFleet()}
 	fresh := status.Driver == nil
 	if fresh {
-		// The inheritance is recorded even if the spec proves invalid, so that the next retry gets it.
+		// The inherited ledger is stored even if the spec proves invalid, so that a DAGJob that resumes from
+		// this one still gets it.
 		inherited, err := p.inherit(ctx, run.controls.ResumeFrom)
 		if err != nil {
 			return nil, nil, err
@@ -84,29 +88,29 @@ func (p *pass) prepare(ctx context.Context, status *v1alpha1.DAGJobStatus) (*run
 		inherited.Format, inherited.Protocol, inherited.ExecutorImage = v1alpha1.DriverFormat, protocol.Version, p.Pods.Image
 		status.Driver = inherited
 	}
-	stored := status.Driver
-	stored.Epoch++
+	saved := status.Driver
+	saved.Epoch++
 	run.builder = podspec.Builder{
-		Installation: p.Pods, Epoch: stored.Epoch, Job: metav1.ObjectMeta{Namespace: p.job.Namespace, Name: p.job.Name, UID: p.job.UID},
+		Installation: p.Pods, Epoch: saved.Epoch, Job: metav1.ObjectMeta{Namespace: p.job.Namespace, Name: p.job.Name, UID: p.job.UID},
 	}
-	run.builder.Image = stored.ExecutorImage
+	run.builder.Image = saved.ExecutorImage
 	spec, err := run.planFrom(p.job)
 	if err != nil {
 		return nil, nil, &fault.Error{Reason: fault.InvalidSpec, Err: err}
 	}
 	fingerprint := fmt.Sprintf("%016x", run.plan.Fingerprint())
 	if fresh {
-		stored.Plan = fingerprint
+		saved.Plan = fingerprint
 	}
-	if stored.Plan != fingerprint || stored.Protocol != protocol.Version {
+	if saved.Plan != fingerprint || saved.Protocol != protocol.Version {
 		return nil, nil, fault.Finalf(fault.InternalError, "the DAGJob was started with plan %s and protocol %d, but this version of the operator "+
-			"has plan %s and protocol %d; `dagjob retry` goes on from here", stored.Plan, stored.Protocol, fingerprint, protocol.Version)
+			"has plan %s and protocol %d; `dagjob retry` goes on from here", saved.Plan, saved.Protocol, fingerprint, protocol.Version)
 	}
 	return run, spec, nil
 }
 
-func (r *run) planFrom(job *storedJob) (spec *v1alpha1.DAGJobSpec, err error) {
-	if spec, err = job.spec(); err != nil {
+func (r *run) planFrom(job *stored.Job) (spec *v1alpha1.DAGJobSpec, err error) {
+	if spec, err = job.DecodeSpec(); err != nil {
 		return nil, err
 	}
 	if r.plan, err = plan.Build(spec); err != nil {
@@ -124,7 +128,7 @@ func (p *pass) inherit(ctx context.Context, name string) (*v1alpha1.DriverStatus
 	if name == "" {
 		return &v1alpha1.DriverStatus{}, nil
 	}
-	old := &storedJob{}
+	old := &stored.Job{}
 	err := p.live.Get(ctx, client.ObjectKey{Namespace: p.job.Namespace, Name: name}, old)
 	left := old.Status.Driver
 	switch {
@@ -145,18 +149,11 @@ func (p *pass) inherit(ctx context.Context, name string) (*v1alpha1.DriverStatus
 	}, nil
 }
 
-func ancestorsOf(job *storedJob) []string {
-	if job.Status.Driver == nil {
-		return nil
-	}
-	return job.Status.Driver.Ancestors
-}
-
 func (p *pass) startDriver(ctx context.Context, run *run, spec *v1alpha1.DAGJobSpec) (err error) {
-	stored, request, wake := run.status.Driver, reconcile.Request{NamespacedName: p.key}, p.wake
+	saved, request, wake := run.status.Driver, reconcile.Request{NamespacedName: p.key}, p.wake
 	config := driver.Config{
 		Plan: run.plan, UID: string(p.job.UID), Namespace: p.job.Namespace, Name: p.job.Name,
-		Epoch: stored.Epoch, Ancestors: stored.Ancestors, Ledger: stored.Ledger, Inherited: stored.Inherited,
+		Epoch: saved.Epoch, Ancestors: saved.Ancestors, Ledger: saved.Ledger, Inherited: saved.Inherited,
 		BlockSecret: p.Identity.BlockSecret(string(p.job.UID)), Settings: run.settings, Environment: plan.Environment(spec),
 		Existing: run.adopt(p.pods, p.now()), Post: p.openHistory(ctx, run), Wake: func() { wake(request) }, Log: log.FromContext(ctx),
 	}
@@ -164,9 +161,10 @@ func (p *pass) startDriver(ctx context.Context, run *run, spec *v1alpha1.DAGJobS
 	return err
 }
 
-// openHistory gives the function that posts the run's events. The run goes on without listeners if it must.
+// openHistory returns the function that posts the run's events. If the history cannot be opened, the run
+// continues without listeners.
 func (p *pass) openHistory(ctx context.Context, run *run) func([]events.Event) {
-	job, runs, uid := p.job.summary(), p.runs, p.job.UID
+	job, runs, uid := p.job.Summary(), p.runs, p.job.UID
 	job.Status = run.status
 	send := func(event scheduler.Event) {
 		if current := runs.find(uid); current != nil {
@@ -184,7 +182,9 @@ func (p *pass) openHistory(ctx context.Context, run *run) func([]events.Event) {
 	return run.builder.Naming(listeners.Post)
 }
 
-// leaveToNewerOperator touches nothing but the reason, as we would drop the fields that we do not know.
+// leaveToNewerOperator explains in the status why this operator does not drive the DAGJob. It patches only
+// the reason and the message, because writing the whole status would drop the fields that this version does
+// not know.
 func (p *pass) leaveToNewerOperator(ctx context.Context) error {
 	message := fmt.Sprintf("status.driver has format %d, and this version of the operator reads up to %d; upgrade the operator",
 		p.job.Status.Driver.Format, v1alpha1.DriverFormat)

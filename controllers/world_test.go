@@ -29,6 +29,7 @@ import (
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/controllers/podspec"
+	"dagjob.dev/dagjob/controllers/stored"
 	"dagjob.dev/dagjob/internal/driver"
 	"dagjob.dev/dagjob/internal/gateway"
 	"dagjob.dev/dagjob/internal/listener"
@@ -50,7 +51,7 @@ type world struct {
 	clock    time.Time
 	operator *Reconciler
 	// driver is the one started last.
-	driver    *puppet
+	driver    *fakeDriver
 	forgotten chan types.UID
 
 	// cacheLags hides every pod from the operator's lists.
@@ -63,16 +64,16 @@ type world struct {
 	creations, writes, uids int
 }
 
-type puppet struct {
+type fakeDriver struct {
 	config   driver.Config
 	snapshot scheduler.Snapshot
 	sent     []scheduler.Event
 }
 
-func (*puppet) Run(ctx context.Context)                                          { <-ctx.Done() }
-func (p *puppet) Snapshot() scheduler.Snapshot                                   { return p.snapshot }
-func (p *puppet) Send(event scheduler.Event)                                     { p.sent = append(p.sent, event) }
-func (*puppet) Serve(context.Context, *protocol.Conn, protocol.ExecutorID) error { return nil }
+func (*fakeDriver) Run(ctx context.Context)                                          { <-ctx.Done() }
+func (p *fakeDriver) Snapshot() scheduler.Snapshot                                   { return p.snapshot }
+func (p *fakeDriver) Send(event scheduler.Event)                                     { p.sent = append(p.sent, event) }
+func (*fakeDriver) Serve(context.Context, *protocol.Conn, protocol.ExecutorID) error { return nil }
 
 func (*world) Open(context.Context, *v1alpha1.DAGJob, listener.Controls) (*listener.Run, error) {
 	return nil, errors.New("no listeners in this test")
@@ -84,10 +85,10 @@ func newWorld(t *testing.T) *world {
 	w := &world{T: t, clock: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), forgotten: make(chan types.UID, 10)}
 	scheme, err := NewScheme()
 	w.must(err)
-	builder := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&storedJob{}).
+	builder := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&stored.Job{}).
 		WithIndex(&corev1.Event{}, "involvedObject.uid", func(o client.Object) []string { return []string{string(o.(*corev1.Event).InvolvedObject.UID)} })
-	for _, index := range indexes {
-		builder.WithIndex(index.object, index.name, index.values)
+	for _, index := range stored.Indexes {
+		builder.WithIndex(index.Object, index.Name, index.Values)
 	}
 	w.api = builder.WithInterceptorFuncs(interceptor.Funcs{Create: w.create, SubResourcePatch: w.patch}).Build()
 	w.restart()
@@ -141,7 +142,7 @@ func (w *world) restart() {
 		client:  cached, live: w.api, events: &events.FakeRecorder{}, now: w.now, wake: func(reconcile.Request) {},
 		creations: rate.NewLimiter(podsPerSecond, podBurst), runs: newRuns(w, logr.Discard()),
 		newDriver: func(config driver.Config) (jobDriver, error) {
-			w.driver = &puppet{config: config, snapshot: scheduler.Snapshot{Phase: scheduler.Pending, Executors: config.Existing}}
+			w.driver = &fakeDriver{config: config, snapshot: scheduler.Snapshot{Phase: scheduler.Pending, Executors: config.Existing}}
 			return w.driver, nil
 		},
 	}
@@ -176,7 +177,7 @@ func (w *world) toJSON(text string) []byte {
 // submit creates a DAGJob and lets the operator take it over.
 func (w *world) submit(name, spec string) {
 	w.Helper()
-	w.must(w.api.Create(w.Context(), &storedJob{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, Generation: 1}, Spec: w.toJSON(spec)}))
+	w.must(w.api.Create(w.Context(), &stored.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, Generation: 1}, Spec: w.toJSON(spec)}))
 	w.pass(name)
 }
 
@@ -196,9 +197,9 @@ func (w *world) pass(name string) time.Duration {
 	return result.RequeueAfter
 }
 
-func (w *world) job(name string) *storedJob {
+func (w *world) job(name string) *stored.Job {
 	w.Helper()
-	job := &storedJob{}
+	job := &stored.Job{}
 	w.must(w.api.Get(w.Context(), key(name), job))
 	return job
 }

@@ -16,16 +16,18 @@ import (
 // ErrNotFound says that a Source knows no DAGJob of that UID.
 var ErrNotFound = errors.New("no such DAGJob")
 
-// Listing is a DAGJob's line in the list of them.
+// Listing summarises one DAGJob for the UI's list of DAGJobs.
 type Listing struct {
 	runstate.Identity
 	runstate.Span
 	Phase, Reason, Message string
-	// These leave out the chores. Tasks counts the partitions of the stages whose width is known.
+	// These counts leave out the chores. Tasks counts the partitions of those stages whose partition count
+	// is known.
 	Stages, StagesDone, Tasks, TasksDone int
 }
 
-// Ending stands in for the last events of a finished DAGJob whose history stops short of them.
+// Ending returns the event that ends the run. It completes a finished DAGJob's history that was last saved
+// before the end.
 func (l *Listing) Ending() []events.Event {
 	return []events.Event{events.ApplicationEnd{Time: l.End, Phase: l.Phase, Reason: l.Reason, Message: l.Message}}
 }
@@ -33,7 +35,7 @@ func (l *Listing) Ending() []events.Event {
 // Source is where the UI finds runs.
 type Source interface {
 	List(ctx context.Context) ([]Listing, error)
-	// Find is cheap, as it comes before the viewer's rights are known.
+	// Find must be cheap, because the UI calls it before it has checked the viewer's rights.
 	Find(ctx context.Context, uid string) (Listing, error)
 	Load(ctx context.Context, uid string) (*Run, error)
 }

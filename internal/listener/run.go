@@ -50,13 +50,14 @@ type Run struct {
 	archive  Archive
 	closed   atomic.Bool
 
-	// trackers are the bus's first listeners, in the same order.
+	// trackers lists the first listeners of the bus, in the order in which they were added.
 	trackers []*lockedTracker
 	progress *runstate.ProgressTracker
 	logs     *runstate.Logs
 }
 
-// lockedTracker guards a folder, which the bus writes and viewers read.
+// lockedTracker is a tracker with the mutex that separates the bus, which writes to it, from the viewers,
+// which read it.
 type lockedTracker struct {
 	mu      sync.Mutex
 	tracker runstate.Tracker
@@ -121,7 +122,7 @@ func (r *Run) Close() {
 	r.withLock(r.logs, r.logs.Release)
 }
 
-// withLock calls use while f receives no event.
+// withLock calls use with f's mutex held, so that f receives no event meanwhile.
 func (r *Run) withLock(f runstate.Tracker, use func()) {
 	for _, p := range r.trackers {
 		if p.tracker == f {
@@ -135,7 +136,7 @@ func (r *Run) withLock(f runstate.Tracker, use func()) {
 // Live reports whether events may still come.
 func (r *Run) Live() bool { return !r.closed.Load() }
 
-// Controls has nil functions once the run is closed.
+// Controls returns the run's controls. Their functions are nil once the run is closed.
 func (r *Run) Controls() Controls {
 	if !r.Live() {
 		return Controls{}
@@ -167,11 +168,12 @@ func (r *Run) Size() (size int) {
 	return size
 }
 
-// CatchUp waits until the standard listeners have seen every event posted so far. Each has its own
-// queue, so without it a viewer could be told less than a stream or another listener has shown.
+// CatchUp waits until the trackers have seen every event posted so far. Each listener has its own queue, so
+// without this wait a page could show an older state than a stream or the terminal has already shown.
 func (r *Run) CatchUp(ctx context.Context) error { return r.WaitForFirst(ctx, len(r.trackers)) }
 
-// State is what the listeners know now, without the logs. Its cost does not grow with the tasks.
+// State returns what the trackers know now, without the logs. Its cost does not grow with the number of
+// tasks.
 func (r *Run) State() *runstate.State {
 	s := &runstate.State{}
 	for _, p := range r.trackers {

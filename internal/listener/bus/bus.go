@@ -16,16 +16,18 @@ import (
 )
 
 const (
-	// deliveryDelay lets events gather, so that a listener wakes tens of times a second at most.
+	// deliveryDelay is how long events are gathered into a batch, so that a listener wakes at most tens of
+	// times a second.
 	deliveryDelay = 20 * time.Millisecond
-	// maxGathered hands events on sooner, so that only the queues need a bound.
+	// maxGathered is the size at which a batch is queued without waiting for deliveryDelay. It bounds the
+	// memory held outside the queues.
 	maxGathered = 4096
 	// drainTimeout bounds how long a stuck listener can hold up Stop.
 	drainTimeout = 30 * time.Second
 )
 
-// Listener receives events in order, from one goroutine at a time. Where it fell so far behind
-// that it missed task-level events, it receives an events.Dropped.
+// Listener receives events in order, from one goroutine at a time. If it falls so far behind that its queue
+// drops task-level events, it receives an events.Dropped with their count.
 type Listener interface {
 	OnEvent(events.Event)
 }
@@ -52,7 +54,8 @@ type Bus struct {
 type worker struct {
 	name     string
 	listener Listener
-	// lock is held while the listener is called: once for a batch, as that is cheaper than for each event.
+	// lock is held while the listener is called. It is taken once for each batch, which is cheaper than once
+	// for each event.
 	lock  sync.Locker
 	queue queue
 	// busy is set while a goroutine delivers the queue.
@@ -60,7 +63,8 @@ type worker struct {
 	panicked bool
 }
 
-// marker is run by each worker in place of its listener, once all earlier events are delivered.
+// marker is a function that travels through a queue like an event. The worker calls it, instead of OnEvent,
+// once it has delivered all earlier events.
 type marker func(Listener)
 
 func (marker) Kind() string { return "marker" }
@@ -73,7 +77,8 @@ func New(log logr.Logger) *Bus {
 // Add makes l receive every event posted from now on.
 func (b *Bus) Add(name string, l Listener) { b.AddLocked(name, l, new(sync.Mutex)) }
 
-// AddLocked is Add for a listener whose state others read while they hold guard.
+// AddLocked is like Add, but the bus holds lock while it calls l. Other goroutines can take the lock to read
+// l's state.
 func (b *Bus) AddLocked(name string, l Listener, lock sync.Locker) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -138,7 +143,7 @@ func (b *Bus) Sync() {
 	}
 }
 
-// WaitForFirst waits until the first listeners, up to count, have seen every event posted so far.
+// WaitForFirst waits until the first count listeners that were added have seen every event posted so far.
 func (b *Bus) WaitForFirst(ctx context.Context, count int) error {
 	b.mu.Lock()
 	reached := b.mark(b.workers[:min(count, len(b.workers))], func(Listener) {})
@@ -182,7 +187,7 @@ func (b *Bus) mark(workers []*worker, visit func(Listener)) <-chan struct{} {
 	return reached
 }
 
-// wake sees to it that w's queue is delivered. The caller holds the mutex.
+// wake starts a goroutine to deliver w's queue, unless one is running. The caller holds the mutex.
 func (b *Bus) wake(w *worker) {
 	if !w.busy {
 		w.busy = true
@@ -212,7 +217,8 @@ func (b *Bus) deliver(w *worker) {
 // and returns how many it passed.
 func (b *Bus) call(w *worker, batch []events.Event) (passed int) {
 	defer func() {
-		// Only the first panic is logged: a listener that fails on one task fails on a million.
+		// Only the first panic is logged, because a listener that panics on one task is likely to panic on a
+		// million.
 		if cause := recover(); cause != nil && !w.panicked {
 			w.panicked = true
 			b.log.Error(fmt.Errorf("%v", cause), "A listener panicked",
@@ -221,7 +227,7 @@ func (b *Bus) call(w *worker, batch []events.Event) (passed int) {
 	}()
 	w.lock.Lock()
 	defer w.lock.Unlock()
-	// A marker is a batch of its own.
+	// A marker is always alone in its batch, so only the first event needs this check.
 	if visit, ok := batch[0].(marker); ok {
 		passed++
 		visit(w.listener)

@@ -12,8 +12,9 @@ const (
 	bytesPerWeight = 256
 )
 
-// queue holds the batches that one listener has yet to see. Only task-level events count
-// against its capacity, as the others grow with the plan and the pods, not with the data.
+// queue holds the batches that one listener has yet to see. Only task-level events count against its
+// capacity. The other events are never dropped, since their number depends on the plan and the pods, not on
+// the size of the data.
 type queue struct {
 	batches [][]events.Event
 	weight  int
@@ -21,7 +22,7 @@ type queue struct {
 	dropped int
 }
 
-// weightOf is 0 for the events that are never dropped.
+// weightOf is how much of a queue's capacity an event takes. It is 0 for the events that are never dropped.
 func weightOf(e events.Event) int {
 	switch e := e.(type) {
 	case events.TaskStart, events.TaskGettingResult, events.ExecutorMetricsUpdate:
@@ -66,7 +67,7 @@ func (q *queue) push(batch []events.Event, weight int) {
 	}
 }
 
-// reportDropped queues the news of the events dropped so far.
+// reportDropped queues an events.Dropped if events were dropped since the last one.
 func (q *queue) reportDropped() {
 	if q.dropped > 0 {
 		q.batches, q.dropped = append(q.batches, []events.Event{events.Dropped{Count: q.dropped}}), 0

@@ -15,7 +15,8 @@ type Stream struct {
 	wake  chan struct{}
 }
 
-// Subscribe opens a stream, and has the first count listeners call visit just where it begins.
+// Subscribe opens a stream. It calls visit with each of the first count listeners, at the moment when that
+// listener has seen exactly the events before the stream's first.
 func (b *Bus) Subscribe(ctx context.Context, count int, visit func(Listener)) (*Stream, error) {
 	s := &Stream{bus: b, wake: make(chan struct{}, 1)}
 	b.mu.Lock()

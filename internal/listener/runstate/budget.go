@@ -2,10 +2,10 @@ package runstate
 
 import "sync/atomic"
 
-// Retention: what one run may keep, what all open runs together may keep,
-// and what a run may keep however many others there are.
+// Each kind of data has three limits: the most that one run may keep, the most that all open runs may keep
+// together, and the amount that a run may always keep, even if the shared limit is exceeded.
 const (
-	// A row takes about 170 bytes. One run's rows hold a stage of 100,000 tasks whole.
+	// Tasks are counted in rows of about 170 bytes. One run can keep every row of a stage of 100,000 tasks.
 	runTasks, allTasks, leastTasks = 120_000, 240_000, 200
 	// Logs are counted in bytes.
 	runLogs, allLogs, leastLogs = 8 << 20, 24 << 20, 64 << 10
@@ -16,7 +16,7 @@ type Budget struct {
 	tasks, logs atomic.Int64
 }
 
-// share is one run's part in one of a Budget's sums.
+// share counts what one run uses of one of a Budget's totals.
 type share struct {
 	total           *atomic.Int64
 	run, all, least int
@@ -40,7 +40,8 @@ func (s *share) exceeded() bool {
 	return s.used > s.run || s.used > s.least && s.total.Load() > int64(s.all)
 }
 
-// target is what to shrink to once exceeded. The slack spreads the cost of shrinking.
+// target is the size to which a run shrinks its data after exceeding a limit. It is well below the limit, so
+// that the cost of shrinking is paid rarely.
 func (s *share) target() int { return min(s.used, s.run) * 3 / 4 }
 
 // release stops counting this run against the others.

@@ -7,13 +7,14 @@ import (
 	"dagjob.dev/dagjob/api/events"
 )
 
-// maxDeadExecutors bounds those kept after leaving; with a pod per task there may be a million.
+// maxDeadExecutors bounds how many removed executors stay listed. With a pod for each task there may be a
+// million.
 const maxDeadExecutors = 500
 
 // Executor is one pod or local process.
 type Executor struct {
 	events.ExecutorAdded
-	// Removed is zero while it is there.
+	// Removed is when the executor left, or zero while it is active.
 	Removed time.Time `json:"removed,omitzero"`
 	Lost    bool      `json:"lost,omitempty"`
 	Reason  string    `json:"reason,omitempty"`
@@ -35,10 +36,10 @@ type Forgotten struct {
 	Totals
 }
 
-// ExecutorTracker follows each executor's life and work.
+// ExecutorTracker records when each executor came and left, and sums its tasks.
 type ExecutorTracker struct {
 	byID map[int]*Executor
-	// dead lists those that have left, in that order.
+	// dead lists the ids of the removed executors, in the order in which they left.
 	dead      []int
 	forgotten Forgotten
 }
@@ -65,7 +66,8 @@ func (l *ExecutorTracker) OnEvent(e events.Event) {
 	case events.ExecutorRemoved:
 		l.remove(e)
 	case events.ApplicationStart:
-		// Those that are still there are added again.
+		// An operator has taken the run over. It posts ExecutorAdded again for each executor that
+		// reconnects.
 		l.removeAll(e.Time, "It did not return after the operator restarted.")
 	case events.ApplicationEnd:
 		l.removeAll(e.Time, "The DAGJob ended.")

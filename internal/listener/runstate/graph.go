@@ -16,7 +16,7 @@ func (g Graph) ByName() map[string]events.Step {
 	return steps
 }
 
-// GraphTracker keeps what the pictures of jobs and stages are drawn from.
+// GraphTracker keeps the steps, from which the UI draws its pictures of jobs and stages.
 type GraphTracker struct{ graph Graph }
 
 // OnEvent implements Tracker.

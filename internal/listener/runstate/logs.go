@@ -40,7 +40,8 @@ func (l TaskLog) Tail(limit int) TaskLog {
 	return l
 }
 
-// ComparePriority ranks logs for keeping: failed tasks above running ones above the rest, then the newest.
+// ComparePriority orders logs so that those to drop first come first. Logs of failed tasks rank above those
+// of running tasks, and those above the rest. Among equals the newer task ranks higher.
 func (l *TaskLog) ComparePriority(other *TaskLog) int {
 	rank := func(r events.Result) int {
 		return slices.Index([]events.Result{events.FetchFailed, events.ExecutorLost, "", events.Failed}, r)
@@ -48,13 +49,13 @@ func (l *TaskLog) ComparePriority(other *TaskLog) int {
 	return cmp.Or(cmp.Compare(rank(l.Result), rank(other.Result)), cmp.Compare(l.Task.ID, other.Task.ID))
 }
 
-// Logs is the listener that keeps tasks' logs. It is not safe for concurrent use.
+// Logs is the Tracker that keeps the tasks' logs. It is not safe for concurrent use.
 type Logs struct {
 	byTask map[int64]*logEntry
 	bytes  share
 }
 
-// logEntry holds the text apart, in a form that can be appended to.
+// logEntry is a TaskLog whose text is kept as bytes, so that appending to it is cheap.
 type logEntry struct {
 	TaskLog
 	text []byte
@@ -109,7 +110,8 @@ func (l *Logs) update(task *events.Task, change func(*logEntry)) {
 	}
 }
 
-// evict spares the log most worth keeping, however large it is.
+// evict drops the logs of lowest priority until the rest fit. It always keeps the last log, however large it
+// is.
 func (l *Logs) evict() {
 	entries := slices.SortedFunc(maps.Values(l.byTask), func(a, b *logEntry) int { return a.ComparePriority(&b.TaskLog) })
 	for target := l.bytes.target(); l.bytes.used > target && len(entries) > 1; entries = entries[1:] {

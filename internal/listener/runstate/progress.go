@@ -65,7 +65,8 @@ func (p *ProgressTracker) OnEvent(e events.Event) {
 	case events.ExecutorRemoved:
 		maps.DeleteFunc(p.running, func(_ int64, t events.Task) bool { return t.Executor == e.Executor })
 	case events.Dropped:
-		// Any of their ends may be among the missing.
+		// The dropped events may include the end of any running task, which would then be shown as running
+		// for ever.
 		clear(p.running)
 		p.application.Dropped += e.Count
 	}
@@ -126,7 +127,8 @@ func (p *ProgressTracker) startJob(e *events.JobStart) {
 		return
 	}
 	unseen := p.markStagesSucceeded(job, e.Skipped)
-	// What a job finds done when it starts again is its own earlier work, not skipped.
+	// Only a job's first start decides which stages it skipped. The stages that it finds complete after a
+	// restart are its own earlier work.
 	if job.Start.IsZero() {
 		job.Start = e.Time
 		job.Skipped = slices.DeleteFunc(slices.Clone(e.Skipped), func(id int) bool { return slices.Contains(unseen, id) })
@@ -147,10 +149,12 @@ func (p *ProgressTracker) endJob(e *events.JobEnd) {
 	}
 }
 
-// markStagesSucceeded is told of a job's stages whose output exists. Those last seen interrupted, or never
-// seen, finished between the history's last save and an operator restart. It returns the latter.
+// markStagesSucceeded takes the stages of a job whose output is known to exist. If the history shows such a
+// stage as interrupted, or has no attempt of it, the stage finished between the history's last save and an
+// operator restart, so it is marked as succeeded. The result lists the stages that had no attempt.
 func (p *ProgressTracker) markStagesSucceeded(job *Job, stages []int) (unseen []int) {
-	// In a resumed DAGJob, what a job finds done as it begins may be the other DAGJob's work.
+	// A stage without an attempt counts as this run's work only after a restart. Even then, a stage that a
+	// resumed DAGJob finds complete at a job's first start may be the earlier DAGJob's work.
 	ownWork := p.application.Epoch > 1 && (!p.application.Resumed || !job.Start.IsZero())
 	for _, id := range stages {
 		stage := at(p.stages, id)
@@ -295,8 +299,8 @@ func (p *ProgressTracker) Restore(s *State) {
 	p.rows.add(Thin(p.stages, runTasks))
 }
 
-// CloneStages copies stages, less their running tasks, deeply enough that their attempts
-// can be changed and thinned.
+// CloneStages copies stages without their running tasks. The copy's attempts can be changed, and passed to
+// Thin, without affecting the original.
 func CloneStages(stages []Stage) []Stage {
 	stages = slices.Clone(stages)
 	for s := range stages {

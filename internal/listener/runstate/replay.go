@@ -9,8 +9,8 @@ import (
 	"dagjob.dev/dagjob/api/events"
 )
 
-// Replay retells the state as the events that would lead to it, in order of time. That makes a
-// State an Archive, though one that has only the tasks and logs that were kept.
+// Replay passes to visit the events that would produce this state, in order of time. This lets a State serve
+// as a listener.Archive, although it has only the tasks and logs that were kept.
 func (s *State) Replay(ctx context.Context, visit func(events.Event) error) error {
 	if s.Application.Start.IsZero() {
 		return nil
@@ -45,7 +45,7 @@ func (s *State) Replay(ctx context.Context, visit func(events.Event) error) erro
 	return nil
 }
 
-// The ranks order the events of one instant.
+// A rank orders events that have the same time.
 const (
 	rankFirst = iota
 	rankOpening
@@ -54,7 +54,8 @@ const (
 	rankLast
 )
 
-// timedEvent is an event, or a task's start or end, which becomes an event only as it is told.
+// timedEvent is an event with its place in the timeline. For the start or end of a task it points to the
+// task's row instead, and emit builds the event later, which saves memory.
 type timedEvent struct {
 	micros      int64
 	rank, order int32
@@ -65,6 +66,7 @@ type timedEvent struct {
 	ended          bool
 }
 
+// emit passes the event to visit. A task's start is followed by its log.
 func (m *timedEvent) emit(logs map[int64]*TaskLog, visit func(events.Event) error) error {
 	if m.task == nil {
 		return visit(m.event)
@@ -86,6 +88,7 @@ func (m *timedEvent) emit(logs map[int64]*TaskLog, visit func(events.Event) erro
 	return nil
 }
 
+// timeline collects the events of a State before they are sorted.
 type timeline []timedEvent
 
 func (t *timeline) add(m timedEvent) {
@@ -123,7 +126,8 @@ func (t *timeline) addAttempt(stage int, a *Attempt) {
 	t.addEvent(a.Start, rankStage, events.StageSubmitted{
 		Time: a.Start, Stage: stage, Attempt: a.Number, Partitions: a.Partitions, Tasks: a.Wanted,
 	})
-	// Tasks are told within their attempt, since its StageCompleted will count them all.
+	// A task's events are placed between its attempt's start and end. The attempt's StageCompleted already
+	// counts every task, so a TaskEnd after it would be counted twice.
 	within := func(micros int64) int64 {
 		if !a.End.IsZero() {
 			micros = min(micros, a.End.UnixMicro())

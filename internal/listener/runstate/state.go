@@ -7,8 +7,8 @@ import (
 	"dagjob.dev/dagjob/api/v1alpha1"
 )
 
-// State is what the listeners know of a run at one moment. It is read-only: it may share memory
-// with other States. Its JSON form is that of the stored history.
+// State is what the trackers know of a run at one moment. It must not be changed, because it may share
+// memory with other States. The stored history is its JSON form, so the keys must stay as they are.
 type State struct {
 	Application Application `json:"application"`
 	Graph       Graph       `json:"graph"`
@@ -23,7 +23,7 @@ type State struct {
 	Findings    []Finding                `json:"findings,omitempty"`
 	// Logs is filled only by Run.Checkpoint and Run.Follow.
 	Logs []TaskLog `json:"logs,omitempty"`
-	// Now is what durations that have not ended are measured against.
+	// Now is the time up to which the durations of unfinished work are measured.
 	Now time.Time `json:"now"`
 }
 
@@ -38,14 +38,14 @@ type Identity struct {
 type Application struct {
 	Identity
 	Epoch int64 `json:"epoch"`
-	// Resumed says that it began with the finished work of another DAGJob.
+	// Resumed is set if the run began with the finished work of another DAGJob.
 	Resumed bool `json:"resumed,omitempty"`
 	Span
 	// Phase is empty until the run has ended.
 	Phase   string `json:"phase,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
-	// Dropped counts the task events that JobProgress missed.
+	// Dropped counts the task events that the ProgressTracker missed.
 	Dropped int `json:"dropped,omitempty"`
 }
 
@@ -74,7 +74,8 @@ func (s Span) Duration(now time.Time) time.Duration {
 // Status is the state of a job, a stage, an attempt or a task.
 type Status string
 
-// The statuses. Only a stage is Skipped; only an attempt is Interrupted, by an operator restart.
+// These are the statuses. Only a stage can be Skipped. An attempt is Interrupted if the operator restarted
+// while it ran.
 const (
 	Pending     Status = "Pending"
 	Running     Status = "Running"
@@ -148,7 +149,7 @@ func (s *Stage) Attempt(number int) *Attempt {
 	return nil
 }
 
-// Step is the step that the stage serves.
+// Step is the stage's last step, or its role if it has no steps.
 func (s *Stage) Step() string {
 	if len(s.Steps) == 0 {
 		return s.Role
@@ -186,16 +187,18 @@ type Attempt struct {
 	Span
 	Status  Status `json:"status"`
 	Message string `json:"message,omitempty"`
-	// Partitions is the stage's width; Wanted is how many of them the attempt had to compute.
+	// Partitions is the stage's number of partitions. Wanted is how many of them this attempt had to
+	// compute.
 	Partitions int `json:"partitions"`
 	Wanted     int `json:"wanted"`
 	Totals
 	Tasks Tasks `json:"tasks,omitzero"`
-	// Active lists the running tasks by id. The latest attempt has them all, since those that
-	// outlive a failed attempt go on for the next.
+	// Active lists the running tasks in order of id. Only the latest attempt has any, because tasks that
+	// outlive a failed attempt count towards the next one.
 	Active []Task `json:"-"`
 
-	// carried is what an earlier operator had counted under the same number.
+	// carried holds the totals that this attempt had before an operator restart. The new operator submits it
+	// under the same number and counts from zero.
 	carried Totals
 	// doneByEarlier counts the partitions that tasks of earlier attempts finished for this one.
 	doneByEarlier int
@@ -268,5 +271,5 @@ type Finding struct {
 	Advice string `json:"advice"`
 }
 
-// NoStage stands where a stage id is optional.
+// NoStage is the value of an optional stage id that is not set.
 const NoStage = -1

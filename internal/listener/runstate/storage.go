@@ -17,7 +17,8 @@ type Dataset struct {
 	// PeakBlocks and PeakBytes are the most that was held at once.
 	PeakBlocks int   `json:"peakBlocks"`
 	PeakBytes  int64 `json:"peakBytes"`
-	// PeakPlaces counts the executors, and the store, that held it then.
+	// PeakPlaces counts the places that held blocks at that peak. Each executor is a place, and so is the
+	// store.
 	PeakPlaces int `json:"peakPlaces,omitempty"`
 }
 
@@ -30,7 +31,7 @@ func (d *Dataset) Held() (sum events.Holding) {
 	return sum
 }
 
-// Holder is all that one executor holds, or the store for executor 0.
+// Holder sums all blocks that one executor holds. Executor 0 stands for the store.
 type Holder = events.Holding
 
 // StorageTracker follows each dataset, also after its release.

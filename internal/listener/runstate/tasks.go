@@ -13,11 +13,12 @@ const (
 	// maxFailedTasks bounds the failures kept per attempt. Half are the first and half the latest,
 	// since the cause is usually in one or the other.
 	maxFailedTasks = 200
-	// maxMessageBytes holds a failure's summary and the end of its stderr.
+	// maxMessageBytes leaves room for a failure's summary and the end of its stderr.
 	maxMessageBytes = 4 << 10
-	// failureWeight is how many rows a failed one counts for, with its message.
+	// failureWeight is how many rows a failed task counts as, because its row also holds a message.
 	failureWeight = 8
-	// manyRows is when a sample makes room for its whole attempt. The Budget lets few get that far.
+	// manyRows is the size from which a sample is grown to its attempt's full size in one step. The Budget
+	// allows only a few samples of that size, so little memory can be wasted.
 	manyRows = allTasks / 32
 )
 
@@ -103,9 +104,9 @@ func (t *Task) Event(stage, attempt int) events.Task {
 	}
 }
 
-// Tasks holds the rows kept of an attempt's ended tasks. When there are too many, an even sample
-// stays, so that quantiles and the timeline remain true to the whole.
-// Rows are appended or copied but never changed in place, so a copy of Tasks is a snapshot.
+// Tasks holds the rows that are kept of an attempt's ended tasks. When there are too many, an even sample is
+// kept, so that quantiles and the timeline still represent all tasks. Rows are never changed in place, so a
+// copy of Tasks is a snapshot.
 type Tasks struct {
 	// Sample holds one in 2^Level of the tasks that did not fail.
 	Sample []Task `json:"sample,omitempty"`
@@ -116,16 +117,17 @@ type Tasks struct {
 	Slowest *Task `json:"slowest,omitempty"`
 }
 
-// maxLevel leaves none of a stage's tasks in the sample.
+// maxLevel is the Level at which the sample is empty.
 const maxLevel = 64
 
-// sampled picks ids by a multiplicative hash, so that the sample follows no executor or slot.
+// sampled reports whether a task belongs to the sample at this level. It hashes the id, since taking every
+// nth id could favour one executor or slot.
 func sampled(id int64, level uint8) bool {
 	const goldenRatio = 0x9E3779B97F4A7C15
 	return level == 0 || level < maxLevel && (uint64(id)*goldenRatio)>>(maxLevel-level) == 0
 }
 
-// add takes a row of an attempt that expects so many in all.
+// add stores a task's row. expected is the number of tasks that the attempt will have in all.
 func (ts *Tasks) add(t Task, expected int) {
 	if t.Status() == Failed {
 		if len(ts.Failures) >= maxFailedTasks {
@@ -140,17 +142,18 @@ func (ts *Tasks) add(t Task, expected int) {
 	}
 	if sampled(t.ID, ts.Level) {
 		if rows := len(ts.Sample); rows == cap(ts.Sample) && rows >= manyRows {
-			// Copying at append's own slow growth was most of what listening cost.
+			// append grows a large slice in small steps, and the copying would be most of this tracker's
+			// cost.
 			ts.Sample = slices.Grow(ts.Sample, max(min(expected>>ts.Level, runTasks)-rows, 0)+1)
 		}
 		ts.Sample = append(ts.Sample, t)
 	}
 }
 
-// Len counts the rows, but for Slowest.
+// Len counts the rows, not including Slowest.
 func (ts *Tasks) Len() int { return len(ts.Sample) + len(ts.Failures) }
 
-// weight is the rows' cost in memory, in rows without a message.
+// weight is the memory that the rows take, in units of one row without a message.
 func (ts *Tasks) weight() int { return len(ts.Sample) + failureWeight*len(ts.Failures) }
 
 // halve drops about half of the sample or, once that is empty, of the failures.

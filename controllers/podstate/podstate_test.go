@@ -1,4 +1,4 @@
-package controllers
+package podstate
 
 import (
 	"errors"
@@ -55,9 +55,9 @@ func TestPodStatusIsRead(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte("{"+status+"}"), &pod.Status); err != nil {
 			t.Fatal(status, err)
 		}
-		got := describe(obstacleOf(pod))
-		if lost := lossOf(pod); lost != nil {
-			got = "lost " + string(lost.blame)
+		got := describe(ObstacleOf(pod))
+		if lost := LossOf(pod); lost != nil {
+			got = "lost " + string(lost.Blame)
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", status, got, want)
@@ -65,22 +65,23 @@ func TestPodStatusIsRead(t *testing.T) {
 	}
 }
 
-func describe(found obstacle) string {
-	if found.hopeless {
-		return string(found.reason) + "!"
+func describe(found Obstacle) string {
+	if found.Hopeless {
+		return string(found.Reason) + "!"
 	}
-	return string(found.reason)
+	return string(found.Reason)
 }
 
 func TestRefusalsAreRead(t *testing.T) {
+	pods := corev1.Resource("pods")
 	for err, want := range map[error]string{
-		forbidden("exceeded quota: q, requested: pods=1, used: pods=2, limited: pods=2"): "QuotaExceeded",
-		forbidden(`error looking up service account ns/x: serviceaccount "x" not found`): "MissingReference!",
-		forbidden(`violates PodSecurity "restricted:latest": hostPath volumes`):          "PodRefused!",
-		apierrors.NewBadRequest(`admission webhook "policy" denied the request`):         "PodRefused!",
-		apierrors.NewInternalError(errors.New(`failed calling webhook "policy"`)):        "PodRefused",
+		apierrors.NewForbidden(pods, "pod", errors.New("exceeded quota: q, requested: pods=1, used: pods=2, limited: pods=2")): "QuotaExceeded",
+		apierrors.NewForbidden(pods, "pod", errors.New(`error looking up service account ns/x: serviceaccount "x" not found`)): "MissingReference!",
+		apierrors.NewForbidden(pods, "pod", errors.New(`violates PodSecurity "restricted:latest": hostPath volumes`)):          "PodRefused!",
+		apierrors.NewBadRequest(`admission webhook "policy" denied the request`):                                               "PodRefused!",
+		apierrors.NewInternalError(errors.New(`failed calling webhook "policy"`)):                                              "PodRefused",
 	} {
-		if got := describe(refusalOf(err)); got != want {
+		if got := describe(RefusalOf(err)); got != want {
 			t.Errorf("%v: got %q, want %q", err, got, want)
 		}
 	}

@@ -1,7 +1,9 @@
-package controllers
+// Package podstate reads from a pod's status and Events why its executor has ended or cannot start.
+package podstate
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,28 +11,29 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/progress"
 )
 
-// maxCauseBytes keeps a pod's last words short enough to be quoted in a longer message.
+// maxCauseBytes keeps a pod's termination message short enough to be quoted in a longer message.
 const maxCauseBytes = 1024
 
-// loss says why a pod's executor is gone.
-type loss struct {
-	// blame is set when its tasks may be the cause.
-	blame   fault.Reason
-	message string
+// Loss says why a pod's executor is gone.
+type Loss struct {
+	// Blame is set if the tasks that the executor was running may have caused the loss.
+	Blame   fault.Reason
+	Message string
 }
 
-// obstacle says why an executor is not up. The zero value means that nothing is known to be wrong.
-type obstacle struct {
-	reason  fault.Reason
-	message string
-	// hopeless means that only a person can mend it.
-	hopeless bool
+// Obstacle says why an executor is not up. The zero value means that nothing is known to be wrong.
+type Obstacle struct {
+	Reason  fault.Reason
+	Message string
+	// Hopeless means that waiting will not remove the obstacle: a person has to act.
+	Hopeless bool
 }
 
 // Kubernetes tells these cases apart only in the text of its messages.
@@ -39,7 +42,8 @@ var (
 	absence    = regexp.MustCompile(`(?i)(secret|configmap|persistentvolumeclaim|serviceaccount)s? "[^"]*" (not found|is being deleted)|couldn't find key|non-existent (secret|config) key`)
 )
 
-func executorState(pod *corev1.Pod) corev1.ContainerState {
+// ExecutorState is the state of the container that runs the executor.
+func ExecutorState(pod *corev1.Pod) corev1.ContainerState {
 	for i := range pod.Status.ContainerStatuses {
 		if status := &pod.Status.ContainerStatuses[i]; status.Name == v1alpha1.ExecutorContainer {
 			return status.State
@@ -56,8 +60,8 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType, state corev1.Condi
 	return &pod.Status.Conditions[i]
 }
 
-// disruption says why the cluster is taking a pod away, or gives "".
-func disruption(pod *corev1.Pod) string {
+// Disruption says why the cluster is removing a pod. It returns "" if the pod is not being removed.
+func Disruption(pod *corev1.Pod) string {
 	if target := condition(pod, corev1.DisruptionTarget, corev1.ConditionTrue); target != nil {
 		return cmp.Or(target.Message, target.Reason)
 	}
@@ -67,13 +71,14 @@ func disruption(pod *corev1.Pod) string {
 	return ""
 }
 
-// lossOf gives nil while the executor runs or may yet start. It goes by the executor's container
-// and not by the pod's phase, which a sidecar can hold at Running for ever.
-func lossOf(pod *corev1.Pod) *loss {
-	lost := func(blame fault.Reason, format string, args ...any) *loss {
-		return &loss{blame, progress.Shorten(strings.TrimSpace("pod "+pod.Name+" "+fmt.Sprintf(format, args...)), maxCauseBytes)}
+// LossOf says why a pod's executor is gone, or returns nil while it runs or may yet start. It looks at the
+// executor's container rather than the pod's phase, because a sidecar can keep the phase at Running for
+// ever.
+func LossOf(pod *corev1.Pod) *Loss {
+	lost := func(blame fault.Reason, format string, args ...any) *Loss {
+		return &Loss{blame, progress.Shorten(strings.TrimSpace("pod "+pod.Name+" "+fmt.Sprintf(format, args...)), maxCauseBytes)}
 	}
-	ended, disrupted := executorState(pod).Terminated, disruption(pod)
+	ended, disrupted := ExecutorState(pod).Terminated, Disruption(pod)
 	switch {
 	case pod.Status.Reason == "Evicted" && ownDiskUse.MatchString(pod.Status.Message):
 		return lost(fault.DiskFull, "was evicted: %s", pod.Status.Message)
@@ -104,14 +109,14 @@ func initFailure(pod *corev1.Pod) string {
 	return ""
 }
 
-// obstacleOf reads from a pod's status what keeps its executor from starting.
-func obstacleOf(pod *corev1.Pod) obstacle {
+// ObstacleOf reads from a pod's status what keeps its executor from starting.
+func ObstacleOf(pod *corev1.Pod) Obstacle {
 	if unplaced := condition(pod, corev1.PodScheduled, corev1.ConditionFalse); unplaced != nil {
 		if absence.MatchString(unplaced.Message) {
-			return obstacle{fault.MissingReference, unplaced.Message, true}
+			return Obstacle{Reason: fault.MissingReference, Message: unplaced.Message, Hopeless: true}
 		}
-		// An autoscaler, or other pods' end, may make room.
-		return obstacle{fault.Unschedulable, unplaced.Message, false}
+		// This is not hopeless, because an autoscaler may add a node or other pods may end.
+		return Obstacle{Reason: fault.Unschedulable, Message: unplaced.Message, Hopeless: false}
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
@@ -120,25 +125,26 @@ func obstacleOf(pod *corev1.Pod) obstacle {
 		}
 		switch waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed":
-			return obstacle{fault.ImagePullFailed, fmt.Sprintf("image %q: %s", status.Image, waiting.Message), true}
+			return Obstacle{Reason: fault.ImagePullFailed, Message: fmt.Sprintf("image %q: %s", status.Image, waiting.Message), Hopeless: true}
 		case "CreateContainerConfigError", "CreateContainerError", "CrashLoopBackOff":
 			if absence.MatchString(waiting.Message) {
-				return obstacle{fault.MissingReference, waiting.Message, true}
+				return Obstacle{Reason: fault.MissingReference, Message: waiting.Message, Hopeless: true}
 			}
-			return obstacle{fault.PodRefused, fmt.Sprintf("container %s: %s", status.Name, waiting.Message), true}
+			return Obstacle{Reason: fault.PodRefused, Message: fmt.Sprintf("container %s: %s", status.Name, waiting.Message), Hopeless: true}
 		}
 	}
-	return obstacle{}
+	return Obstacle{}
 }
 
-// obstacleInEvents finds what only a pod's Events tell, such as a volume that cannot be mounted.
-func obstacleInEvents(events []corev1.Event) obstacle {
+// ObstacleInEvents finds what only a pod's Events tell, such as a volume that cannot be mounted.
+func ObstacleInEvents(events []corev1.Event) Obstacle {
 	var latest *corev1.Event
 	for i, event := range events {
 		switch event.Reason {
 		case "Pulling", "Pulled":
-			// Images come after volumes and the network, so any trouble with those is over.
-			return obstacle{}
+			// The kubelet pulls images only after it has set up the volumes and the network, so any earlier
+			// trouble with those is over.
+			return Obstacle{}
 		case "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "NetworkNotReady":
 			if latest == nil || latest.LastTimestamp.Before(&event.LastTimestamp) {
 				latest = &events[i]
@@ -147,28 +153,37 @@ func obstacleInEvents(events []corev1.Event) obstacle {
 	}
 	switch {
 	case latest == nil:
-		return obstacle{}
+		return Obstacle{}
 	case absence.MatchString(latest.Message):
-		return obstacle{fault.MissingReference, latest.Message, true}
+		return Obstacle{Reason: fault.MissingReference, Message: latest.Message, Hopeless: true}
 	default:
-		return obstacle{fault.StartingExecutors, latest.Message, false}
+		return Obstacle{Reason: fault.StartingExecutors, Message: latest.Message, Hopeless: false}
 	}
 }
 
-// refusalOf reads why the API server would not create a pod.
-func refusalOf(err error) obstacle {
+// RefusalOf reads why the API server would not create a pod.
+func RefusalOf(err error) Obstacle {
 	message := err.Error()
 	switch {
 	case strings.Contains(message, "exceeded quota") || strings.Contains(message, "status unknown for quota"):
-		return obstacle{fault.QuotaExceeded, message, false}
+		return Obstacle{Reason: fault.QuotaExceeded, Message: message, Hopeless: false}
 	case absence.MatchString(message):
-		return obstacle{fault.MissingReference, message, true}
+		return Obstacle{Reason: fault.MissingReference, Message: message, Hopeless: true}
 	default:
-		return obstacle{fault.PodRefused, message, apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)}
+		return Obstacle{Reason: fault.PodRefused, Message: message, Hopeless: apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)}
 	}
 }
 
-// wantsLimits recognises a quota that refuses containers without requests or limits.
-func wantsLimits(err error) bool {
+// WantsLimits recognises a quota that refuses containers without requests or limits.
+func WantsLimits(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "failed quota") && strings.Contains(err.Error(), "must specify")
+}
+
+// Delete deletes exactly this pod. It does nothing if the pod is gone or another has taken its name.
+func Delete(ctx context.Context, c client.Writer, pod *corev1.Pod, graceSeconds int64) error {
+	err := c.Delete(ctx, pod.DeepCopy(), client.GracePeriodSeconds(graceSeconds), client.Preconditions{UID: &pod.UID})
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
 }

@@ -67,12 +67,12 @@ type StageSubmitted struct {
 	Time    time.Time `json:"time"`
 	Stage   int       `json:"stage"`
 	Attempt int       `json:"attempt"`
-	// Partitions is the stage's width; Tasks is how many of them this attempt must compute.
+	// Partitions is the stage's number of partitions. Tasks is how many of them this attempt must compute.
 	Partitions int `json:"partitions"`
 	Tasks      int `json:"tasks"`
 }
 
-// StageCompleted closes an attempt, with totals that stay exact when task events were dropped.
+// StageCompleted closes an attempt. Its totals are exact even if task events were dropped.
 type StageCompleted struct {
 	Time    time.Time `json:"time"`
 	Stage   int       `json:"stage"`
@@ -106,7 +106,7 @@ type TaskStart struct {
 	Task Task `json:"task"`
 }
 
-// TaskGettingResult says that a task's records are being taken into the status.
+// TaskGettingResult says that the records that a task returned are being copied into the DAGJob's status.
 type TaskGettingResult struct {
 	Time time.Time `json:"time"`
 	Task Task      `json:"task"`
@@ -146,7 +146,7 @@ type ExecutorAdded struct {
 type ExecutorRemoved struct {
 	Time     time.Time `json:"time"`
 	Executor int       `json:"executor"`
-	// Lost is false when the scheduler let it go.
+	// Lost is false if the scheduler removed the executor on purpose.
 	Lost   bool   `json:"lost,omitempty"`
 	Reason string `json:"reason"`
 }
@@ -159,7 +159,7 @@ type ExecutorMetricsUpdate struct {
 	DiskBytes   int64     `json:"diskBytes"`
 }
 
-// BlockUpdated replaces what was known of where a stage's blocks lie.
+// BlockUpdated says where a stage's blocks are now. It replaces the stage's earlier BlockUpdated.
 type BlockUpdated struct {
 	Time  time.Time `json:"time"`
 	Stage int       `json:"stage"`

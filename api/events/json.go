@@ -17,7 +17,7 @@ type LogStart struct {
 	Version int `json:"version"`
 }
 
-// Dropped stands where a listener fell behind and missed task-level events.
+// Dropped takes the place of the task-level events that a listener missed because it fell behind.
 type Dropped struct {
 	Count int `json:"count"`
 }

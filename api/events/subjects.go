@@ -11,7 +11,8 @@ type Step struct {
 	After     []string `json:"after,omitempty"`
 }
 
-// Stage is a set of like tasks. A shuffle step is in two stages or more: its sides and its reducers.
+// Stage is a set of tasks that run the same steps on different partitions. A shuffle step is in two stages
+// or more: one for each of its inputs, and one for its reducers.
 type Stage struct {
 	ID int `json:"id"`
 	// Role is what its tasks produce: map, cache, take, command, save or count;
@@ -19,9 +20,9 @@ type Stage struct {
 	Role string `json:"role"`
 	// Chore marks a housekeeping stage of one task.
 	Chore bool `json:"chore,omitempty"`
-	// Steps is upstream first; the last is the one that Role serves.
+	// Steps lists the stage's steps, upstream first. Role says what is done with the last step's output.
 	Steps []string `json:"steps"`
-	// Parents give it data; it only waits for those in After.
+	// Parents lists the stages whose data this one reads. After lists those that it only waits for.
 	Parents    []int  `json:"parents,omitempty"`
 	After      []int  `json:"after,omitempty"`
 	Pool       string `json:"pool"`
@@ -48,7 +49,7 @@ type Task struct {
 	Executor     int       `json:"executor"`
 	Started      time.Time `json:"started"`
 	Speculative  bool      `json:"speculative,omitempty"`
-	// Remote marks a task that runs away from the executor holding its cached input.
+	// Remote marks a task that runs on another executor than the one that holds its cached input.
 	Remote bool `json:"remote,omitempty"`
 }
 
@@ -67,7 +68,7 @@ const (
 // IsFailure reports whether a task with this result failed, whether or not the task was the cause.
 func (r Result) IsFailure() bool { return r == Failed || r == FetchFailed || r == ExecutorLost }
 
-// Holding is the share of a stage's blocks that lies in one place.
+// Holding is the part of a stage's blocks that one executor, or the store, holds.
 type Holding struct {
 	// Executor is 0 for the store.
 	Executor int   `json:"executor"`
@@ -79,9 +80,10 @@ type Holding struct {
 type TaskMetrics struct {
 	// RunTime is the time in a slot, by the executor's clock.
 	RunTime time.Duration `json:"runTime" cbor:"1,keyasint,omitempty"`
-	// CPUTime is that of the task's commands.
+	// CPUTime is the processor time of the task's commands.
 	CPUTime time.Duration `json:"cpuTime,omitempty" cbor:"2,keyasint,omitempty"`
-	// Input is what sources gave; Output, what was saved or counted.
+	// The input figures count what was read from sources. The output figures count what was saved or
+	// counted.
 	InputBytes    int64 `json:"inputBytes,omitempty" cbor:"3,keyasint,omitempty"`
 	InputRecords  int64 `json:"inputRecords,omitempty" cbor:"4,keyasint,omitempty"`
 	OutputBytes   int64 `json:"outputBytes,omitempty" cbor:"5,keyasint,omitempty"`
@@ -94,12 +96,13 @@ type TaskMetrics struct {
 	ShuffleWriteBytes   int64         `json:"shuffleWriteBytes,omitempty" cbor:"11,keyasint,omitempty"`
 	ShuffleWriteRecords int64         `json:"shuffleWriteRecords,omitempty" cbor:"12,keyasint,omitempty"`
 	SpilledBytes        int64         `json:"spilledBytes,omitempty" cbor:"13,keyasint,omitempty"`
-	// HotKey is the commonest key that a reducer met, cut short, with about HotKeyRecords records.
+	// HotKey is the commonest key that a reducer read, shortened if it is long. It had about HotKeyRecords
+	// records.
 	HotKey        string `json:"hotKey,omitempty" cbor:"14,keyasint,omitempty"`
 	HotKeyRecords int64  `json:"hotKeyRecords,omitempty" cbor:"15,keyasint,omitempty"`
 }
 
-// Add sums o into m, keeping the hotter key.
+// Add sums o into m. Of the two hot keys it keeps the one with more records.
 func (m *TaskMetrics) Add(o *TaskMetrics) {
 	m.RunTime += o.RunTime
 	m.CPUTime += o.CPUTime

@@ -33,7 +33,7 @@ import (
 	"dagjob.dev/dagjob/internal/version"
 )
 
-// The ports that the chart and config/ name.
+// These ports must match those in the chart and in config/.
 const (
 	gatewayAddress = ":7443"
 	uiAddress      = ":8080"
@@ -131,8 +131,8 @@ func run(ctx context.Context, s *settings, logger logr.Logger) error {
 	if err != nil {
 		return fmt.Errorf("setting up the controllers: %w", err)
 	}
-	door := &gateway.Gateway{Identity: identity, Authenticate: reconciler.Authenticate, Log: logger.WithName("gateway")}
-	if err := errors.Join(mgr.Add(label), whileLeading(mgr, gatewayAddress, door.Serve), addUI(mgr, s, history, clients, identity), addProbes(mgr)); err != nil {
+	executorGateway := &gateway.Gateway{Identity: identity, Authenticate: reconciler.Authenticate, Log: logger.WithName("gateway")}
+	if err := errors.Join(mgr.Add(label), whileLeading(mgr, gatewayAddress, executorGateway.Serve), addUI(mgr, s, history, clients, identity), addProbes(mgr)); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
@@ -147,7 +147,8 @@ func newManager(cluster *rest.Config, s *settings) (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The holder is the pod and not the process, so that a restarted container leads again at once.
+	// The lease's holder is named after the pod rather than the process, so a restarted container leads
+	// again without waiting for the lease to expire.
 	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, s.namespace, leaseName,
 		resourcelock.ResourceLockConfig{Identity: s.pod}, cluster, renewDeadline)
 	if err != nil {

@@ -18,8 +18,8 @@ import (
 	"dagjob.dev/dagjob/internal/version"
 )
 
-// addUI serves the UI in plain for an Ingress or a port-forward, and over TLS for the API server's
-// proxy, through which the CLI sends users' tokens.
+// addUI serves the UI on two ports. Plain HTTP is for an Ingress or a port-forward. TLS is for the API
+// server's proxy, through which the CLI sends users' tokens.
 func addUI(mgr manager.Manager, s *settings, source listener.Source, clients kubernetes.Interface, identity *gateway.Identity) error {
 	handler := switchedOff()
 	if s.ui {
@@ -33,7 +33,8 @@ func addUI(mgr manager.Manager, s *settings, source listener.Source, clients kub
 	)
 }
 
-// switchedOff still answers /healthz, by which the CLI tells that the operator runs.
+// switchedOff is the handler for a disabled UI. It still answers /healthz, which the CLI uses to check that
+// the operator runs.
 func switchedOff() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {

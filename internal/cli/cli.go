@@ -14,7 +14,7 @@ import (
 	"dagjob.dev/dagjob/internal/executor"
 )
 
-// The exit codes other than 0.
+// These are the exit codes other than 0.
 const (
 	exitFailed  = 1
 	exitInvalid = 2
@@ -99,10 +99,11 @@ func (a *app) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(a.Err, format+"\n", args...)
 }
 
-// exitError is any error of a verb that has begun. Other errors are cobra's, about the command line.
+// exitError is the error of a verb that has started to run. Any other error comes from cobra and is about
+// the command line.
 type exitError struct {
 	code int
-	// err is nil when all has been said.
+	// err is nil if the verb has already printed the cause.
 	err error
 }
 
@@ -115,7 +116,7 @@ func invalid(err error) error {
 	return &exitError{code: exitInvalid, err: err}
 }
 
-// verb makes a function the body of a command. Its errors mean exit 1 unless they say otherwise.
+// verb turns a function into the body of a command. An error that is not an exitError gives exit code 1.
 func verb(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		err := run(cmd.Context(), args)
@@ -126,7 +127,7 @@ func verb(run func(ctx context.Context, args []string) error) func(*cobra.Comman
 	}
 }
 
-// takes checks for the named arguments, of which those in brackets are optional.
+// takes returns a check for the named arguments. A name in brackets is optional.
 func takes(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {

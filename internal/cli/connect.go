@@ -23,7 +23,7 @@ const (
 	completionTimeout = 3 * time.Second
 )
 
-// kubeFlags are kubectl's connection flags, and where the operator is.
+// kubeFlags holds kubectl's connection flags and the operator's namespace.
 type kubeFlags struct {
 	kubeconfig, operatorNamespace string
 	overrides                     clientcmd.ConfigOverrides
@@ -35,7 +35,7 @@ func (k *kubeFlags) bind(flags *pflag.FlagSet) {
 	names.ContextOverrideFlags.Namespace.Description = "the DAGJob's namespace"
 	names.CurrentContext.Description = "the kubeconfig context to use"
 	clientcmd.BindOverrideFlags(&k.overrides, flags, names)
-	// Help would otherwise bury each verb's own flags.
+	// Most of these flags are hidden, so that a verb's own flags are easy to find in its help.
 	flags.VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != clientcmd.FlagNamespace && f.Name != clientcmd.FlagContext })
 	flags.StringVar(&k.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "the kubeconfig file to use")
 	flags.StringVar(&k.operatorNamespace, "operator-namespace", cmp.Or(os.Getenv(operatorNamespaceVariable), v1alpha1.OperatorNamespace),
@@ -48,7 +48,8 @@ type connection struct {
 	operator *cluster.Operator
 }
 
-// connect prefers the namespace that a manifest names to the context's, as kubectl does.
+// connect loads the kubeconfig. named is the namespace in the manifest, if any. As in kubectl, it takes
+// precedence over the context's namespace.
 func (a *app) connect(named string) (*connection, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = a.kube.kubeconfig
@@ -91,7 +92,7 @@ func (a *app) jobVerb(cmd *cobra.Command, run func(ctx context.Context, c *conne
 	return cmd
 }
 
-// bareName also takes TYPE/NAME, as `-o name` prints it.
+// bareName removes the TYPE/ from TYPE/NAME, the form that `-o name` prints.
 func bareName(argument string) string {
 	return argument[strings.LastIndex(argument, "/")+1:]
 }
@@ -104,13 +105,14 @@ func (a *app) completeName(cmd *cobra.Command, args []string, _ string) ([]strin
 	defer cancel()
 	var names []string
 	if c, err := a.connect(""); err == nil {
-		// A failure just leaves nothing to offer.
+		// The error is ignored, as completion then simply offers no names.
 		names, _ = c.Names(ctx)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// warnIfIdle follows a change that only the operator can act on.
+// warnIfIdle warns if no operator answers. Verbs call it after a change that has no effect until the
+// operator acts on it.
 func (a *app) warnIfIdle(ctx context.Context, c *connection) {
 	if _, err := c.operator.Health(ctx); err != nil {
 		a.say("warning: %v", err)

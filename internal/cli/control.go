@@ -20,7 +20,7 @@ func (a *app) suspendCommand() *cobra.Command {
 		Short: "Release a DAGJob's pods, to go on later",
 		Long:  "Release a DAGJob's pods. Finished actions stay finished; other work is kept if there is a spec.store.",
 	}, func(ctx context.Context, c *connection, job *v1alpha1.DAGJob, _ []string) error {
-		return a.flip(ctx, c, job, "suspend", true, "suspended")
+		return a.setSwitch(ctx, c, job, "suspend", true, "suspended")
 	})
 }
 
@@ -29,12 +29,12 @@ func (a *app) resumeCommand() *cobra.Command {
 		Use:   "resume NAME",
 		Short: "Let a suspended DAGJob go on",
 	}, func(ctx context.Context, c *connection, job *v1alpha1.DAGJob, _ []string) error {
-		return a.flip(ctx, c, job, "suspend", false, "resumed")
+		return a.setSwitch(ctx, c, job, "suspend", false, "resumed")
 	})
 }
 
-// flip sets a boolean of the spec.
-func (a *app) flip(ctx context.Context, c *connection, job *v1alpha1.DAGJob, field string, on bool, done string) error {
+// setSwitch sets a boolean field of an unfinished DAGJob's spec.
+func (a *app) setSwitch(ctx context.Context, c *connection, job *v1alpha1.DAGJob, field string, on bool, done string) error {
 	if phase := job.Status.Phase; phase == v1alpha1.PhaseSucceeded {
 		return fmt.Errorf("DAGJob %s has already succeeded", job.Name)
 	} else if phase.Terminal() {
@@ -62,7 +62,7 @@ With --job or --stage, only the jobs concerned end; stages that another job need
 	return a.jobVerb(cmd, func(ctx context.Context, c *connection, job *v1alpha1.DAGJob, _ []string) error {
 		oneJob, oneStage := cmd.Flags().Changed("job"), cmd.Flags().Changed("stage")
 		if !oneJob && !oneStage {
-			return a.flip(ctx, c, job, "cancel", true, "cancelled")
+			return a.setSwitch(ctx, c, job, "cancel", true, "cancelled")
 		}
 		if err := c.operator.CheckUI(ctx); err != nil {
 			return err
@@ -87,7 +87,8 @@ func (a *app) killPart(ctx context.Context, c *connection, job *v1alpha1.DAGJob,
 	return terminal.Write(a.Out, fmt.Sprintf("%s %d of %s killed\n", part, id, qualified(job)))
 }
 
-// findJob prefers a step's name to an id, as a step may be called 2.
+// findJob returns the id of the job that action names. It tries action as a step's name before it tries it
+// as an id, because a step may be called 2.
 func findJob(ctx context.Context, c *connection, job *v1alpha1.DAGJob, action string) (int, error) {
 	body, err := c.operator.Call(ctx, http.MethodGet, job, "jobs", nil)
 	if err != nil {

@@ -43,7 +43,7 @@ func (a *app) loadWith(path string, params []string) (*manifest.Document, error)
 }
 
 func paramFlag(cmd *cobra.Command, params *[]string) {
-	// Not a StringSlice, which would cut values at their commas.
+	// This is not a StringSlice flag, because that would split values at their commas.
 	cmd.Flags().StringArrayVarP(params, "param", "p", nil, "set a param, as `NAME=value`; may be repeated")
 }
 

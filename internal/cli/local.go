@@ -25,9 +25,10 @@ import (
 )
 
 const (
-	// maxLocalExecutors is far more than helps on one machine, and few enough to start.
+	// maxLocalExecutors is far more than is useful on one machine, but few enough that they can all be
+	// started.
 	maxLocalExecutors = 256
-	// An executor needs minMemory for itself; past maxMemory the unit is surely wrong.
+	// An executor needs minMemory for itself. A size above maxMemory must be a mistake in the unit.
 	minMemory = 16 << 20
 	maxMemory = 1 << 50
 )
@@ -125,14 +126,14 @@ func (a *app) local(ctx context.Context, path string, f *localFlags) error {
 	run.Add("Terminal", terminal.NewListener(display))
 	served := make(chan error, 1)
 	if f.ui != "" {
-		door, _, err := a.listenForUI(f.ui, ui.PagePath(string(job.UID)))
+		socket, _, err := a.listenForUI(f.ui, ui.PagePath(string(job.UID)))
 		if err != nil {
 			return err
 		}
-		// The UI shows the run to its end, finally steps and all.
+		// The UI is served until the second interrupt, so that it also shows the finally steps.
 		serving, stop := context.WithCancel(aborted)
 		defer stop()
-		go func() { served <- ui.Serve(serving, door, ui.NewHandler(ui.Options{Source: registry})) }()
+		go func() { served <- ui.Serve(serving, socket, ui.NewHandler(ui.Options{Source: registry})) }()
 	}
 	closeLog, err := logEvents(run, f.eventLog)
 	if err != nil {
@@ -146,7 +147,7 @@ func (a *app) local(ctx context.Context, path string, f *localFlags) error {
 	if !job.Status.Phase.Terminal() {
 		return errors.Join(err, logErr)
 	} else if err != nil {
-		// Trouble with tidying up does not change how the DAGJob ended.
+		// An error while cleaning up does not change how the DAGJob ended.
 		a.say("warning: %v", err)
 	}
 	err = cmp.Or(logErr, a.conclude(job, f.output, time.Since(started)))

@@ -83,7 +83,7 @@ func (a *app) logs(ctx context.Context, c *connection, job *v1alpha1.DAGJob, que
 	if !f.follow {
 		return nil
 	}
-	// An operator that stops also ends the stream, which must not pass for the end of the logs.
+	// The stream also ends when the operator stops. So the logs are complete only if the DAGJob has ended.
 	ctx, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
 	_, err = c.Follow(ctx, job, func(job *v1alpha1.DAGJob) bool { return job.Status.Phase.Terminal() }, func(error) {})

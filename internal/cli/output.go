@@ -37,7 +37,7 @@ func (f *format) bind(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// print writes a DAGJob to stdout: as text, only its results.
+// print writes a DAGJob to stdout. In the text format it writes only the results.
 func (a *app) print(job *v1alpha1.DAGJob, f format) error {
 	switch f {
 	case "json":

@@ -23,13 +23,13 @@ import (
 
 const (
 	loopback = "127.0.0.1"
-	// usualPort is that of Spark's UI.
+	// usualPort is the port of Spark's UI.
 	usualPort = "4040"
 )
 
-// listenForUI takes HOST:PORT, :PORT or PORT, where no host means loopback. With no address at all
-// it takes the usual port or, if that is busy, any. It prints the URL of a page, and returns it.
-func (a *app) listenForUI(address, page string) (door net.Listener, url string, err error) {
+// listenForUI listens at HOST:PORT, :PORT or PORT, where no host means loopback. With an empty address it
+// uses usualPort or, if that is busy, any free port. It prints and returns the URL of page.
+func (a *app) listenForUI(address, page string) (socket net.Listener, url string, err error) {
 	full := cmp.Or(address, usualPort)
 	if _, err := strconv.Atoi(full); err == nil {
 		full = ":" + full
@@ -38,22 +38,22 @@ func (a *app) listenForUI(address, page string) (door net.Listener, url string, 
 	if err != nil {
 		return nil, "", invalid(fmt.Errorf("%q is not an address for the UI; give one such as :4040", address))
 	}
-	door, err = net.Listen("tcp", net.JoinHostPort(cmp.Or(host, loopback), port))
+	socket, err = net.Listen("tcp", net.JoinHostPort(cmp.Or(host, loopback), port))
 	if address == "" && errors.Is(err, syscall.EADDRINUSE) {
-		door, err = net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+		socket, err = net.Listen("tcp", net.JoinHostPort(loopback, "0"))
 	}
 	if err != nil {
 		return nil, "", err
 	}
-	url = fmt.Sprintf("http://%s/%s", door.Addr(), strings.TrimPrefix(page, "/"))
+	url = fmt.Sprintf("http://%s/%s", socket.Addr(), strings.TrimPrefix(page, "/"))
 	a.say("UI: %s", url)
-	return door, url, nil
+	return socket, url, nil
 }
 
-func serveUntilInterrupted(ctx context.Context, door net.Listener, handler http.Handler) error {
+func serveUntilInterrupted(ctx context.Context, socket net.Listener, handler http.Handler) error {
 	ctx, stop := signal.NotifyContext(ctx, stopSignals()...)
 	defer stop()
-	return ui.Serve(ctx, door, handler)
+	return ui.Serve(ctx, socket, handler)
 }
 
 func (a *app) historyCommand() *cobra.Command {
@@ -70,11 +70,11 @@ func (a *app) historyCommand() *cobra.Command {
 			}
 			registry := listener.NewRegistry()
 			registry.Put(run)
-			door, _, err := a.listenForUI(address, ui.PagePath(run.State().Application.UID))
+			socket, _, err := a.listenForUI(address, ui.PagePath(run.State().Application.UID))
 			if err != nil {
 				return err
 			}
-			return serveUntilInterrupted(ctx, door, ui.NewHandler(ui.Options{Source: registry}))
+			return serveUntilInterrupted(ctx, socket, ui.NewHandler(ui.Options{Source: registry}))
 		}),
 	}
 	cmd.Flags().StringVar(&address, "ui", "", "serve at `ADDR` (default :4040, or any free port)")
@@ -119,17 +119,17 @@ func (a *app) ui(ctx context.Context, args []string, address string, open bool) 
 		}
 		page = ui.PagePath(string(job.UID))
 	}
-	door, url, err := a.listenForUI(address, page)
+	socket, url, err := a.listenForUI(address, page)
 	if err != nil {
 		return err
 	}
 	if open {
 		go browse(url)
 	}
-	return serveUntilInterrupted(ctx, door, c.operator.Proxy())
+	return serveUntilInterrupted(ctx, socket, c.operator.Proxy())
 }
 
-// browse does its best; the URL has been printed anyway.
+// browse opens the URL in a browser. A failure is ignored, because the URL has also been printed.
 func browse(url string) {
 	opener := "xdg-open"
 	if runtime.GOOS == "darwin" {

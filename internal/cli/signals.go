@@ -8,7 +8,8 @@ import (
 	"syscall"
 )
 
-// stopSignals leaves SIGHUP alone under nohup.
+// stopSignals lists the signals that stop a run. It leaves out SIGHUP if that is ignored, as it is under
+// nohup.
 func stopSignals() []os.Signal {
 	if signal.Ignored(syscall.SIGHUP) {
 		return []os.Signal{os.Interrupt, syscall.SIGTERM}
@@ -16,14 +17,15 @@ func stopSignals() []os.Signal {
 	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
-// interruptions ends one context at the first stop signal, after calling onFirst, and another at
-// the second. A third has its usual effect.
+// interruptions returns two contexts. The first stop signal calls onFirst and ends the first context, and
+// the second signal ends the second context. A third signal has its default effect.
 func interruptions(parent context.Context, onFirst func()) (first, second context.Context, release func()) {
 	second, endSecond := context.WithCancelCause(parent)
 	first, endFirst := context.WithCancel(second)
 	stops, brokenPipes := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(stops, stopSignals()...)
-	// Caught, not ignored, which commands would inherit. Dying of `| head` would leave staged files.
+	// SIGPIPE must not kill the run, as under `| head`, because that would leave staged files. It is caught
+	// rather than ignored, because commands would inherit an ignored signal.
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	go func() {
 		defer signal.Stop(stops)

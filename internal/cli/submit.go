@@ -20,7 +20,8 @@ import (
 	"dagjob.dev/dagjob/internal/terminal"
 )
 
-// annotationOverrides lists the params that were set with -p, which outlast a retry with a mended file.
+// annotationOverrides lists the params that were set with -p. They keep their values when the DAGJob is
+// retried with a corrected manifest.
 const annotationOverrides = "dagjob.dev/params-from-flags"
 
 type submitFlags struct {
@@ -65,8 +66,8 @@ func (a *app) submitCommand() *cobra.Command {
 	return cmd
 }
 
-// prepare applies the flags, keeps only the metadata that is the user's to set, and refuses what
-// the operator would.
+// prepare applies the flags to the DAGJob and removes the metadata that the API server sets. It refuses a
+// spec that the operator would refuse.
 func (f *submitFlags) prepare(job *v1alpha1.DAGJob, explain func(error) error) error {
 	if err := manifest.SetParams(&job.Spec, f.params); err != nil {
 		return invalid(err)

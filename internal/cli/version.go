@@ -30,7 +30,7 @@ func (a *app) versionCommand() *cobra.Command {
 	return cmd
 }
 
-// operatorVersion does not fail for want of a cluster, as local runs need none.
+// operatorVersion does not fail if there is no cluster, because local runs need none.
 func (a *app) operatorVersion(ctx context.Context) error {
 	var health cluster.Health
 	c, err := a.connect("")

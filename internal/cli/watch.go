@@ -13,7 +13,7 @@ import (
 	"dagjob.dev/dagjob/internal/terminal"
 )
 
-// silenceLimit is how long a status may stand still before we ask whether the operator is there.
+// silenceLimit is how long a status may stay unchanged before the CLI checks that the operator is running.
 const silenceLimit = 3 * time.Second
 
 func (a *app) watchCommand() *cobra.Command {
@@ -50,7 +50,7 @@ func (a *app) watch(ctx context.Context, c *connection, job *v1alpha1.DAGJob, ou
 	return a.conclude(job, output, took)
 }
 
-// waiting says why an unfinished DAGJob is not getting on, or gives "".
+// waiting says why an unfinished DAGJob makes no progress, or returns "".
 func waiting(status *v1alpha1.DAGJobStatus) string {
 	switch {
 	case status.Phase == v1alpha1.PhaseSuspended:
@@ -64,7 +64,8 @@ func waiting(status *v1alpha1.DAGJobStatus) string {
 	}
 }
 
-// follow is Client.Follow that also says when the API server or the operator is away, or ignores the DAGJob.
+// follow is like Client.Follow, but also tells the user when the API server or the operator does not answer,
+// or when the operator ignores the DAGJob.
 func (c *connection) follow(ctx context.Context, job *v1alpha1.DAGJob, say func(string), done func(*v1alpha1.DAGJob) bool) (*v1alpha1.DAGJob, error) {
 	var checks sync.WaitGroup
 	defer checks.Wait()
@@ -98,7 +99,7 @@ func (c *connection) follow(ctx context.Context, job *v1alpha1.DAGJob, say func(
 	}, func(err error) { warn(fmt.Sprintf("warning: %v; trying again", err)) })
 }
 
-// onChange passes on a line unless it is empty or repeats the last.
+// onChange wraps say to skip a line that is empty or the same as the last.
 func onChange(say func(string)) func(string) {
 	last := ""
 	return func(line string) {

@@ -1,6 +1,6 @@
-// Package cluster is the command line's client for DAGJobs and for the operator. It is built on the
-// bare REST client: the generated ones register every Kubernetes type at start-up, which each
-// executor of a local run would pay for again.
+// Package cluster is the command line's client for DAGJobs and for the operator. It uses the bare REST
+// client, because the generated clients register every Kubernetes type at start-up. Each executor of a local
+// run is the same program, so each would pay that cost again.
 package cluster
 
 import (
@@ -16,14 +16,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // As in kubectl.
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Supports kubeconfigs that use OIDC, as kubectl does.
 	"k8s.io/client-go/rest"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/version"
 )
 
-// rewatchPause keeps a watch that breaks at once from spinning.
+// rewatchPause is the wait before a watch is opened again, so that one that keeps breaking causes no busy
+// loop.
 const rewatchPause = time.Second
 
 // Client reads and writes the DAGJobs of one namespace.
@@ -33,7 +34,7 @@ type Client struct {
 	api       *rest.RESTClient
 }
 
-// NewClient makes no request.
+// NewClient returns a client for the namespace. It makes no request.
 func NewClient(config *rest.Config, namespace string) (*Client, error) {
 	scheme := runtime.NewScheme()
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
@@ -66,7 +67,8 @@ func typed(job *v1alpha1.DAGJob) *v1alpha1.DAGJob {
 	return job
 }
 
-// explain tells a missing object, which the API server describes, from a missing resource type.
+// explain rewords a NotFound error that means that the DAGJob resource type is not installed, rather than
+// that one DAGJob is missing.
 func explain(err error) error {
 	var status *apierrors.StatusError
 	if errors.As(err, &status) && apierrors.IsNotFound(err) {
@@ -82,7 +84,8 @@ func (c *Client) Get(ctx context.Context, name string) (*v1alpha1.DAGJob, error)
 	return c.one(ctx, c.api.Get().Name(name))
 }
 
-// Create submits a DAGJob. An older operator refuses the fields that it would otherwise drop.
+// Create submits a DAGJob. It asks for strict validation, so that an older installation refuses the fields
+// that it does not know instead of dropping them.
 func (c *Client) Create(ctx context.Context, job *v1alpha1.DAGJob) (*v1alpha1.DAGJob, error) {
 	return c.one(ctx, c.api.Post().Param("fieldValidation", metav1.FieldValidationStrict).Body(job))
 }
@@ -106,8 +109,9 @@ func (c *Client) Names(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
-// Follow passes each state of a DAGJob to done, from the given one on, and returns the first that
-// it accepts. It outlasts an API server that is away for a while, and tells trouble about that.
+// Follow calls done with each state of a DAGJob, starting with the given one, and returns the first state
+// for which done is true. While the API server does not answer, it passes the errors to trouble and keeps
+// trying.
 func (c *Client) Follow(ctx context.Context, job *v1alpha1.DAGJob, done func(*v1alpha1.DAGJob) bool, trouble func(error)) (*v1alpha1.DAGJob, error) {
 	if done(job) {
 		return job, nil
@@ -132,7 +136,7 @@ func (c *Client) Follow(ctx context.Context, job *v1alpha1.DAGJob, done func(*v1
 
 var errDeleted = errors.New("was deleted")
 
-// watch follows one stream. It returns nil and no error when that merely ends.
+// watch follows one watch stream. If the stream ends before done is true, it returns nil and no error.
 func (c *Client) watch(ctx context.Context, job *v1alpha1.DAGJob, done func(*v1alpha1.DAGJob) bool) (*v1alpha1.DAGJob, error) {
 	// Without a resourceVersion the stream opens with the current state.
 	stream, err := c.request(c.api.Get()).
@@ -143,7 +147,7 @@ func (c *Client) watch(ctx context.Context, job *v1alpha1.DAGJob, done func(*v1a
 		return nil, err
 	}
 	defer stream.Stop()
-	// It says nothing of a DAGJob that was deleted before it opened.
+	// The stream would not report a DAGJob that was deleted before it opened, so that is checked here.
 	if _, err := c.Get(ctx, job.Name); err != nil {
 		return nil, err
 	}

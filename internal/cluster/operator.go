@@ -30,11 +30,12 @@ type Operator struct {
 	namespace string
 	// base is the service proxy's URL.
 	base *url.URL
-	// anonymous shows the user to the API server only; signedIn also passes a token on to the operator.
+	// anonymous authenticates the user to the API server only. signedIn also passes a token on to the
+	// operator.
 	anonymous, signedIn http.RoundTripper
 }
 
-// Health is what the operator tells anyone.
+// Health is the operator's answer to /healthz, which needs no token.
 type Health struct {
 	Version string `json:"version"`
 	UI      bool   `json:"ui"`
@@ -80,7 +81,8 @@ func (o *Operator) Health(ctx context.Context) (Health, error) {
 	return health, json.NewDecoder(body).Decode(&health)
 }
 
-// CheckUI fails unless the operator is there and serves its UI, on which logs and kill also rest.
+// CheckUI fails unless the operator is running and serves its UI. The logs and kill verbs need the UI's REST
+// API too.
 func (o *Operator) CheckUI(ctx context.Context) error {
 	health, err := o.Health(ctx)
 	if err == nil && !health.UI {
@@ -101,7 +103,8 @@ func (o *Operator) do(ctx context.Context, transport http.RoundTripper, method, 
 	if err != nil {
 		return nil, err
 	}
-	// No http.Client, so that a redirect is never followed with the user's credentials.
+	// The transport is used without an http.Client, so that a redirect is never followed with the user's
+	// credentials.
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
@@ -114,7 +117,8 @@ func (o *Operator) do(ctx context.Context, transport http.RoundTripper, method, 
 	return nil, o.refusal(response, text)
 }
 
-// refusal explains an error of the API server's, which is a Status, or repeats one of the operator's.
+// refusal turns a failed response into an error. It explains one from the API server, whose body is a
+// Status, and repeats one from the operator.
 func (o *Operator) refusal(response *http.Response, text []byte) error {
 	var status metav1.Status
 	if json.Unmarshal(text, &status) != nil || status.Kind != "Status" {

@@ -13,11 +13,12 @@ import (
 	"dagjob.dev/dagjob/internal/ui"
 )
 
-// viewerTokenLife is the shortest that the API server grants.
+// viewerTokenLife is the shortest lifetime that the API server grants a token.
 const viewerTokenLife = 10 * time.Minute
 
-// tokenPasser sits below client-go's authentication. The API server removes the Authorization
-// header before it proxies, so the token is repeated in one that the operator gets to see.
+// tokenPasser is a transport that runs after client-go has added the user's credentials. The API server
+// removes the Authorization header before it proxies a request, so tokenPasser copies the token into a
+// header that reaches the operator.
 type tokenPasser struct {
 	next   http.RoundTripper
 	viewer *viewerToken
@@ -25,7 +26,7 @@ type tokenPasser struct {
 
 func (p *tokenPasser) RoundTrip(request *http.Request) (*http.Response, error) {
 	token, found := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer ")
-	// With --as, the user's own token would act with other rights than those asked for.
+	// With --as, the user's own token would carry the wrong rights, so a viewer token is used then too.
 	if !found || request.Header.Get("Impersonate-User") != "" {
 		var err error
 		if token, err = p.viewer.get(request.Context()); err != nil {
@@ -37,7 +38,8 @@ func (p *tokenPasser) RoundTrip(request *http.Request) (*http.Response, error) {
 	return p.next.RoundTrip(request)
 }
 
-// viewerToken stands in for a kubeconfig that has only a client certificate.
+// viewerToken creates and caches a token of the viewer service account. It is for users who have no bearer
+// token to pass on, such as those with only a client certificate.
 type viewerToken struct {
 	client    *Client
 	namespace string

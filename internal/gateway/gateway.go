@@ -16,18 +16,21 @@ import (
 )
 
 const (
-	// admissionTimeout is how long a stranger may hold a connection, however it trickles bytes.
+	// admissionTimeout bounds the whole time for which a peer may hold a connection without being
+	// authenticated, even if it keeps sending bytes.
 	admissionTimeout = protocol.HeartbeatTimeout
-	// acceptPause lets a shortage of file descriptors pass.
+	// acceptPause is the wait after a failed Accept, which usually means that file descriptors have run out
+	// for a moment.
 	acceptPause = 100 * time.Millisecond
 )
 
-// Server runs the stream of an authenticated executor, from its Admission on.
+// Server runs the stream of an authenticated executor. It starts by sending the executor's Admission.
 type Server interface {
 	Serve(ctx context.Context, conn *protocol.Conn, id protocol.ExecutorID) error
 }
 
-// Refusal is an error of Authenticate that the executor may be told. It hears nothing of other errors.
+// Refusal is an error from Authenticate whose message is sent to the executor. For any other error the
+// executor gets only a general message.
 type Refusal struct {
 	Message string
 	// Final tells the executor to exit instead of dialling again.
@@ -36,7 +39,7 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// Gateway is the door to the drivers of one process.
+// Gateway accepts the connections for all drivers of one process.
 type Gateway struct {
 	Identity *Identity
 	// Authenticate checks that the greeting comes from the executor that it names, and finds its driver.

@@ -29,10 +29,10 @@ func identity(t *testing.T, fill byte) *gateway.Identity {
 	return id
 }
 
-// welcomer admits an executor, tells it its id as the epoch, and holds the stream until it breaks.
-type welcomer struct{}
+// fakeDriver admits an executor, tells it its id as the epoch, and holds the stream until it breaks.
+type fakeDriver struct{}
 
-func (welcomer) Serve(_ context.Context, conn *protocol.Conn, id protocol.ExecutorID) error {
+func (fakeDriver) Serve(_ context.Context, conn *protocol.Conn, id protocol.ExecutorID) error {
 	if err := errors.Join(protocol.Send(conn, &protocol.Admission{}), protocol.Send(conn, &protocol.Welcome{Epoch: int64(id)})); err != nil {
 		return err
 	}
@@ -46,10 +46,10 @@ func serve(t *testing.T, id *gateway.Identity) (address string, stop func()) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	door := &gateway.Gateway{Identity: id, Authenticate: func(_ context.Context, greeting *protocol.Greeting) (gateway.Server, error) {
+	server := &gateway.Gateway{Identity: id, Authenticate: func(_ context.Context, greeting *protocol.Greeting) (gateway.Server, error) {
 		switch greeting.Token {
 		case "good":
-			return welcomer{}, nil
+			return fakeDriver{}, nil
 		case "ended":
 			return nil, &gateway.Refusal{Message: "the DAGJob has ended", Final: true}
 		default:
@@ -58,7 +58,7 @@ func serve(t *testing.T, id *gateway.Identity) (address string, stop func()) {
 	}}
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- door.Serve(ctx, listener) }()
+	go func() { done <- server.Serve(ctx, listener) }()
 	t.Cleanup(func() {
 		if err := <-done; err != nil {
 			t.Errorf("Serve: %v", err)

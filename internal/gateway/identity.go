@@ -26,8 +26,8 @@ func NewSeed() []byte {
 	return seed
 }
 
-// Identity is the certificate and the secrets that follow from one seed, so keeping the seed is
-// all that a restart needs. What it derives is a stored format: running executors rely on it.
+// Identity derives the operator's certificate and secrets from one seed, so only the seed has to be stored
+// for a restart. The derivation must not change, because running executors rely on its results.
 type Identity struct {
 	seed        []byte
 	certificate tls.Certificate
@@ -44,7 +44,8 @@ func NewIdentity(seed []byte) (*Identity, error) {
 		SerialNumber: big.NewInt(1),
 		Subject:      pkix.Name{CommonName: protocol.ServerName},
 		DNSNames:     []string{protocol.ServerName},
-		// A pod keeps the authority that it was born with, so neither time nor a wrong clock may end it.
+		// A pod trusts the certificate that it was created with for its whole life. So the certificate never
+		// expires, and is valid even on a node whose clock is wrong.
 		NotBefore:             time.Unix(0, 0),
 		NotAfter:              time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
@@ -65,7 +66,8 @@ func (i *Identity) AuthorityPEM() string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: i.certificate.Certificate[0]}))
 }
 
-// BlockSecret is the secret that one DAGJob's executors share. It tells nothing of another's.
+// BlockSecret is the secret that one DAGJob's executors share. It reveals nothing about the secret of
+// another DAGJob.
 func (i *Identity) BlockSecret(uid string) []byte { return i.derive("blocks/" + uid) }
 
 // TLSConfig serves the certificate.

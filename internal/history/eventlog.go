@@ -25,7 +25,7 @@ import (
 const (
 	// maxLineBytes is far above the longest event, which is the plan or the spec.
 	maxLineBytes = 64 << 20
-	// bufferBytes makes a write of some hundred events.
+	// bufferBytes lets one write carry a few hundred events.
 	bufferBytes = 64 << 10
 	gzipSuffix  = ".gz"
 )
@@ -38,7 +38,7 @@ type Writer struct {
 // NewWriter returns a Writer, which must be flushed.
 func NewWriter(w io.Writer) Writer {
 	log := Writer{bufio.NewWriterSize(w, bufferBytes)}
-	// It only fills the buffer, and so cannot fail.
+	// This write only fills the buffer, so it cannot fail.
 	_ = log.WriteEvent(events.LogStart{Version: events.FormatVersion})
 	return log
 }
@@ -84,7 +84,8 @@ func (l *EventLog) OnEvent(e events.Event) {
 	switch e.(type) {
 	case events.TaskStart, events.TaskEnd, events.TaskLog, events.TaskGettingResult:
 	default:
-		// So a run that is killed leaves a log that is good up to its last heartbeat.
+		// All other events are flushed at once, so the log of a run that is killed is complete up to the
+		// last heartbeat.
 		l.err = errors.Join(l.err, l.writer.Flush())
 	}
 }
@@ -177,7 +178,8 @@ func cutShort(line []byte) bool {
 	return errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(&struct{}{}), io.ErrUnexpectedEOF)
 }
 
-// readEvents forgives a last line that was cut short, as when the writer was killed.
+// readEvents passes each event to visit. It ignores an incomplete last line, which a writer leaves when it
+// is killed.
 func readEvents(ctx context.Context, r io.Reader, visit func(events.Event) error) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, bufferBytes), maxLineBytes)

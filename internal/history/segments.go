@@ -16,20 +16,20 @@ import (
 
 const (
 	segmentPrefix, segmentSuffix = "events-", ".ndjson" + gzipSuffix
-	// segmentBytes is how much gathers, unpacked, before it is written.
+	// segmentBytes is how many bytes of events, before compression, are gathered into one segment.
 	segmentBytes = 4 << 20
-	// maxPendingBytes is how much is held while the store refuses writes.
+	// maxPendingBytes is how much is kept while writes fail. Beyond it the gathered events are dropped.
 	maxPendingBytes = 3 * segmentBytes
 	segmentTimeout  = 20 * time.Second
 )
 
-// Folder is where, below root, the segments of a DAGJob's event log lie.
+// Folder is the folder below root that holds the segments of a DAGJob's event log.
 func Folder(root string, id runstate.Identity) string {
 	return storage.Join(root, id.Namespace, id.Name+"_"+id.UID)
 }
 
-// Segments is the listener that writes every event to a folder of compressed files. Each is
-// written whole, as a bucket demands, so a crash loses only what came after the last Flush.
+// Segments is the listener that writes every event to a folder of compressed files. An object in a bucket
+// cannot be appended to, so each file is written whole. A crash loses the events since the last Flush.
 type Segments struct {
 	folder string
 	epoch  int64

@@ -16,11 +16,14 @@ import (
 const (
 	// SummaryVersion is the format that Encode writes, and the newest that Decode reads.
 	SummaryVersion = 1
-	// MaxSummaryBytes is half of what a ConfigMap may hold, as etcd keeps each saved revision a while.
+	// MaxSummaryBytes is only half of what a ConfigMap may hold, because etcd also keeps the earlier
+	// revisions for a while.
 	MaxSummaryBytes = 512 << 10
-	// maxPlainBytes bounds a summary once unpacked: it lies where a tenant can rewrite it.
+	// maxPlainBytes bounds a summary after decompression. The bound is needed because the namespace's users
+	// can rewrite the ConfigMap.
 	maxPlainBytes = 4 << 20
-	// maxItems bounds its members and elements, each of which may take hundreds of bytes to hold.
+	// maxItems bounds the number of JSON members and elements in a summary, since each may take hundreds of
+	// bytes once decoded.
 	maxItems = 200_000
 )
 
@@ -29,10 +32,11 @@ type summary struct {
 	State   *runstate.State `json:"state"`
 }
 
-// detail is how much of each kind a summary keeps.
+// detail says how many items of each kind a summary keeps.
 type detail struct {
 	tasks, executors, attempts int
-	// These are in bytes: all logs together, one log, one message, the spec.
+	// These limits are in bytes. They apply to all logs together, to one log, to one message and to the
+	// spec.
 	logs, log, message, spec int
 }
 
@@ -44,8 +48,8 @@ var details = []detail{
 	{tasks: 10, executors: 10, attempts: 1, logs: 16 << 10, log: 4 << 10, message: 64, spec: 1 << 10},
 }
 
-// Encode packs a checkpoint into at most MaxSummaryBytes. Jobs and stages keep their totals;
-// of tasks and logs as many stay as fit, failed ones first.
+// Encode packs a checkpoint into at most MaxSummaryBytes. Jobs and stages keep their totals. As many tasks
+// and logs are kept as fit, and failed ones are preferred.
 func Encode(s *runstate.State) ([]byte, error) {
 	for _, d := range details {
 		plain, err := json.Marshal(summary{Version: SummaryVersion, State: d.trim(*s)})
@@ -62,7 +66,8 @@ func Encode(s *runstate.State) ([]byte, error) {
 	return nil, fmt.Errorf("the stages alone take more than the history's %d KiB", MaxSummaryBytes>>10)
 }
 
-// oversized counts commas, so those within text count too, which only makes it stricter.
+// oversized reports whether the JSON exceeds maxPlainBytes or maxItems. It estimates the items by counting
+// commas. Commas within strings count too, which only makes the check stricter.
 func oversized(plain []byte) bool {
 	return len(plain) > maxPlainBytes || bytes.Count(plain, []byte(",")) > maxItems
 }
@@ -107,11 +112,12 @@ func Decode(packed []byte) (*runstate.State, error) {
 // ErrNewer marks a summary that a later release wrote.
 var ErrNewer = errors.New("upgrade it")
 
-// trim changes nothing that s shares with the original.
+// trim returns the state cut down to this detail. It copies whatever it changes, since s shares memory with
+// the caller's state.
 func (d detail) trim(s runstate.State) *runstate.State {
 	s.Environment.Spec = runstate.Clip(s.Environment.Spec, d.spec)
 	if len(s.Environment.Spec) > d.spec {
-		// The spec shows them too, so they are what may have made it large.
+		// The spec includes the params, so if it was too large they may be too.
 		s.Environment.Params = clipValues(s.Environment.Params, d.message)
 	}
 	s.Jobs = slices.Clone(s.Jobs)
@@ -126,7 +132,8 @@ func (d detail) trim(s runstate.State) *runstate.State {
 	}
 	s.Datasets, s.Holders = slices.Clone(s.Datasets), nil
 	for i := range s.Datasets {
-		// Holdings are told again after a restart; there may be stages times executors of them.
+		// Holdings can number stages times executors, so only some are kept. The scheduler posts them again
+		// after a restart.
 		holdings := s.Datasets[i].Holdings
 		s.Datasets[i].Holdings = holdings[:min(len(holdings), 1+d.executors/len(s.Datasets))]
 	}

@@ -41,19 +41,19 @@ type fleet struct {
 
 type process struct {
 	token string
-	// dismiss tells the executor to exit.
-	dismiss context.CancelFunc
-	// greeted is set once the executor has dialled in.
-	greeted atomic.Bool
+	// requestExit tells the executor to exit.
+	requestExit context.CancelFunc
+	// connected is set once the executor has dialled in.
+	connected atomic.Bool
 }
 
-// match starts and dismisses processes until they are the wanted ones, which come by ascending id.
+// match starts and stops processes until they are the wanted executors, which must be sorted by id.
 func (f *fleet) match(wanted []scheduler.Executor) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for id, p := range f.processes {
 		if !slices.ContainsFunc(wanted, func(e scheduler.Executor) bool { return e.ID == id }) {
-			p.dismiss()
+			p.requestExit()
 		}
 	}
 	for _, executor := range wanted {
@@ -67,12 +67,13 @@ func (f *fleet) match(wanted []scheduler.Executor) {
 	}
 }
 
-// giveUp ends the run at once: unlike a pod, the next process would fare no better.
+// giveUp ends the run at once. A cluster would try another pod, but here another process would fail in the
+// same way.
 func (f *fleet) giveUp(why string) {
 	f.abort(fault.Finalf(fault.InternalError, "could not start an executor: %s", why))
 }
 
-// stop dismisses every process and waits until they are gone, with their files.
+// stop asks every process to exit and waits until they are gone, with their files.
 func (f *fleet) stop() error {
 	f.match(nil)
 	f.ended.Wait()
@@ -84,11 +85,11 @@ func (f *fleet) start(executor scheduler.Executor) error {
 	if err != nil {
 		return err
 	}
-	ctx, dismiss := context.WithCancel(context.Background())
-	p := &process{token: rand.Text(), dismiss: dismiss}
+	ctx, requestExit := context.WithCancel(context.Background())
+	p := &process{token: rand.Text(), requestExit: requestExit}
 	cmd, err := f.launch(ctx, executor, scratch, p.token)
 	if err != nil {
-		dismiss()
+		requestExit()
 		return errors.Join(err, os.RemoveAll(scratch))
 	}
 	if f.processes == nil {
@@ -96,14 +97,14 @@ func (f *fleet) start(executor scheduler.Executor) error {
 	}
 	f.processes[executor.ID] = p
 	f.ended.Go(func() {
-		defer dismiss()
-		// The exit status says all that is of use.
+		defer requestExit()
+		// Wait's error is ignored, because ProcessState holds the exit status.
 		if _ = cmd.Wait(); cmd.ProcessState != nil && !cmd.ProcessState.Success() {
 			killSession(cmd.Process.Pid)
 		}
 		switch state := cmd.ProcessState; {
 		case ctx.Err() != nil:
-		case state.ExitCode() > 0 && !p.greeted.Load():
+		case state.ExitCode() > 0 && !p.connected.Load():
 			f.giveUp(state.String())
 		default:
 			f.host.Send(lost(executor.ID, state))
@@ -138,16 +139,18 @@ func (f *fleet) launch(ctx context.Context, executor scheduler.Executor, scratch
 	if memory := f.host.options.Memory; memory > 0 {
 		cmd.Env = append(cmd.Env, fmt.Sprintf("%s=%d", protocol.EnvMemory, memory))
 	}
-	// The executor exits when its stdin ends, as it also does if we are killed.
-	var lifeline io.Closer
-	if lifeline, err = cmd.StdinPipe(); err != nil {
+	// The executor exits when its stdin is closed. That also happens if this process is killed, so no
+	// executor outlives it.
+	var stdin io.Closer
+	if stdin, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	cmd.Cancel, cmd.WaitDelay = lifeline.Close, exitGrace
+	cmd.Cancel, cmd.WaitDelay = stdin.Close, exitGrace
 	return cmd, cmd.Start()
 }
 
-// command runs the executor's program in a session of its own, so that Ctrl-C reaches only us.
+// command prepares the executor's program to run in a session of its own, so that Ctrl-C reaches only this
+// process.
 func (h *Host) command(ctx context.Context, pool int, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, h.options.Executor[0], slices.Concat(h.options.Executor[1:], args)...)
 	cmd.Env, cmd.Stderr = h.environment(pool), h.options.Stderr
@@ -155,7 +158,8 @@ func (h *Host) command(ctx context.Context, pool int, args ...string) *exec.Cmd 
 	return cmd
 }
 
-// lost blames the tasks for any unclean exit: nothing here tells a kill by the kernel from one by a person.
+// lost describes an executor whose process has ended. It blames the executor's tasks for any unclean exit,
+// because a kill by the kernel for lack of memory looks the same as a kill by a person.
 func lost(id protocol.ExecutorID, state *os.ProcessState) scheduler.ExecutorLost {
 	event := scheduler.ExecutorLost{Executor: id, Message: fmt.Sprintf("its process ended (%s)", state)}
 	if state != nil && !state.Success() {
@@ -171,6 +175,6 @@ func (f *fleet) authenticate(_ context.Context, greeting *protocol.Greeting) (ga
 	if p == nil || greeting.UID != string(f.host.job.UID) || subtle.ConstantTimeCompare([]byte(greeting.Token), []byte(p.token)) != 1 {
 		return nil, &gateway.Refusal{Message: "not an executor of this run", Final: true}
 	}
-	p.greeted.Store(true)
+	p.connected.Store(true)
 	return f.host.driver, nil
 }

@@ -38,7 +38,7 @@ type Options struct {
 	Memory int64
 	// Executor is the program, with its first arguments, that runs executor.Main.
 	Executor []string
-	// Stderr takes what executors say of their own troubles.
+	// Stderr receives the executors' own error messages.
 	Stderr io.Writer
 }
 
@@ -51,8 +51,8 @@ type Host struct {
 
 	mu     sync.Mutex
 	driver *driver.Driver
-	// inbox holds the events sent before there is a driver.
-	inbox []scheduler.Event
+	// pendingEvents holds the events sent before there is a driver.
+	pendingEvents []scheduler.Event
 }
 
 // New plans a DAGJob and gives it a UID. Its error is a plan.Problems.
@@ -60,7 +60,7 @@ func New(job *v1alpha1.DAGJob, options Options) (*Host, error) {
 	if job.Spec.ResumeFrom != "" {
 		return nil, plan.Problems{{Path: "spec.resumeFrom", Message: "names a DAGJob on a cluster, so it cannot run locally"}}
 	}
-	// Without a working directory, relative paths are still compared with each other.
+	// If the working directory is unknown, the planner can still compare relative paths with each other.
 	workDir, _ := os.Getwd()
 	built, err := plan.BuildIn(&job.Spec, workDir)
 	if err != nil {
@@ -79,7 +79,7 @@ func (h *Host) Send(event scheduler.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.driver == nil {
-		h.inbox = append(h.inbox, event)
+		h.pendingEvents = append(h.pendingEvents, event)
 		return
 	}
 	h.driver.Send(event)
@@ -90,26 +90,26 @@ func (h *Host) Cancel(message string) {
 	h.Send(scheduler.Stopped{Reason: fault.Cancelled, Message: message})
 }
 
-// Run drives the DAGJob to its end, posting its events, and fills in its status. If ctx ends first,
-// so does the DAGJob, without its finally steps. Either way no process, scratch file or staged file
-// is left.
+// Run drives the DAGJob to its end, posting its events, and fills in its status. If ctx ends first, the
+// DAGJob ends without running its finally steps. In both cases no process, scratch file or staged file is
+// left.
 func (h *Host) Run(ctx context.Context, post func([]events.Event)) error {
 	identity, err := gateway.NewIdentity(gateway.NewSeed())
 	if err != nil {
 		return err
 	}
-	door, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	socket, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
 	if err != nil {
 		return err
 	}
 	wake := make(chan struct{}, 1)
 	if err := h.startDriver(identity, post, wake); err != nil {
-		return errors.Join(err, door.Close())
+		return errors.Join(err, socket.Close())
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	executors := &fleet{host: h, abort: abort, driverEnv: []string{
-		protocol.EnvDriver + "=" + door.Addr().String(),
+		protocol.EnvDriver + "=" + socket.Addr().String(),
 		protocol.EnvDriverCA + "=" + identity.AuthorityPEM(),
 	}}
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -117,10 +117,10 @@ func (h *Host) Run(ctx context.Context, post func([]events.Event)) error {
 	var gatewayErr error
 	servers.Go(func() { h.driver.Run(serving) })
 	servers.Go(func() {
-		gatewayErr = (&gateway.Gateway{Identity: identity, Authenticate: executors.authenticate}).Serve(serving, door)
+		gatewayErr = (&gateway.Gateway{Identity: identity, Authenticate: executors.authenticate}).Serve(serving, socket)
 	})
 	h.follow(ctx, wake, executors)
-	// Executors go first, so that none of them reports a broken stream.
+	// The executors are stopped before the gateway, so that none of them reports a broken stream.
 	stopErr := executors.stop()
 	stop()
 	servers.Wait()
@@ -149,13 +149,13 @@ func (h *Host) startDriver(identity *gateway.Identity, post func([]events.Event)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.driver = d
-	for _, event := range h.inbox {
+	for _, event := range h.pendingEvents {
 		d.Send(event)
 	}
 	return nil
 }
 
-// follow acts on each snapshot until the last.
+// follow makes the processes match each snapshot of the driver, until the DAGJob has ended.
 func (h *Host) follow(ctx context.Context, wake <-chan struct{}, executors *fleet) {
 	if seconds := h.job.Spec.ActiveDeadlineSeconds; seconds != nil {
 		defer time.AfterFunc(time.Duration(*seconds)*time.Second, func() {
@@ -173,7 +173,7 @@ func (h *Host) follow(ctx context.Context, wake <-chan struct{}, executors *flee
 			return
 		}
 		executors.match(snapshot.Executors)
-		// Nothing takes a local run over, so a ledger counts as stored once it is seen.
+		// A local run is never taken over, so its ledger needs no storing and is acknowledged at once.
 		if snapshot.Revision != stored {
 			stored = snapshot.Revision
 			h.driver.Send(scheduler.Persisted{Revision: stored})

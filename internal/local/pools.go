@@ -13,8 +13,8 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler"
 )
 
-// settings sizes the pools for this machine; the manifest's sizes are meant for a cluster.
-// One executor is the default because it reads all blocks straight from disk.
+// settings sizes the pools for this machine, since the manifest's sizes are meant for a cluster. The default
+// is one executor, because a single executor reads all blocks straight from disk.
 func settings(built *dag.Plan, options Options) scheduler.Settings {
 	cores := runtime.GOMAXPROCS(0)
 	executors := cmp.Or(options.Executors, 1)
@@ -32,7 +32,8 @@ func settings(built *dag.Plan, options Options) scheduler.Settings {
 	return s
 }
 
-// environment is ours, less what an enclosing DAGJob set, and then the pool's plain values.
+// environment is this process's environment, without the variables that an enclosing DAGJob set, followed by
+// the pool's literal values.
 func (h *Host) environment(pool int) []string {
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, plan.ReservedPrefix) })
 	for _, v := range plan.Env(&h.pools[pool]) {
@@ -43,7 +44,7 @@ func (h *Host) environment(pool int) []string {
 	return env
 }
 
-// Notes says what of the manifest cannot be had on this machine.
+// Notes lists the parts of the manifest that have no effect on this machine.
 func (h *Host) Notes() []string {
 	var notes []string
 	if h.job.Spec.Suspend {

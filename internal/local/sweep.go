@@ -13,8 +13,8 @@ import (
 // sweepTimeout keeps a bucket that is out of reach from holding up the exit for long.
 const sweepTimeout = time.Minute
 
-// sweep removes what the run put in the store, and what its unfinished saves staged. It does so in
-// the executor's program, which then has each pool's credentials.
+// sweep removes what the run put in the store, and what its unfinished saves staged. It runs the executor's
+// program for this, so that each pool's credentials are used.
 func (h *Host) sweep() error {
 	args := make([][]string, len(h.pools))
 	for _, stage := range h.plan.Stages {

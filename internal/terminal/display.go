@@ -26,7 +26,8 @@ const (
 	maxLabelWidth = 40
 )
 
-// Display is safe for concurrent use. It ignores write errors: a closed pipe must not end a run.
+// Display shows the stages' progress and the tasks' logs. It is safe for concurrent use. It ignores write
+// errors, because a closed pipe must not end a run.
 type Display struct {
 	out io.Writer
 	// size gives the terminal's columns and rows. It is nil for plain output.
@@ -34,7 +35,7 @@ type Display struct {
 
 	mu     sync.Mutex
 	stages []row
-	// pending holds the lines that go above the next frame; drawn counts the lines of the last one.
+	// pending holds the lines to print above the next frame. drawn counts the lines of the last frame.
 	pending strings.Builder
 	drawn   int
 	timer   *time.Timer
@@ -46,7 +47,7 @@ type row struct {
 	printed time.Time
 }
 
-// New draws bars if out is a terminal.
+// New returns a Display that draws bars if out is a terminal, and prints plain lines otherwise.
 func New(out io.Writer) *Display {
 	d := &Display{out: out}
 	if fd, ok := descriptor(out); ok && os.Getenv("TERM") != "dumb" {
@@ -67,11 +68,11 @@ func (d *Display) SetStage(stage v1alpha1.StageStatus) {
 		d.stages = slices.Insert(d.stages, i, row{StageStatus: v1alpha1.StageStatus{Phase: v1alpha1.PhasePending}})
 	}
 	r := &d.stages[i]
-	news := stage.Phase != r.Phase || stage.Succeeded != r.Succeeded && time.Since(r.printed) > plainInterval
+	worthPrinting := stage.Phase != r.Phase || stage.Succeeded != r.Succeeded && time.Since(r.printed) > plainInterval
 	r.StageStatus = stage
 	if d.size != nil {
 		d.changed()
-	} else if news {
+	} else if worthPrinting {
 		r.printed = time.Now()
 		_, _ = fmt.Fprintf(d.out, "stage %d (%s): %s\n", stage.ID, label(&stage), counts(&stage))
 	}
@@ -116,13 +117,14 @@ func (d *Display) draw() {
 	}
 	var frame strings.Builder
 	if d.drawn > 0 {
-		// Back to the start of the last frame, and clear from there on.
+		// This moves the cursor to the start of the last frame and clears the screen from there on.
 		fmt.Fprintf(&frame, "\r\x1b[%dA\x1b[J", d.drawn)
 	}
 	frame.WriteString(d.pending.String())
 	d.pending.Reset()
 	columns, rows := d.size()
-	// A line that wrapped or scrolled away could not be drawn over.
+	// The frame is cut to the terminal's size, because a line that wrapped or scrolled away could not be
+	// redrawn.
 	lines := bars(d.stages, max(rows-2, 2))
 	for _, line := range lines {
 		fmt.Fprintf(&frame, "%.*s\n", columns-1, line)

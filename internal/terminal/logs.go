@@ -23,10 +23,12 @@ var (
 	controls = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
 )
 
-// Plain drops the escape sequences that a command wrote for a terminal, which show as litter elsewhere.
+// Plain removes the escape sequences that a command wrote for a terminal, which show as stray characters
+// anywhere else.
 func Plain(text string) string { return escapes.ReplaceAllString(text, "") }
 
-// Write shows text that a command produced. Only a terminal is spared its control characters.
+// Write shows text that a command produced. It removes control characters if out is a terminal, and
+// otherwise writes the text unchanged.
 func Write(out io.Writer, text string) error {
 	if _, ok := descriptor(out); ok {
 		text = printable(text)
@@ -35,7 +37,7 @@ func Write(out io.Writer, text string) error {
 	return err
 }
 
-// printable leaves nothing that could move a terminal's cursor.
+// printable removes everything that could move a terminal's cursor.
 func printable(text string) string { return controls.ReplaceAllString(Plain(text), "") }
 
 // descriptor finds the terminal behind out, if there is one.
@@ -65,7 +67,8 @@ func Prefix(steps []string, partition, attempt int) string {
 	return fmt.Sprintf("[%s %d] ", strings.Join(steps, ","), partition)
 }
 
-// Authors picks, from a stage's steps, the commands that its logs may come from: all steps if it has none.
+// Authors picks the steps of a stage that its logs may come from. These are its commands or, if it has none,
+// all its steps.
 func Authors(steps, commands []string) []string {
 	if own := slices.DeleteFunc(slices.Clone(steps), func(name string) bool { return !slices.Contains(commands, name) }); len(own) > 0 {
 		return own
@@ -73,7 +76,8 @@ func Authors(steps, commands []string) []string {
 	return steps
 }
 
-// Failure says that a task failed. The rest of the message repeats the end of its log.
+// Failure is the line that says that a task failed. It has only the message's first line, because the rest
+// repeats the end of the task's log.
 func Failure(prefix, message string) string {
 	first, _, _ := strings.Cut(message, "\n")
 	return prefix + "failed: " + first

@@ -111,7 +111,8 @@ func (h *handler) serve(route Route, r *web.Request) {
 		known = &web.Problem{Status: http.StatusInternalServerError, Text: err.Error()}
 	}
 	if r.Writer.Started {
-		// Breaking the connection keeps a reader from taking the part for the whole.
+		// The status has already been sent. Aborting the connection keeps the client from mistaking a
+		// partial answer for a complete one.
 		panic(http.ErrAbortHandler)
 	}
 	refuse(r, known)

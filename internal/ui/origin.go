@@ -8,11 +8,12 @@ import (
 	"strings"
 )
 
-// guardOrigin refuses what a page of another site asks of the browser.
+// guardOrigin refuses requests that a page of another site makes through the user's browser.
 func guardOrigin(next http.Handler) http.Handler {
 	protection := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The library lets every GET pass, as it must for links, which carry no Origin.
+		// CrossOriginProtection allows every GET, so that links work. A link sends no Origin header, so a
+		// request that has one is checked as if it were a POST.
 		checked := *r
 		if r.Header.Get("Origin") != "" {
 			checked.Method = http.MethodPost
@@ -25,8 +26,9 @@ func guardOrigin(next http.Handler) http.Handler {
 	})
 }
 
-// GuardLocal protects a handler that asks for no token from the web pages that its user visits.
-// It refuses a foreign Origin and, on loopback, a Host that someone else's DNS could point there.
+// GuardLocal protects a handler that asks for no token from other web pages that its user visits. It refuses
+// a foreign Origin. On loopback it also refuses any host name but localhost, because another site could make
+// its own name resolve to this address.
 func GuardLocal(next http.Handler) http.Handler {
 	next = guardOrigin(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

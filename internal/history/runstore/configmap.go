@@ -19,14 +19,15 @@ import (
 
 const (
 	summaryKey = "history.json.gz"
-	// epochAnnotation keeps a deposed leader from writing over its successor's history.
+	// epochAnnotation records the epoch of the last writer, so that a deposed leader does not overwrite its
+	// successor's history.
 	epochAnnotation = "dagjob.dev/epoch"
 )
 
 var errUnreadable = errors.New("cannot read the stored history")
 
-// codecSlot lets one summary be packed or unpacked at a time, as each takes megabytes meanwhile
-// and hundreds of runs may end together.
+// codecSlot lets only one summary be encoded or decoded at a time. Each takes megabytes while it is
+// processed, and hundreds of runs may end together.
 var codecSlot = make(chan struct{}, 1)
 
 // configMapStore reads and writes one DAGJob's summary.
@@ -34,10 +35,12 @@ type configMapStore struct {
 	client kubernetes.Interface
 	id     runstate.Identity
 	epoch  int64
-	// version is the ConfigMap's resourceVersion when last seen; exists says that it was.
+	// version is the resourceVersion with which the ConfigMap was last seen, and exists says whether it was
+	// there.
 	version string
 	exists  bool
-	// superseded is set once a later epoch is seen to have written.
+	// superseded is set once a later epoch or a later release is known to have written the ConfigMap. This
+	// store then writes no more.
 	superseded bool
 }
 

@@ -15,15 +15,15 @@ import (
 	"dagjob.dev/dagjob/internal/listener/metrics"
 )
 
-// A change is saved after a tenth of the run's age, within these bounds: a short run
-// is written once, and a long one once a minute however many tasks it has.
+// A change is saved after a delay of a tenth of the run's age, kept within these bounds. So a short run is
+// written once, and a long one once a minute, however many tasks it has.
 const (
 	leastSaveDelay, mostSaveDelay = 10 * time.Second, time.Minute
 	ageShare                      = 10
 	saveTimeout                   = 30 * time.Second
 )
 
-// openRun is an open run, with what saves it.
+// openRun is a live run, with the timer and the stores that save its history.
 type openRun struct {
 	run      *listener.Run
 	log      logr.Logger
@@ -54,7 +54,7 @@ func (o *openRun) start(m *metrics.Listener, eventLogPath string) {
 
 // OnEvent implements bus.Listener.
 func (o *openRun) OnEvent(e events.Event) {
-	// These come every second from a run in which nothing happens.
+	// Executors report their metrics every second even when nothing happens, so these events cause no save.
 	if _, idle := e.(events.ExecutorMetricsUpdate); !idle {
 		o.planSave()
 	}

@@ -55,7 +55,7 @@ func (s *Store) Load(ctx context.Context, uid string) (*listener.Run, error) {
 		run.Post(found.Ending())
 	}
 	run.Close()
-	// A history without its end may yet be replaced.
+	// Only a history that includes the run's end is cached, because any other may still be replaced.
 	if state != nil && !state.Application.End.IsZero() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -66,7 +66,8 @@ func (s *Store) Load(ctx context.Context, uid string) (*listener.Run, error) {
 
 func listing(job *v1alpha1.DAGJob) listener.Listing {
 	status := &job.Status
-	// The start is not status.startTime, which a resume resets although the jobs before it still count.
+	// The start is the creation time. status.startTime would be wrong, because resuming resets it although
+	// the earlier jobs still count.
 	l := listener.Listing{
 		Identity: identity(job), Span: runstate.Span{Start: job.CreationTimestamp.Time},
 		Phase: string(status.Phase), Reason: status.Reason, Message: status.Message, Stages: len(status.Stages),

@@ -22,7 +22,8 @@ import (
 	"dagjob.dev/dagjob/internal/storage"
 )
 
-// Finished runs stay in memory, with more tasks than their ConfigMaps hold, within these bounds.
+// The most recent finished runs stay in memory, within these bounds. They have more task rows there than
+// their ConfigMaps can hold.
 const (
 	maxRecentBytes = 32 << 20
 	maxRecentRuns  = 32
@@ -82,8 +83,8 @@ func (s *Store) archive(id runstate.Identity) listener.Archive {
 	return history.Archive(history.Folder(s.options.EventLogPath, id))
 }
 
-// Open starts the run of a DAGJob whose status holds the epoch that it will be driven under.
-// It goes on from the stored history, if there is one. An error is the API server's: try again.
+// Open starts the run of a DAGJob, whose status must already hold the new epoch. The run continues from the
+// stored history, if there is one. Any error comes from the API server, so the call may be tried again.
 func (s *Store) Open(ctx context.Context, job *v1alpha1.DAGJob, controls listener.Controls) (*listener.Run, error) {
 	id := identity(job)
 	open := &openRun{
@@ -98,7 +99,8 @@ func (s *Store) Open(ctx context.Context, job *v1alpha1.DAGJob, controls listene
 		var err error
 		if earlier, err = open.store.load(ctx); errors.Is(err, errUnreadable) {
 			open.log.Error(err, "Starting the history afresh")
-			// What a later release wrote is left for it.
+			// A history that a later release wrote is not overwritten, so that the later release can still
+			// read it.
 			open.store.superseded = errors.Is(err, history.ErrNewer)
 		} else if err != nil {
 			return nil, err
@@ -139,7 +141,8 @@ func (s *Store) Close(ctx context.Context, uid types.UID) error {
 	return err
 }
 
-// Forget drops all that is held of a DAGJob. Its ConfigMap goes with its owner.
+// Forget drops all that is in memory of a DAGJob. Kubernetes deletes the ConfigMap when the DAGJob that owns
+// it is deleted.
 func (s *Store) Forget(uid types.UID) {
 	s.mu.Lock()
 	open := s.open[uid]

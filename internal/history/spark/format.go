@@ -6,8 +6,8 @@ import (
 	"dagjob.dev/dagjob/api/events"
 )
 
-// header comes first in every line: the History Server finds events by a literal prefix.
-// No slice or map below may be nil, as it refuses null.
+// header must come first in every line, because the History Server finds events by a literal prefix. No
+// slice or map in the types below may be nil, because the History Server refuses null.
 type header struct {
 	Event string `json:"Event"`
 }
@@ -147,7 +147,7 @@ type taskInfo struct {
 	Killed        bool   `json:"Killed"`
 }
 
-// Locality is Spark's name for whether a task runs beside its cached input.
+// Locality is Spark's name for whether a task runs on the executor that holds its cached input.
 func Locality(remote bool) string {
 	if remote {
 		return "ANY"

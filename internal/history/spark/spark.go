@@ -18,7 +18,8 @@ import (
 // Version is the release of Spark whose format is written.
 const Version = "4.0.0"
 
-// FileName is the name that a History Server expects. It would take what follows a dot for a codec.
+// FileName is the file name that a History Server expects. Dots in the UID are replaced, because the server
+// would read what follows one as the name of a compression codec.
 func FileName(s *runstate.State) string {
 	name := strings.NewReplacer(".", "_", "/", "_", `\`, "_").Replace(s.Application.UID)
 	if s.Application.End.IsZero() {
@@ -27,13 +28,14 @@ func FileName(s *runstate.State) string {
 	return name
 }
 
-// Writer translates events. Spark keeps its counts by pairing them, so a Writer supplies
-// a start that was dropped and leaves out one that is repeated.
+// Writer translates events into Spark's format. Spark counts work by pairing each start with an end, so a
+// Writer adds a start that was dropped and leaves out one that is repeated.
 type Writer struct {
 	out *bufio.Writer
 	enc *json.Encoder
 	err error
-	// state is the run at its end, which tells the widths that its first events cannot.
+	// state is the run's latest state. Spark wants a stage's partition count when the job starts, which the
+	// events at that point do not have.
 	state *runstate.State
 
 	started   bool
@@ -41,7 +43,7 @@ type Writer struct {
 	openJobs  map[int]bool
 	seenJobs  map[int]bool
 	openTasks map[int64]bool
-	// attempts holds each stage's latest.
+	// attempts holds the latest attempt of each stage.
 	attempts map[int]stageInfo
 }
 
@@ -103,7 +105,7 @@ func (w *Writer) startApplication(e *events.ApplicationStart) {
 	w.line(applicationStart{head("ApplicationStart"), e.Name, e.UID, e.Time.UnixMilli(), User(w.state.Application.Identity)})
 }
 
-// User stands in for the user who started an application.
+// User is what Spark shows as the application's user. DAGJobs have none, so it is the namespace.
 func User(id runstate.Identity) string {
 	if id.Namespace == "" {
 		return "local"
@@ -152,7 +154,8 @@ func (w *Writer) startJob(e *events.JobStart) {
 		Properties: map[string]string{"spark.job.description": job.Step},
 	}
 	for _, id := range job.Stages {
-		// Spark would overwrite the record of a stage that has run with a skipped one.
+		// A stage that has already run is left out of the job, because Spark would replace its record with
+		// that of a skipped stage.
 		info := w.attempts[id]
 		hasRun := info.Completed != 0 || info.Submitted != 0 && slices.Contains(e.Skipped, id)
 		if stage := w.state.Stage(id); stage != nil && !hasRun {
@@ -178,7 +181,8 @@ func (w *Writer) endJob(e *events.JobEnd) {
 	w.line(jobEnd{head("JobEnd"), e.Job, e.Time.UnixMilli(), result})
 }
 
-// stageInfo gives each stage one dataset, of the same id, which is what Spark draws its DAG from.
+// stageInfo describes a stage to Spark. It gives the stage one dataset with the same id, because Spark draws
+// its DAG from datasets.
 func (w *Writer) stageInfo(stage *runstate.Stage) stageInfo {
 	if info, submitted := w.attempts[stage.ID]; submitted {
 		return info

@@ -8,8 +8,8 @@ import (
 	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
-// CriticalPath is the chain of stages that decided how long the run took:
-// the last to end, the one that it waited for longest, and so on back.
+// CriticalPath is the chain of stages that decided how long the run took. It is found backwards: from the
+// stage that ended last to the one that it waited for longest, and so on.
 type CriticalPath struct {
 	// Stages is in order of running, without the chores.
 	Stages   []int  `json:"stageIds"`
@@ -53,7 +53,8 @@ func FindCriticalPath(s *runstate.State) *CriticalPath {
 	return &path
 }
 
-// awaited lists the stages that one had to wait for. A finally step waits for all other jobs.
+// awaited lists the stages that had to end before this one could run. The stages of a finally step wait for
+// all other jobs.
 func awaited(s *runstate.State, stage *runstate.Stage) []int {
 	ids := slices.Concat(stage.Parents, stage.After)
 	if slices.ContainsFunc(s.Jobs, func(j runstate.Job) bool { return j.Finally && slices.Contains(j.Stages, stage.ID) }) {
@@ -66,7 +67,7 @@ func awaited(s *runstate.State, stage *runstate.Stage) []int {
 	return ids
 }
 
-// covered is the time within any of the spans, which overlap where a stage was recomputed.
+// covered is the length of the union of the spans. They overlap where a stage was recomputed.
 func covered(spans []runstate.Span, now time.Time) (sum time.Duration) {
 	slices.SortFunc(spans, func(a, b runstate.Span) int { return a.Start.Compare(b.Start) })
 	var reached time.Time
@@ -120,7 +121,7 @@ func poolAt(s *runstate.State, pool string, moment time.Time) (slots int, firstR
 	return slots, firstReady
 }
 
-// longestTask looks at every attempt's successes, and at the tasks that still run.
+// longestTask is the duration of the longest task that succeeded, in any attempt, or that still runs.
 func longestTask(s *runstate.Stage, now time.Time) (longest time.Duration) {
 	for _, attempt := range s.Attempts {
 		if slowest := attempt.Tasks.Slowest; slowest != nil {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// maxMeasures bounds the sample from which an attempt's medians are taken.
+	// maxMeasures bounds the sample of tasks from which a stage's medians are taken.
 	maxMeasures = 512
-	// maxFindings is more than anyone reads.
+	// maxFindings bounds the findings of a run. Nobody would read more.
 	maxFindings = 100
 )
 
@@ -23,27 +23,28 @@ type measure struct {
 	partition, executor int
 	time                time.Duration
 	records, bytes      int64
-	// running marks the exception: a task whose time is that so far, and whose input is unknown.
+	// running is set if the task has not ended yet. Its time is then the time so far, and its input is
+	// unknown.
 	running bool
 }
 
-// observation gathers a stage's measures, in bounded space. It lasts until an attempt succeeds,
-// since tasks outlive those that do not.
+// observation gathers the measures of a stage's tasks, in bounded memory. It is kept across attempts until
+// one succeeds, because the tasks of a failed attempt keep running.
 type observation struct {
 	stage      events.Stage
 	partitions int
 	// attempt and span are those of the latest attempt.
 	attempt int
 	span    runstate.Span
-	// slots is the most that the stage's pool had meanwhile.
+	// slots is the largest number of slots that the stage's pool had during the attempt.
 	slots   int
 	totals  runstate.Totals
 	running map[int64]events.Task
-	// sample holds one in 2^level of the tasks, by their place in the order of ending.
+	// sample holds every 2^level-th task, in the order in which they ended.
 	sample           []measure
 	level            int
 	slowest, largest measure
-	// hotKey is that of the largest task.
+	// hotKey is the commonest key of the largest task.
 	hotKey        string
 	hotKeyRecords int64
 }
@@ -87,7 +88,7 @@ func (o observation) soFar(now time.Time) *observation {
 	return &o
 }
 
-// typical has the lower median of each figure.
+// typical returns the median of each figure. Of two middle values it takes the lower.
 func (o *observation) typical() measure {
 	median := func(of func(measure) int64) int64 {
 		values := make([]int64, len(o.sample))
@@ -104,7 +105,7 @@ func (o *observation) typical() measure {
 	}
 }
 
-// Tracker watches each unfinished stage and judges it when an attempt closes.
+// Tracker observes each unfinished stage, and applies the rules to it whenever an attempt closes.
 type Tracker struct {
 	stages   []events.Stage
 	kinds    map[string]events.Step
@@ -181,12 +182,13 @@ func (d *Tracker) complete(e *events.StageCompleted) {
 	if e.Result == events.Succeeded {
 		delete(d.open, e.Stage)
 	} else {
-		// The tasks that still run may be about to be killed, and then leave no measure.
+		// Tasks that still run may be killed next, and a killed task gives no measure. So the slowest is
+		// recorded now.
 		o.slowest = o.soFar(e.Time).slowest
 	}
 }
 
-// merge adds the findings whose kind is new for their stage. It leaves known as it was.
+// merge returns known with those of found whose kind is new for their stage. It does not change known.
 func merge(known, found []runstate.Finding) []runstate.Finding {
 	known = slices.Clip(known)
 	for _, f := range found {
@@ -198,7 +200,8 @@ func merge(known, found []runstate.Finding) []runstate.Finding {
 	return known
 }
 
-// soFar also judges the unfinished stages that are half done, by which time their medians mean something.
+// soFar returns the findings up to now. It includes unfinished stages that are at least half done, as their
+// medians are reliable by then.
 func (d *Tracker) soFar(now time.Time) []runstate.Finding {
 	found := merge(d.findings, d.pods.diagnose(now))
 	for _, id := range slices.Sorted(maps.Keys(d.open)) {

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// minPodWait is several times what a pod takes to start when its image is on the node.
+	// minPodWait is the shortest wait that is reported. It is several times what a pod takes to start when
+	// its image is on the node.
 	minPodWait = 10 * time.Second
-	// The wait must be at least one in podWaitShare of the run.
+	// A wait is reported only if it is at least 1/podWaitShare of the run.
 	podWaitShare = 5
 )
 
@@ -51,7 +52,7 @@ func (p *podWaits) add(e *events.ExecutorAdded, open map[int]*observation) {
 		}
 	}
 	if wasEmpty {
-		// Time before the pod was asked for, as while suspended, is no wait for it.
+		// Only the time since the pod was requested counts. Before that the DAGJob may have been suspended.
 		startup := runstate.Span{Start: e.Requested, End: e.Time}.Duration(e.Time)
 		p.waited[e.Pool] += min(waited, startup, e.Time.Sub(p.emptied[e.Pool]))
 		p.slowest[e.Pool] = max(p.slowest[e.Pool], startup)

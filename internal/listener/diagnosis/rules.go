@@ -10,27 +10,27 @@ import (
 	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
-// Each rule has a ratio, which says that something is out of line, and a floor,
-// which says that it is large enough to be worth anyone's attention.
+// Each rule has a ratio, which detects that a figure is unusual, and a minimum, below which it is too small
+// to be worth reporting.
 const (
 	outlierRatio = 4
 
 	minSkewRecords = 10_000
 	minSkewBytes   = 8 << 20
-	// A key is named if it has at least one in hotKeyShare of its partition's records.
+	// A key is named in a finding if it has at least 1/hotKeyShare of its partition's records.
 	hotKeyShare = 4
 
 	minStragglerDelay = 2 * time.Second
 	// With fewer tasks there is no typical one to compare with.
 	minStragglerTasks = 3
-	// A straggler's extra time must be at least one in stragglerShare of its stage's.
+	// A straggler's extra time must be at least 1/stragglerShare of its stage's duration.
 	stragglerShare = 4
 
 	minSpillBytes = 1 << 20
 
-	// Tasks as long as this are worth splitting while half the slots stand idle.
+	// Tasks that take this long are worth splitting if half of the slots are idle.
 	longTask = 20 * time.Second
-	// Tasks as short as this, and as many, spend their time starting and ending.
+	// A stage with this many tasks that are this short spends most of its time starting and ending them.
 	shortTask, manyTasks = 10 * time.Millisecond, 10_000
 )
 
@@ -38,7 +38,7 @@ const (
 type evidence struct {
 	*observation
 	median measure
-	// source is the stage's first step, which decides its partitions; kind is that step's kind.
+	// source is the step that decides the stage's partitions, and kind is that step's kind.
 	source, kind string
 	worker       string
 }
@@ -100,7 +100,8 @@ func (e *evidence) overdue(m measure) bool {
 }
 
 func (e *evidence) skew() (runstate.Finding, bool) {
-	// Sources come in uneven files all the time, which matters only where it costs time.
+	// Input files often differ in size, so a large partition of a source is reported only if it also took
+	// long.
 	if !e.oversized(e.largest) || !shuffles(e.kind) && !e.overdue(e.largest) {
 		return runstate.Finding{}, false
 	}

@@ -66,7 +66,7 @@ func (s *Script) TakeOver(epoch int64) {
 	}, events.JobStart{Time: s.tick()})
 }
 
-// AddExecutor adds one of two slots.
+// AddExecutor adds an executor with two slots.
 func (s *Script) AddExecutor(id int) {
 	s.Add(events.ExecutorAdded{Requested: s.Now, Time: s.tick(), Executor: id, Pool: "default", Node: "node-a", Address: "pod:7000", Slots: 2})
 }

@@ -32,7 +32,7 @@ func New(registerer prometheus.Registerer) (*Metrics, error) {
 	}
 	counter := func(name, help, label, values string) *prometheus.CounterVec {
 		c := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "dagjob_" + name, Help: help}, []string{label})
-		// A series that starts at 0 lets increase() see its first step.
+		// Each series is created at 0, so that Prometheus's increase() counts its first increment.
 		for value := range strings.FieldsSeq(values) {
 			c.WithLabelValues(value)
 		}
@@ -70,7 +70,8 @@ func New(registerer prometheus.Registerer) (*Metrics, error) {
 	return m, errors.Join(errs...)
 }
 
-// Listener counts one run. It remembers what it added to the gauges, to take it out at the end.
+// Listener counts the events of one run. It remembers what it has added to the gauges, so that Close can
+// subtract it.
 type Listener struct {
 	*Metrics
 	start     time.Time
@@ -78,7 +79,8 @@ type Listener struct {
 	running   map[int64]int
 	blocks    map[int]int64
 	jobs      map[int]bool
-	// ended is the counter of the last result, which the next task nearly always shares.
+	// ended caches the counter for result, the last task's result. The next task nearly always has the same,
+	// so this saves a lookup.
 	result events.Result
 	ended  prometheus.Counter
 }
@@ -114,7 +116,8 @@ func (l *Listener) OnEvent(e events.Event) {
 	case events.JobStart:
 		l.jobs[e.Job] = true
 	case events.JobEnd:
-		// A take-over tells again of the jobs that had ended, without starting them.
+		// After a take-over, JobEnd is posted again for jobs that had already ended. Those have no JobStart
+		// and are not counted again.
 		if l.jobs[e.Job] {
 			delete(l.jobs, e.Job)
 			l.Metrics.jobs.WithLabelValues(string(e.Result)).Inc()

@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// The measures of a DAG, in pixels.
+// These are the dimensions of a DAG, in pixels.
 const (
 	boxWidth, columnGap, rowGap = 196, 40, 16
 	// A box has a heading, a line for each step, and a footer.
 	headingHeight, stepHeight, footerHeight = 30, 26, 32
 	// laneHeight is the room for an edge that passes through a column.
 	laneHeight = 2
-	// A DAG with more columns than fit a page is broken into bands, like text into lines.
+	// A DAG with more columns than fit on a page is broken into rows of columns, which are called bands.
 	bandColumns, bandGap           = 5, 36
 	margin, stubMargin, stubLength = 8, 84, 18
 )
@@ -23,11 +23,12 @@ const (
 // Node is a box with Lines lines in it.
 type Node struct {
 	ID, Lines int
-	// Parents are joined to it by a solid edge, After by a dashed one. Unknown ids are ignored.
+	// Parents are joined to the node by solid edges, and the nodes in After by dashed ones. Unknown ids are
+	// ignored.
 	Parents, After []int
 }
 
-// Box is where a node lies.
+// Box is the position and size of a node.
 type Box struct{ X, Y, Width, Height int }
 
 // LineY is the top of a line, within the box.
@@ -46,7 +47,7 @@ type Edge struct {
 // DAG is a graph laid out from left to right.
 type DAG struct {
 	Width, Height int
-	// Boxes matches the nodes.
+	// Boxes has one box for each node, in the same order.
 	Boxes []Box
 	Edges []Edge
 }
@@ -62,7 +63,7 @@ type place struct {
 	entry, exit *place
 }
 
-// lane is the id of a place that is no node.
+// lane is the id of a place that only carries edges and is not a node.
 const lane = -1
 
 type link struct {

@@ -6,14 +6,15 @@ import (
 	"time"
 )
 
-// The measures of a timeline, in pixels.
+// These are the dimensions of a timeline, in pixels.
 const (
 	timelineWidth, rightMargin = 1200, 36
 	axisHeight, rowPadding     = 24, 4
 	laneStep, barHeight        = 18, 14
 	// leastBarWidth keeps the shortest task visible.
 	leastBarWidth = 1.5
-	// maxBars is about how many a browser redraws smoothly each second. Beyond it, neighbours merge.
+	// maxBars is about how many bars a browser can redraw smoothly each second. With more than that,
+	// neighbouring bars are merged.
 	maxBars   = 1500
 	mostTicks = 8
 )
@@ -21,9 +22,9 @@ const (
 // Interval is something that took time, in Unix microseconds.
 type Interval struct {
 	Start, End int64
-	// Class is its look. Only intervals of one class are merged.
+	// Class is the interval's CSS class. Only intervals of the same class are merged.
 	Class string
-	// Ref is the caller's, and comes back in the Bar.
+	// Ref is any number that the caller chooses. The Bar has the same.
 	Ref int
 }
 
@@ -41,17 +42,17 @@ type Bar struct {
 	Count     int
 	X, Width  float64
 	Y, Height int
-	// Title and Link are the caller's to fill.
+	// Title and Link are left empty, for the caller to fill in.
 	Title, Link string
 }
 
-// Row is where a track lies.
+// Row is the position of a track.
 type Row struct {
 	Label     string
 	Y, Height int
 }
 
-// Tick is a mark on the axis, so long after the start.
+// Tick is a mark on the time axis.
 type Tick struct {
 	X     float64
 	Label string
@@ -103,8 +104,8 @@ func Plot(tracks []Track, start int64, labelWidth int) Timeline {
 
 func tenths(x float64) float64 { return math.Round(x*10) / 10 }
 
-// pack gives each interval the lane that has been free longest. It merges into the bar before
-// an interval that is shorter than grain and follows within it.
+// pack puts each interval in the lane that has been free longest. An interval that is shorter than grain is
+// merged into the bar before it, if the gap between them is within grain.
 func pack(track Track, grain int64) (lanes [][]Bar) {
 	lastEnd := func(lane int) int64 { return lanes[lane][len(lanes[lane])-1].End }
 	for _, in := range track.Intervals {

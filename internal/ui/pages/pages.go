@@ -30,7 +30,8 @@ type pager struct {
 	Previous, Next     string
 }
 
-// queryWith is the page's query with some parameters changed, as name and value in turn.
+// queryWith returns the page's query string with some parameters changed. changes alternates names and
+// values, and an empty value removes the parameter.
 func queryWith(r *web.Request, changes ...string) string {
 	query := r.URL.Query()
 	for pair := range slices.Chunk(changes, 2) {
@@ -55,7 +56,7 @@ func paginate[T any](p *web.Params, rows []T) ([]T, pager) {
 	return shown, pages
 }
 
-// Home leads straight to the jobs where there is only ever one DAGJob.
+// Home shows the list of DAGJobs. A local UI with only one DAGJob redirects to that DAGJob's jobs instead.
 func Home(r *web.Request) error {
 	if r.Authorizer == nil {
 		if list, err := r.Visible(); err == nil && len(list) == 1 {
@@ -79,6 +80,7 @@ func newListRow(l listener.Listing) listRow {
 	}
 }
 
+// List shows the DAGJobs that the viewer may see.
 func List(r *web.Request) error {
 	list, err := r.Visible()
 	if err != nil {
@@ -139,7 +141,8 @@ type failedTask struct {
 	Of *runstate.Stage
 }
 
-// failures is the latest failed tasks, those of failed stages first, and the count of all.
+// failures holds the latest failed tasks, with those of failed stages first, and the count of all failed
+// tasks.
 type failures struct {
 	*frame
 	Tasks []failedTask
@@ -177,6 +180,7 @@ func newOverview(f *frame, rows []stageRow) overview {
 	return overview{frame: f, Failures: findFailures(f, rows), DAG: drawDAG(f, shown, runstate.NoStage), Timeline: drawStages(f, shown)}
 }
 
+// Jobs shows a DAGJob's first page: its jobs, their graph and the diagnosis.
 func Jobs(r *web.Request) error {
 	f := newRunFrame(r, "Jobs")
 	s := f.State
@@ -190,7 +194,7 @@ func Jobs(r *web.Request) error {
 		Path      *diagnosis.CriticalPath
 	}{overview: newOverview(f, stageRows(s, nil)), Summary: newListRow(r.Listing), Findings: s.Findings, Path: diagnosis.FindCriticalPath(s)}
 	if !s.Application.End.IsZero() {
-		// The status has whole seconds only.
+		// The events' times are used because those in the DAGJob's status have whole seconds only.
 		page.Summary.Took = s.Application.Duration(s.Now)
 	}
 	for i := range s.Jobs {
@@ -242,6 +246,7 @@ func groupStages(f *frame, rows []stageRow) stageTables {
 	return tables
 }
 
+// Job shows one job and its stages.
 func Job(r *web.Request) error {
 	f := newRunFrame(r, "Jobs")
 	job, err := r.Job(f.State)
@@ -257,6 +262,7 @@ func Job(r *web.Request) error {
 	}{newOverview(f, rows), newJobRow(f.State, job), groupStages(f, rows)})
 }
 
+// Stages shows all stages, grouped by status.
 func Stages(r *web.Request) error {
 	f := newRunFrame(r, "Stages")
 	return render(r, http.StatusOK, "stages", struct {
@@ -265,6 +271,7 @@ func Stages(r *web.Request) error {
 	}{f, groupStages(f, stageRows(f.State, nil))})
 }
 
+// Storage shows the datasets and where their blocks are.
 func Storage(r *web.Request) error {
 	f := newRunFrame(r, "Storage")
 	return render(r, http.StatusOK, "storage", struct {
@@ -273,10 +280,12 @@ func Storage(r *web.Request) error {
 	}{f, view.StoredDatasets(f.State)})
 }
 
+// Environment shows the spec, the params and the versions.
 func Environment(r *web.Request) error {
 	return render(r, http.StatusOK, "environment", newRunFrame(r, "Environment"))
 }
 
+// Executors shows the executors, with the active ones first.
 func Executors(r *web.Request) error {
 	f, p := newRunFrame(r, "Executors"), web.Params{Request: r}
 	page := struct {

@@ -15,9 +15,9 @@ import (
 const (
 	// maxBoxSteps keeps a stage of a hundred commands from dwarfing the picture.
 	maxBoxSteps = 6
-	// A timeline has room for so many executors or stages, and so many slots of each executor.
+	// A timeline shows at most maxTracks executors or stages, and at most maxLanes slots of each executor.
 	maxTracks, maxLanes = 100, 32
-	// The room for a track's label, in pixels.
+	// These are the widths of a track's label, in pixels.
 	executorLabelWidth, stageLabelWidth = 110, 260
 )
 
@@ -40,7 +40,7 @@ func (p progress) BusyWidth() string { return p.percent(p.Done + p.Running) }
 // stageRow is a stage as a table or a picture shows it.
 type stageRow struct {
 	*runstate.Stage
-	// Status hides the stage's own, as it may be that within one job.
+	// Status shadows Stage.Status. On a job's page it is the stage's status within that job.
 	Status   runstate.Status
 	Progress progress
 	Sum      runstate.Totals
@@ -69,7 +69,8 @@ func stageRows(s *runstate.State, job *runstate.Job) (rows []stageRow) {
 	return rows
 }
 
-// Prominent is false for a chore that has given no trouble.
+// Prominent reports whether the stage is shown among the main stages. A chore is shown there only if it has
+// failures.
 func (r stageRow) Prominent() bool {
 	return !r.Chore || r.Status == runstate.Failed || r.Status == runstate.Running && r.Sum.Failed > 0
 }
@@ -93,7 +94,7 @@ type dagBox struct {
 
 type dagLine struct{ Name, Kind string }
 
-// drawDAG outlines the stage whose id is marked.
+// drawDAG draws the stages as a graph, and highlights the stage whose id is marked.
 func drawDAG(f *frame, rows []stageRow, marked int) dagPicture {
 	steps := f.State.Graph.ByName()
 	picture := dagPicture{Run: f.Run}
@@ -145,7 +146,7 @@ func interval(span runstate.Span, now time.Time, status runstate.Status, ref int
 	return chart.Interval{Start: span.Start.UnixMicro(), End: span.Until(now).UnixMicro(), Class: class(status), Ref: ref}
 }
 
-// plot has describe fill in each bar's title and link.
+// plot lays out a timeline. It calls describe to fill in each bar's title and link.
 func plot(label string, tracks []chart.Track, start time.Time, labelWidth int, describe func(*chart.Bar, string)) timelinePicture {
 	shown := view.Window(tracks, 0, maxTracks)
 	picture := timelinePicture{Timeline: chart.Plot(shown, start.UnixMicro(), labelWidth), Label: label, Hidden: len(tracks) - len(shown)}
@@ -203,7 +204,7 @@ func executorStatus(x *runstate.Executor) runstate.Status {
 
 func drawTasks(f *frame, a *runstate.Attempt, totals map[int]*runstate.Totals) timelinePicture {
 	rows, now := a.Rows(), f.State.Now.UnixMicro()
-	// A task's bar is its time in the slot, without the time on its way there.
+	// A task's bar shows its time in the slot, without the scheduler delay before it.
 	start := func(t *runstate.Task) int64 { return t.Start + view.SchedulerDelay(t).Microseconds() }
 	view.SortTasks(rows, start)
 	classes := map[runstate.Status]string{}

@@ -48,7 +48,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	}).ParseFS(files, "templates/*.html"))
 })
 
-// blankZero makes a table's zeros recede, so that its figures stand out.
+// blankZero wraps format to show a dash for zero, so that a table's other figures stand out.
 func blankZero[T ~int64](format func(T) string) func(T) string {
 	return func(n T) string {
 		if n == 0 {
@@ -63,7 +63,8 @@ func class(s runstate.Status) string { return strings.ToLower(string(s)) }
 
 func formatCount(n int) string { return humanize.Comma(int64(n)) }
 
-// abridge keeps the end of a name too, which is often what sets it apart. SVG cannot cut text itself.
+// abridge shortens a name to limit characters for a picture, since SVG cannot cut text itself. It keeps the
+// name's end, which often sets it apart from others.
 func abridge(limit int, name string) string {
 	if runes := []rune(name); len(runes) > limit {
 		return shorten(limit-limit/3, name) + string(runes[len(runes)-limit/3:])
@@ -71,7 +72,7 @@ func abridge(limit int, name string) string {
 	return name
 }
 
-// shorten cuts text to so many characters.
+// shorten cuts off the end of a text that has more than limit characters.
 func shorten(limit int, text string) string {
 	if runes := []rune(text); len(runes) > limit {
 		return string(runes[:limit-1]) + "…"
@@ -79,9 +80,9 @@ func shorten(limit int, text string) string {
 	return text
 }
 
-// frame is what surrounds every page.
+// frame holds the data of the header and tabs that surround every page.
 type frame struct {
-	// Root, Run and API are relative to the page.
+	// Root, Run and API are URLs relative to the page.
 	Root, Run, API string
 	Title, Tab     string
 	// Live makes the page refresh itself.
@@ -90,15 +91,16 @@ type frame struct {
 	SignOut bool
 	Version string
 
-	// The rest is set on the pages of one DAGJob.
+	// The fields below are set only on the pages of one DAGJob.
 	Listing *listener.Listing
 	State   *runstate.State
 	CanKill bool
-	// CanReadLogs also guards a task's message, which ends with its stderr.
+	// CanReadLogs also decides whether a task's message is shown, because the message ends with the task's
+	// stderr.
 	CanReadLogs bool
 }
 
-// Tabs names the five.
+// Tabs names the tabs of a DAGJob's pages.
 func (*frame) Tabs() []string {
 	return []string{"Jobs", "Stages", "Storage", "Environment", "Executors"}
 }
@@ -123,7 +125,7 @@ func newRunFrame(r *web.Request, tab string) *frame {
 	return f
 }
 
-// render writes nothing unless the whole page is good.
+// render executes the template into a buffer first, so that an error sends no partial page.
 func render[T any](r *web.Request, status int, name string, page T) error {
 	var body bytes.Buffer
 	if err := templates().ExecuteTemplate(&body, name+".html", page); err != nil {
@@ -135,7 +137,8 @@ func render[T any](r *web.Request, status int, name string, page T) error {
 	return err
 }
 
-// Problem carries its own style, since whoever sees it may be refused the style sheet too.
+// Problem shows an error page. The page has its style inline, because a viewer who was refused the page may
+// be refused the style sheet too.
 func Problem(r *web.Request, p *web.Problem) {
 	digest := sha256.Sum256([]byte(styleSheet))
 	r.Writer.Header().Set("Content-Security-Policy", web.ContentPolicy+" 'sha256-"+base64.StdEncoding.EncodeToString(digest[:])+"'")
@@ -154,8 +157,9 @@ func Problem(r *web.Request, p *web.Problem) {
 	}
 }
 
+// StaticFile serves the style sheet or the script.
 func StaticFile(r *web.Request) error {
-	// Pages name the release in these files' URLs.
+	// These files may be cached, because pages put the release's version in their URLs.
 	r.Writer.Header().Set("Cache-Control", "private, max-age=600")
 	http.ServeFileFS(r.Writer, r.Request, files, "static/"+r.PathValue("file"))
 	return nil

@@ -23,7 +23,7 @@ type column struct {
 	format        func(int64) string
 	// total is the attempt's sum, which says whether the column has anything to show.
 	total func(*runstate.Totals) int64
-	// perTask puts it in the table of tasks, as well as in that of quantiles.
+	// perTask says whether the table of tasks has the column. The table of quantiles always has it.
 	perTask bool
 }
 
@@ -75,7 +75,7 @@ func quantileRows(a *runstate.Attempt, shown []column) (rows []quantileRow) {
 // choice is a link among several, such as a table's heading or a filter.
 type choice struct {
 	Text, Link string
-	// Current is empty but for the one chosen, and then a value for aria-sort or aria-current.
+	// Current is the value of aria-sort or aria-current for the chosen link, and empty for the others.
 	Current string
 	Numeric bool
 }
@@ -130,7 +130,7 @@ func newTaskTable(r *web.Request, p *web.Params, a *runstate.Attempt, shown []co
 	return table
 }
 
-// neighbours is a stage with those that it reads and those that read it.
+// neighbours returns a stage together with the stages that it reads and those that read it.
 func neighbours(s *runstate.State, stage *runstate.Stage) []stageRow {
 	reads := func(child, parent *runstate.Stage) bool {
 		return slices.Contains(pastChores(s, slices.Concat(child.Parents, child.After), map[int]bool{stage.ID: true}), parent.ID)
@@ -145,6 +145,7 @@ func neighbours(s *runstate.State, stage *runstate.Stage) []stageRow {
 	return view.Window(rows, 0, 1+maxNeighbours)
 }
 
+// Stage shows one attempt of a stage, with its tasks.
 func Stage(r *web.Request) error {
 	f, p := newRunFrame(r, "Stages"), web.Params{Request: r}
 	s := f.State

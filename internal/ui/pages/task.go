@@ -11,7 +11,8 @@ import (
 	"dagjob.dev/dagjob/internal/ui/web"
 )
 
-// findTask leaves the task nil if its row is not kept.
+// findTask returns a task's row, its stage and the number of the stage's attempt. The row is nil if it was
+// not kept.
 func findTask(s *runstate.State, id int64) (*runstate.Task, *runstate.Stage, int) {
 	for i := range s.Stages {
 		for _, a := range s.Stages[i].Attempts {
@@ -24,6 +25,7 @@ func findTask(s *runstate.State, id int64) (*runstate.Task, *runstate.Stage, int
 	return nil, nil, 0
 }
 
+// Task shows one task and the end of its log.
 func Task(r *web.Request) error {
 	f, id := newRunFrame(r, "Stages"), int64(r.PathID("task"))
 	log, logged, err := findTaskLog(r, id)
@@ -43,7 +45,7 @@ func Task(r *web.Request) error {
 	f.Title = fmt.Sprintf("Partition %d of stage %d", log.Task.Partition, stage.ID)
 	status := runstate.StatusOf(log.Result)
 	if row == nil && status == runstate.Running && stage.Status != runstate.Running {
-		// Its end was never heard of.
+		// The stage no longer runs, so the task's TaskEnd event must have been lost.
 		status = runstate.Interrupted
 	}
 	f.Live = f.Live && status == runstate.Running

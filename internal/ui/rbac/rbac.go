@@ -19,11 +19,12 @@ import (
 )
 
 const (
-	// answerLife is how long a right that was taken away still works. It spares the API server
-	// a review for each refresh of a live page.
+	// answerLife is how long an answer is cached, and so how long a revoked right still works. The cache
+	// saves the API server a review for each refresh of a live page.
 	answerLife = 10 * time.Second
 	maxAnswers = 4096
-	// Anyone can send made-up tokens, which must not use up the operator's share of the API server.
+	// Reviews are rate-limited, because anyone can send made-up tokens and these must not use up the
+	// operator's share of the API server.
 	reviewsPerSecond, reviewBurst = 20, 100
 )
 
@@ -43,7 +44,8 @@ func New(client kubernetes.Interface) *Authorizer {
 
 type digest = [sha256.Size]byte
 
-// remembered returns the recent answer for key, or asks. Errors are not kept.
+// remembered returns the cached answer for key, or else calls the API server and caches the answer. Errors
+// are not cached.
 func remembered[K comparable, V any](a *Authorizer, key K, ask func() (V, error)) (V, error) {
 	if answer, ok := a.answers.Get(key); ok {
 		return answer.(V), nil

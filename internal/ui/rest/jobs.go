@@ -39,6 +39,7 @@ func parseDate(p *web.Params, name string, unset time.Time) time.Time {
 	return unset
 }
 
+// GetVersion answers with the versions of DAGJob and of the Spark API.
 func GetVersion(r *web.Request) error {
 	return web.WriteJSON(r.Writer, map[string]string{"spark": spark.Version, "dagjob": version.Version})
 }
@@ -81,6 +82,7 @@ func newApplicationInfo(l *listener.Listing) applicationInfo {
 	}
 }
 
+// GetApplications lists the DAGJobs that the viewer may see, the newest first.
 func GetApplications(r *web.Request) error {
 	p := web.Params{Request: r}
 	never := time.Now().AddDate(1000, 0, 0)
@@ -103,6 +105,7 @@ func GetApplications(r *web.Request) error {
 	return web.WriteJSON(r.Writer, infos)
 }
 
+// GetApplication describes one DAGJob.
 func GetApplication(r *web.Request) error {
 	return web.WriteJSON(r.Writer, newApplicationInfo(&r.Listing))
 }
@@ -168,6 +171,7 @@ var sparkJobStatus = map[runstate.Status]string{
 	runstate.Pending: "UNKNOWN", runstate.Running: "RUNNING", runstate.Succeeded: "SUCCEEDED", runstate.Failed: "FAILED",
 }
 
+// GetJobs lists the jobs, the last first.
 func GetJobs(r *web.Request) error {
 	p := web.Params{Request: r}
 	status := p.OneOf("status", view.Choices(sparkJobStatus)...)
@@ -184,6 +188,7 @@ func GetJobs(r *web.Request) error {
 	return web.WriteJSON(r.Writer, jobs)
 }
 
+// GetJob describes one job.
 func GetJob(r *web.Request) error {
 	s := r.Run.State()
 	job, err := r.Job(s)
@@ -193,6 +198,7 @@ func GetJob(r *web.Request) error {
 	return web.WriteJSON(r.Writer, newJobData(s, job))
 }
 
+// KillJob asks the scheduler to kill a job.
 func KillJob(r *web.Request) error {
 	job, err := r.Job(r.Run.State())
 	if err != nil {
@@ -201,6 +207,7 @@ func KillJob(r *web.Request) error {
 	return requestKill(r, "job", job.ID, job.Status, r.Run.Controls().KillJob)
 }
 
+// KillStage asks the scheduler to kill the jobs that need a stage.
 func KillStage(r *web.Request) error {
 	stage, err := r.Stage(r.Run.State())
 	if err != nil {
@@ -219,6 +226,7 @@ func requestKill(r *web.Request, what string, id int, status runstate.Status, ki
 	return nil
 }
 
+// GetDiagnosis answers with the findings and the critical path.
 func GetDiagnosis(r *web.Request) error {
 	s := r.Run.State()
 	return web.WriteJSON(r.Writer, struct {

@@ -40,8 +40,11 @@ type executorSummary struct {
 	Lost bool   `json:"lost"`
 }
 
+// GetActiveExecutors lists the executors that have not been removed.
 func GetActiveExecutors(r *web.Request) error { return writeExecutors(r, false) }
-func GetAllExecutors(r *web.Request) error    { return writeExecutors(r, true) }
+
+// GetAllExecutors lists the executors, including removed ones.
+func GetAllExecutors(r *web.Request) error { return writeExecutors(r, true) }
 
 func writeExecutors(r *web.Request, all bool) error {
 	list := []executorSummary{}
@@ -104,8 +107,10 @@ func rddInfos(s *runstate.State) []rddInfo {
 	return list
 }
 
+// GetDatasets lists the datasets whose blocks are still held.
 func GetDatasets(r *web.Request) error { return web.WriteJSON(r.Writer, rddInfos(r.Run.State())) }
 
+// GetDataset describes one stage's dataset.
 func GetDataset(r *web.Request) error {
 	for _, info := range rddInfos(r.Run.State()) {
 		if info.ID == r.PathID("stage") {
@@ -115,6 +120,7 @@ func GetDataset(r *web.Request) error {
 	return web.Refuse(http.StatusNotFound, "No data of stage %s is held.", r.PathValue("stage"))
 }
 
+// GetEnvironment answers with the spec, the params and the versions.
 func GetEnvironment(r *web.Request) error {
 	s := r.Run.State()
 	properties := spark.Properties(s)

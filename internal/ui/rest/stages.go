@@ -167,6 +167,7 @@ func (q *stageQuery) addAttempts(list []stageData, stage *runstate.Stage) []stag
 	return list
 }
 
+// GetStages lists the attempts of all stages, the last first.
 func GetStages(r *web.Request) error {
 	q, list := newStageQuery(r, false), []stageData{}
 	for i := range q.state.Stages {
@@ -179,6 +180,7 @@ func GetStages(r *web.Request) error {
 	return web.WriteJSON(r.Writer, list)
 }
 
+// GetStage lists the attempts of one stage.
 func GetStage(r *web.Request) error {
 	q := newStageQuery(r, true)
 	stage, err := r.Stage(q.state)
@@ -192,6 +194,7 @@ func GetStage(r *web.Request) error {
 	return web.WriteJSON(r.Writer, list)
 }
 
+// GetAttempt describes one attempt of a stage.
 func GetAttempt(r *web.Request) error {
 	q := newStageQuery(r, true)
 	q.status = func(string) bool { return true }

@@ -19,24 +19,24 @@ import (
 
 const (
 	ndjson = "application/x-ndjson"
-	// recheckInterval is how often a stream checks its reader's rights again and, if it has had
-	// nothing to say, sends an empty line, so that proxies leave it open.
+	// recheckInterval is how often a stream checks its reader's rights again. If the stream sent nothing in
+	// that time, it sends an empty line so that proxies keep it open.
 	recheckInterval = 20 * time.Second
-	// startPoll is how often a follower looks for a run that is not being driven yet.
+	// startPoll is how often a request that follows a DAGJob checks whether its run has started.
 	startPoll = 500 * time.Millisecond
 )
 
-// eventWriter is what a route does with a run's events.
+// eventWriter holds the functions with which a route turns a run's events into its answer.
 type eventWriter struct {
-	// begin gets what is known so far, unless that comes as events from the event log.
+	// begin receives the state so far. It is not called if the events come from the event log.
 	begin func(*runstate.State) error
 	event func(events.Event) error
 	flush func() error
-	// need is what the reader must go on being allowed.
+	// need is the right that the reader must still have at each recheck.
 	need web.Need
 }
 
-// awaitStart waits for a DAGJob that is neither finished nor driven yet.
+// awaitStart waits until the DAGJob is being driven or has finished.
 func awaitStart(r *web.Request, need web.Need) error {
 	for !r.Run.Live() && r.Listing.End.IsZero() {
 		select {
@@ -51,7 +51,8 @@ func awaitStart(r *web.Request, need web.Need) error {
 	return nil
 }
 
-// sendEvents gives to the sink all that is known of the run and, to follow, the rest as it happens.
+// sendEvents passes all that is known of the run to the eventWriter. If follow is set, it then passes each
+// new event until the run ends.
 func sendEvents(r *web.Request, to eventWriter, follow bool) error {
 	if logged, err := r.Run.ReplayLog(r.Context(), to.event); logged {
 		return errors.Join(err, to.flush())
@@ -81,7 +82,7 @@ func sendEvents(r *web.Request, to eventWriter, follow bool) error {
 	}
 }
 
-// relayEvents passes on events for one quietInterval.
+// relayEvents passes on the stream's events for one recheckInterval.
 func relayEvents(r *web.Request, stream *bus.Stream, to eventWriter) error {
 	ctx, cancel := context.WithTimeout(r.Context(), recheckInterval)
 	defer cancel()
@@ -111,6 +112,7 @@ func relayEvents(r *web.Request, stream *bus.Stream, to eventWriter) error {
 	return ctx.Err()
 }
 
+// GetEvents streams the run's events as lines of JSON.
 func GetEvents(r *web.Request) error {
 	p := web.Params{Request: r}
 	follow, logs, need := p.Flag("follow", true), p.Flag("logs", false), web.NeedView
@@ -141,6 +143,7 @@ func GetEvents(r *web.Request) error {
 	return sendEvents(r, eventWriter{begin: begin, event: write, flush: out.Flush, need: need}, follow)
 }
 
+// GetSparkLog answers with a zip file that holds the run's events in the format of Spark's event log.
 func GetSparkLog(r *web.Request) error {
 	state := r.Run.State()
 	name := spark.FileName(state)

@@ -34,7 +34,7 @@ type logFilter struct {
 	stages    []events.Stage
 	step      string
 	partition int
-	// pending keeps the logs of running tasks, when only those that fail are wanted.
+	// pending holds back the logs of running tasks when only failed tasks are wanted. It is nil otherwise.
 	pending *runstate.Logs
 }
 
@@ -101,6 +101,7 @@ func (f *logFilter) event(e events.Event) error {
 	return nil
 }
 
+// GetTaskLogs streams the selected task logs, as one LogPiece on each line.
 func GetTaskLogs(r *web.Request) error {
 	p := web.Params{Request: r}
 	f := &logFilter{out: json.NewEncoder(r.Writer), step: p.Text("step"), partition: p.Number("partition", anyPartition, web.MaxNumber)}
@@ -124,6 +125,7 @@ func GetTaskLogs(r *web.Request) error {
 	return sendEvents(r, eventWriter{begin: f.begin, event: f.event, flush: func() error { return nil }, need: web.NeedLogs}, follow)
 }
 
+// GetTaskLog answers with one task's log as plain text.
 func GetTaskLog(r *web.Request) error {
 	id := int64(r.PathID("task"))
 	r.Writer.Header().Set("Content-Type", "text/plain; charset=utf-8")

@@ -94,6 +94,7 @@ func newTaskList(r *web.Request, s *runstate.State, rows []*runstate.Task) []tas
 	return list
 }
 
+// GetTaskList lists a range of an attempt's tasks.
 func GetTaskList(r *web.Request) error {
 	const defaultLength = 20
 	p, s := web.Params{Request: r}, r.Run.State()
@@ -157,6 +158,7 @@ func newTaskSummary(a *runstate.Attempt, qs []float64) *taskSummary {
 	return s
 }
 
+// GetTaskSummary answers with the quantiles of an attempt's task metrics.
 func GetTaskSummary(r *web.Request) error {
 	p := web.Params{Request: r}
 	qs := parseQuantiles(&p)

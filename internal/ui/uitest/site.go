@@ -20,6 +20,7 @@ import (
 	"dagjob.dev/dagjob/internal/ui/web"
 )
 
+// App and Pages are the paths of the run in the REST API and among the pages.
 const App, Pages = "/api/v1/applications/uid-1", "/runs/uid-1"
 
 // Site is the UI over one live run.
@@ -30,6 +31,7 @@ type Site struct {
 	Killed []string
 }
 
+// NewSite posts the script to a new run, and serves the UI over it.
 func NewSite(t testing.TB, s *listenertest.Script, o ui.Options) *Site {
 	registry, site := listener.NewRegistry(), &Site{TB: t}
 	kill := func(what string) func(int) {
@@ -42,7 +44,7 @@ func NewSite(t testing.TB, s *listenertest.Script, o ui.Options) *Site {
 	return site
 }
 
-// Ask takes headers as name and value in turn.
+// Ask makes a request. headers alternates names and values.
 func (s *Site) Ask(method, path string, headers ...string) *httptest.ResponseRecorder {
 	r, w := httptest.NewRequestWithContext(s.Context(), method, path, nil), httptest.NewRecorder()
 	for pair := range slices.Chunk(headers, 2) {
@@ -52,6 +54,7 @@ func (s *Site) Ask(method, path string, headers ...string) *httptest.ResponseRec
 	return w
 }
 
+// Get returns the body of a request that must succeed.
 func (s *Site) Get(path string, headers ...string) string {
 	s.Helper()
 	w := s.Ask(http.MethodGet, path, headers...)
@@ -61,7 +64,7 @@ func (s *Site) Get(path string, headers ...string) string {
 	return w.Body.String()
 }
 
-// Fields tells some members of each object in an answer, which may be one, an array or NDJSON.
+// Fields returns the named members of each object in an answer, which may be an object, an array or NDJSON.
 func Fields(text string, names ...string) (rows []string) {
 	for in := json.NewDecoder(strings.NewReader(strings.TrimSpace(text))); in.More(); {
 		var value json.RawMessage
@@ -94,6 +97,7 @@ func member(object json.RawMessage, path string) json.RawMessage {
 	return object
 }
 
+// Equal fails the test if got differs from want.
 func Equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -101,11 +105,12 @@ func Equal[T any](t testing.TB, what string, got, want T) {
 	}
 }
 
-// Tokens accepts "NAMESPACE:RIGHT,RIGHT".
+// Tokens is an Authorizer that accepts tokens of the form "NAMESPACE:RIGHT,RIGHT".
 type Tokens struct{}
 
 type viewer struct{ namespace, rights string }
 
+// Authenticate implements web.Authorizer.
 func (Tokens) Authenticate(_ context.Context, token string) (web.Viewer, error) {
 	namespace, rights, ok := strings.Cut(token, ":")
 	if !ok {

@@ -7,8 +7,9 @@ import (
 	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
-// Quantiles gives, for each named figure, its value at each of qs over the tasks that succeeded:
-// as in Spark, that at index ⌊q·n⌋ when sorted. It is nil until a task has succeeded.
+// Quantiles returns, for each named figure, its value at each of qs among the tasks that succeeded. As in
+// Spark, the value at q is the one at index ⌊q·n⌋ of the sorted list. The result is nil until a task has
+// succeeded.
 func Quantiles(a *runstate.Attempt, names []string, qs []float64) map[string][]int64 {
 	rows := a.Rows()
 	readers, values := make([]Figure, len(names)), make([][]int64, len(names))
@@ -42,7 +43,8 @@ func Quantiles(a *runstate.Attempt, names []string, qs []float64) map[string][]i
 	return found
 }
 
-// selectRanks puts at each of the ascending ranks the value that sorting would. values starts at rank first.
+// selectRanks reorders values so that each of the ranks holds the value that a full sort would put there.
+// ranks must ascend, and values[0] has rank first.
 func selectRanks(values []int64, ranks []int, first int) {
 	if len(ranks) == 0 {
 		return
@@ -54,7 +56,8 @@ func selectRanks(values []int64, ranks []int, first int) {
 	selectRanks(values[n+1:], ranks[middle+1:], ranks[middle]+1)
 }
 
-// partition leaves no greater value before index n and no smaller one after it, in linear time.
+// partition reorders values, in linear time on average, so that no greater value is before index n and no
+// smaller one is after it.
 func partition(values []int64, n int) {
 	for low, high := 0, len(values)-1; low < high; {
 		pivot, i, j := values[n], low, high

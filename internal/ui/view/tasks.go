@@ -14,7 +14,8 @@ import (
 // Figure reads one number off a task.
 type Figure func(t *runstate.Task, now time.Time) int64
 
-// Figures are what tasks can be sorted by and summarised in. Times are nanoseconds.
+// Figures holds, by name, the numbers by which tasks can be sorted and summarised. Durations are in
+// nanoseconds.
 var Figures = map[string]Figure{
 	"id":                  func(t *runstate.Task, _ time.Time) int64 { return t.ID },
 	"partition":           func(t *runstate.Task, _ time.Time) int64 { return int64(t.Partition) },
@@ -38,9 +39,10 @@ var Figures = map[string]Figure{
 	"spill":               func(t *runstate.Task, _ time.Time) int64 { return t.Metrics.SpilledBytes },
 }
 
-// TaskStatuses is in the order of interest.
+// TaskStatuses lists the statuses of a task, with the most interesting first.
 var TaskStatuses = []runstate.Status{runstate.Failed, runstate.Running, runstate.Killed, runstate.Succeeded}
 
+// SparkTaskStatus holds Spark's name for each status of a task.
 var SparkTaskStatus = map[runstate.Status]string{
 	runstate.Running: "RUNNING", runstate.Succeeded: "SUCCESS", runstate.Failed: "FAILED", runstate.Killed: "KILLED",
 }
@@ -57,6 +59,8 @@ type TaskQuery struct {
 	Descending bool
 }
 
+// ParseTaskQuery reads the status filter from the parameter statusName, and the order from sortBy.
+// unsorted is the order to use if sortBy is not set.
 func ParseTaskQuery(p *web.Params, statusName, unsorted string) TaskQuery {
 	q := TaskQuery{status: p.OneOf(statusName, Choices(SparkTaskStatus)...)}
 	order := cmp.Or(p.Text("sortBy"), unsorted)
@@ -68,7 +72,8 @@ func ParseTaskQuery(p *web.Params, statusName, unsorted string) TaskQuery {
 	return q
 }
 
-// Apply breaks ties by id, so that pages neither repeat nor miss a task.
+// Apply returns the attempt's tasks that the query selects, in its order. It breaks ties by id, so that
+// pages neither repeat nor miss a task.
 func (q TaskQuery) Apply(a *runstate.Attempt, now time.Time) []*runstate.Task {
 	unwanted := slices.DeleteFunc(slices.Clone(TaskStatuses), func(s runstate.Status) bool { return q.status(SparkTaskStatus[s]) })
 	rows := slices.DeleteFunc(a.Rows(), func(t *runstate.Task) bool { return slices.Contains(unwanted, t.Status()) })
@@ -82,7 +87,8 @@ func (q TaskQuery) Apply(a *runstate.Attempt, now time.Time) []*runstate.Task {
 	return rows
 }
 
-// SortTasks reads each key once, which spares the sort a cache miss per comparison.
+// SortTasks sorts rows by key and then by id. It reads each key once beforehand, which avoids a cache miss
+// in each comparison.
 func SortTasks(rows []*runstate.Task, key func(*runstate.Task) int64) {
 	type keyed struct {
 		key, id int64
@@ -103,6 +109,7 @@ func SortTasks(rows []*runstate.Task, key func(*runstate.Task) int64) {
 	}
 }
 
+// Window returns up to length elements of list, starting at offset.
 func Window[T any](list []T, offset, length int) []T {
 	list = list[min(offset, len(list)):]
 	return list[:min(length, len(list))]

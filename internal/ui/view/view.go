@@ -10,13 +10,15 @@ import (
 	"dagjob.dev/dagjob/internal/listener/runstate"
 )
 
+// NewestFirst sorts DAGJobs by their start, in descending order.
 func NewestFirst(list []listener.Listing) {
 	slices.SortFunc(list, func(a, b listener.Listing) int {
 		return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
 	})
 }
 
-// StatusInJob is a stage's status as one job sees it: another job may have run it.
+// StatusInJob is a stage's status from one job's point of view. A stage that another job has run is Skipped
+// in this one.
 func StatusInJob(job *runstate.Job, stage *runstate.Stage) runstate.Status {
 	rerun := stage.Latest().Start.After(job.Start) && !job.Start.IsZero()
 	if slices.Contains(job.Skipped, stage.ID) && !rerun || !job.Status.Open() && stage.Status == runstate.Pending {
@@ -25,6 +27,7 @@ func StatusInJob(job *runstate.Job, stage *runstate.Stage) runstate.Status {
 	return stage.Status
 }
 
+// StagesOf returns the stages with these ids, leaving out unknown ones.
 func StagesOf(s *runstate.State, ids []int) (stages []*runstate.Stage) {
 	for _, id := range ids {
 		if stage := s.Stage(id); stage != nil {
@@ -34,15 +37,17 @@ func StagesOf(s *runstate.State, ids []int) (stages []*runstate.Stage) {
 	return stages
 }
 
+// Choices lists Spark's names of the statuses, sorted.
 func Choices(names map[runstate.Status]string) []string { return slices.Sorted(maps.Values(names)) }
 
-// ExecutorLoad is an executor with what other listeners know of it.
+// ExecutorLoad is an executor with the number of tasks that it runs and the blocks that it holds.
 type ExecutorLoad struct {
 	runstate.Executor
 	Running int
 	Held    runstate.Holder
 }
 
+// ExecutorLoads returns the load of each listed executor.
 func ExecutorLoads(s *runstate.State) []ExecutorLoad {
 	running, held := map[int]int{}, map[int]runstate.Holder{}
 	for i := range s.Stages {
@@ -66,6 +71,7 @@ type StoredData struct {
 	Of *runstate.Stage
 }
 
+// StoredDatasets lists the datasets of all stages but the chores.
 func StoredDatasets(s *runstate.State) (list []StoredData) {
 	for _, d := range s.Datasets {
 		if stage := s.Stage(d.Stage); stage != nil && !stage.Chore {

@@ -12,8 +12,10 @@ import (
 const (
 	// TokenHeader carries a bearer token through the API server's proxy, which removes Authorization.
 	TokenHeader = "X-Dagjob-Token"
+	// TokenCookie carries the token of a viewer who has signed in.
 	TokenCookie = "dagjob-token"
-	SignInPath  = "/signin"
+	// SignInPath is where the sign-in form posts the token.
+	SignInPath = "/signin"
 	// maxFormBytes is many times the longest token that fits a cookie.
 	maxFormBytes = 64 << 10
 )
@@ -21,24 +23,26 @@ const (
 // Need is the right that a route asks of its caller.
 type Need string
 
-// The rights. All but NeedToken concern one DAGJob, and include NeedView.
+// These are the rights. NeedView, NeedLogs and NeedKill concern one DAGJob, and the last two also require
+// NeedView.
 const (
-	// NeedToken is any valid token. Such a route shows only what the token may see.
+	// NeedToken asks only for a valid token. Such a route shows only what the token may see.
 	NeedToken Need = "token"
-	// NeedView is to get the DAGJob.
+	// NeedView is the right to get the DAGJob.
 	NeedView Need = "view"
-	// NeedLogs is to get pods/log in its namespace.
+	// NeedLogs is the right to get pods/log in the DAGJob's namespace.
 	NeedLogs Need = "logs"
-	// NeedKill is to patch the DAGJob.
+	// NeedKill is the right to patch the DAGJob.
 	NeedKill Need = "kill"
-	// NeedList is to list the DAGJobs of a namespace. No route needs it, but lists are filtered by it.
+	// NeedList is the right to list the DAGJobs of a namespace. No route needs it, but lists are filtered by
+	// it.
 	NeedList Need = "list"
 )
 
 // ErrUnauthenticated says that a token is not valid.
 var ErrUnauthenticated = errors.New("the token is not valid")
 
-// Authorizer says whose a token is.
+// Authorizer finds the viewer to whom a token belongs.
 type Authorizer interface {
 	Authenticate(ctx context.Context, token string) (Viewer, error)
 }
@@ -79,6 +83,7 @@ func (r *Request) Admit(need Need) (err error) {
 	return err
 }
 
+// Authenticate finds the viewer to whom the request's token belongs.
 func (r *Request) Authenticate() (Viewer, error) {
 	if r.Authorizer == nil {
 		return anyone{}, nil
@@ -94,6 +99,7 @@ func (r *Request) Authenticate() (Viewer, error) {
 	return viewer, err
 }
 
+// Token returns the request's bearer token, from the sign-in form, a header or the cookie, or else "".
 func (r *Request) Token() string {
 	if r.URL.Path == SignInPath {
 		r.Body = http.MaxBytesReader(r.Writer, r.Body, maxFormBytes)
@@ -113,6 +119,7 @@ func (r *Request) Token() string {
 	return ""
 }
 
+// Require returns a Problem unless the viewer has this right on the DAGJob.
 func (r *Request) Require(need Need) error {
 	allowed, err := r.Viewer.Can(r.Context(), need, r.Listing.Namespace, r.Listing.Name)
 	if allowed || err != nil {
@@ -146,7 +153,8 @@ func (r *Request) Visible() ([]listener.Listing, error) {
 	return list, nil
 }
 
-// SetCookie names no path, so the browser takes the UI's own, wherever a proxy has put it.
+// SetCookie stores the token in the browser. The cookie has no path, so the browser uses the UI's own,
+// wherever a proxy has put it.
 func (r *Request) SetCookie(token string, maxAge int) {
 	http.SetCookie(r.Writer, &http.Cookie{
 		Name: TokenCookie, Value: token, MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteLaxMode,

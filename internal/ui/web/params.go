@@ -12,20 +12,24 @@ import (
 // MaxNumber is the bound for a numeric parameter that has no bound of its own.
 const MaxNumber = math.MaxInt32
 
-// Params reads a query string, keeping the first mistake in it.
+// Params reads a request's query string. It keeps the first invalid parameter's error in Err, so a caller
+// can read all parameters and check once.
 type Params struct {
 	Request *Request
 	Err     error
 }
 
+// Reject records that a parameter is not what it must be, unless there is an error already.
 func (p *Params) Reject(name, want string) {
 	if p.Err == nil {
 		p.Err = Refuse(http.StatusBadRequest, "%s must be %s, not %q.", name, want, p.Text(name))
 	}
 }
 
+// Text returns a parameter's value, or "" if it is not set.
 func (p *Params) Text(name string) string { return p.Request.URL.Query().Get(name) }
 
+// Number reads a whole number from 0 to most, or returns unset.
 func (p *Params) Number(name string, unset, most int) int {
 	if p.Text(name) == "" {
 		return unset
@@ -38,6 +42,7 @@ func (p *Params) Number(name string, unset, most int) int {
 	return n
 }
 
+// Flag reads a boolean, or returns unset.
 func (p *Params) Flag(name string, unset bool) bool {
 	if p.Text(name) == "" {
 		return unset
@@ -49,7 +54,8 @@ func (p *Params) Flag(name string, unset bool) bool {
 	return set
 }
 
-// OneOf returns the test of a parameter that may be repeated, in any case. Unset, it passes all.
+// OneOf reads a parameter that may be repeated and whose case does not matter. It returns a function that
+// reports whether a value was chosen. If the parameter is not set, every value counts as chosen.
 func (p *Params) OneOf(name string, choices ...string) func(string) bool {
 	var chosen []string
 	for _, value := range p.Request.URL.Query()[name] {

@@ -29,7 +29,7 @@ type Request struct {
 	Run     *listener.Run
 }
 
-// Problem is an error that is the caller's to mend.
+// Problem is an error in the request. It is answered with its HTTP status and text.
 type Problem struct {
 	Status int
 	Text   string
@@ -37,11 +37,12 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Text }
 
+// Refuse returns a Problem with this status and text.
 func Refuse(status int, format string, args ...any) error {
 	return &Problem{Status: status, Text: fmt.Sprintf(format, args...)}
 }
 
-// PathID is -1, which nothing has, for text that is not a number.
+// PathID reads a number from the path. If the text is not a number it returns -1, which is no valid id.
 func (r *Request) PathID(name string) int {
 	id, err := strconv.Atoi(r.PathValue(name))
 	if err != nil {
@@ -54,6 +55,7 @@ func (r *Request) missing(name string) error {
 	return Refuse(http.StatusNotFound, "This DAGJob has no %s %s.", name, r.PathValue(name))
 }
 
+// Job finds the job that the path names.
 func (r *Request) Job(s *runstate.State) (*runstate.Job, error) {
 	if job := s.Job(r.PathID("job")); job != nil {
 		return job, nil
@@ -61,6 +63,7 @@ func (r *Request) Job(s *runstate.State) (*runstate.Job, error) {
 	return nil, r.missing("job")
 }
 
+// Stage finds the stage that the path names.
 func (r *Request) Stage(s *runstate.State) (*runstate.Stage, error) {
 	if stage := s.Stage(r.PathID("stage")); stage != nil {
 		return stage, nil
@@ -68,7 +71,7 @@ func (r *Request) Stage(s *runstate.State) (*runstate.Stage, error) {
 	return nil, r.missing("stage")
 }
 
-// AttemptsOf gives a stage that has not run one empty attempt, as Spark does.
+// AttemptsOf lists a stage's attempts. A stage that has not run has one empty attempt, as in Spark.
 func AttemptsOf(stage *runstate.Stage) []runstate.Attempt {
 	if len(stage.Attempts) == 0 {
 		return []runstate.Attempt{*stage.Latest()}
@@ -76,6 +79,7 @@ func AttemptsOf(stage *runstate.Stage) []runstate.Attempt {
 	return stage.Attempts
 }
 
+// FindAttempt finds one of a stage's attempts by its number.
 func FindAttempt(stage *runstate.Stage, number int) (*runstate.Attempt, error) {
 	attempts := AttemptsOf(stage)
 	if i := slices.IndexFunc(attempts, func(a runstate.Attempt) bool { return a.Number == number }); i >= 0 {
@@ -84,6 +88,7 @@ func FindAttempt(stage *runstate.Stage, number int) (*runstate.Attempt, error) {
 	return nil, Refuse(http.StatusNotFound, "Stage %d has no such attempt.", stage.ID)
 }
 
+// Attempt finds the stage and the attempt that the path names.
 func (r *Request) Attempt(s *runstate.State) (*runstate.Stage, *runstate.Attempt, error) {
 	stage, err := r.Stage(s)
 	if err != nil {

@@ -27,6 +27,7 @@ func (w *Response) Write(p []byte) (n int, err error) {
 	return n, err
 }
 
+// Flush sends what has been written so far to the client.
 func (w *Response) Flush() (err error) {
 	w.send(func(c *http.ResponseController) { err = c.Flush() })
 	return err
@@ -35,18 +36,20 @@ func (w *Response) Flush() (err error) {
 func (w *Response) send(write func(*http.ResponseController)) {
 	w.Started = true
 	control := http.NewResponseController(w.ResponseWriter)
-	// A writer without deadlines is no network connection, and cannot stall.
+	// The error is ignored: a writer that has no deadlines is not a network connection, so it cannot stall.
 	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
 	write(control)
 	_ = control.SetWriteDeadline(time.Time{})
 }
 
-// Redirect leaves the target relative, which http.Redirect would not.
+// Redirect sends the browser to a relative URL, which works behind any proxy. http.Redirect would make it
+// absolute.
 func Redirect(w http.ResponseWriter, target string) {
 	w.Header().Set("Location", "./"+target)
 	w.WriteHeader(http.StatusSeeOther)
 }
 
+// WriteJSON answers with value as JSON.
 func WriteJSON[T any](w http.ResponseWriter, value T) error {
 	w.Header().Set("Content-Type", "application/json")
 	return json.NewEncoder(w).Encode(value)

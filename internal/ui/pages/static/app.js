@@ -1,11 +1,11 @@
 // @ts-check
 // Keeps a page up to date in place. The server renders everything; without this script the
-// pages are the same, but still.
+// pages show the same but do not refresh.
 "use strict";
 
 /** The least time between refreshes, in milliseconds. */
 const refreshInterval = 1000;
-/** A page that is slow to come rests so many times as long, to spare the server. */
+/** The wait before a refresh is this many times as long as the last one took, to spare a busy server. */
 const restFactor = 4;
 const themeKey = "dagjob-theme";
 

@@ -6,7 +6,7 @@
 /** The least time between refreshes, in milliseconds. */
 const refreshInterval = 1000;
 /** The wait before a refresh is this many times as long as the last one took, to spare a busy server. */
-const restFactor = 4;
+const slowdownFactor = 4;
 const themeKey = "dagjob-theme";
 
 /** Counts refreshes, so that an answer that another has overtaken is ignored. */
@@ -119,12 +119,12 @@ function showEndOfLog() {
 }
 
 async function keepLive() {
-  let rest = refreshInterval;
+  let delay = refreshInterval;
   while (document.querySelector("#page[data-live]")) {
-    await new Promise((resolve) => setTimeout(resolve, rest));
+    await new Promise((resolve) => setTimeout(resolve, delay));
     const start = performance.now();
     if (!document.hidden) await refresh();
-    rest = Math.max(refreshInterval, restFactor * (performance.now() - start));
+    delay = Math.max(refreshInterval, slowdownFactor * (performance.now() - start));
   }
 }
 

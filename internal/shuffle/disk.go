@@ -11,10 +11,11 @@ import (
 )
 
 const (
-	// A block of up to smallBlockBytes shares a pack file with others: creating and removing a
-	// file would cost more than all the rest of a tiny task.
+	// A block of up to smallBlockBytes shares a pack file with other blocks, because creating and
+	// removing a file would take longer than all the rest of a tiny task.
 	smallBlockBytes = 64 << 10
-	// packBytes bounds the space that one needed block keeps from being freed.
+	// A pack is closed once it holds packBytes. It can be removed only when all of its blocks are
+	// dropped, so this bounds the space that one remaining block can keep in use.
 	packBytes = 8 << 20
 )
 
@@ -24,32 +25,33 @@ var errNotHeld = errors.New("the executor does not hold the block")
 type diskFile struct {
 	path string
 	size int64
-	// users counts its blocks, and one more for a pack that is still being filled.
-	users int
+	// references counts the blocks in the file, plus one while it is the pack being filled. The file is
+	// removed when the count reaches zero.
+	references int
 }
 
-// placed is a block on this executor.
-type placed struct {
+// localBlock says where a block lies on this executor's disk.
+type localBlock struct {
 	index
 	file         *diskFile
 	offset, size int64
 }
 
-// disk is the blocks on this executor.
+// disk holds the blocks of this executor, each under the id of the task that made it.
 type disk struct {
 	dir string
 
-	mu       sync.Mutex
-	blocks   map[protocol.TaskID]*placed
-	named    int
-	bytes    int64
-	pack     *diskFile
-	packOpen *os.File
+	mu           sync.Mutex
+	blocks       map[protocol.TaskID]*localBlock
+	filesCreated int
+	bytes        int64
+	pack         *diskFile
+	packWriter   *os.File
 }
 
 func (d *disk) createLocked() (*os.File, error) {
-	d.named++
-	return os.OpenFile(fmt.Sprintf("%s/%d", d.dir, d.named), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	d.filesCreated++
+	return os.OpenFile(fmt.Sprintf("%s/%d", d.dir, d.filesCreated), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
 func (d *disk) create() (*os.File, error) {
@@ -58,12 +60,14 @@ func (d *disk) create() (*os.File, error) {
 	return d.createLocked()
 }
 
+// addFile registers a block that has been written to a file of its own.
 func (d *disk) addFile(task protocol.TaskID, x index, path string, size int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.addLocked(task, x, &diskFile{path: path}, size)
 }
 
+// addSmall appends a block to the current pack, and starts a new pack when that one is full.
 func (d *disk) addSmall(task protocol.TaskID, x index, data []byte) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -73,9 +77,9 @@ func (d *disk) addSmall(task protocol.TaskID, x index, data []byte) error {
 			return err
 		}
 		d.closePackLocked()
-		d.pack, d.packOpen = &diskFile{path: file.Name(), users: 1}, file
+		d.pack, d.packWriter = &diskFile{path: file.Name(), references: 1}, file
 	}
-	if _, err := d.packOpen.WriteAt(data, d.pack.size); err != nil {
+	if _, err := d.packWriter.WriteAt(data, d.pack.size); err != nil {
 		return err
 	}
 	d.addLocked(task, x, d.pack, int64(len(data)))
@@ -84,39 +88,41 @@ func (d *disk) addSmall(task protocol.TaskID, x index, data []byte) error {
 
 func (d *disk) closePackLocked() {
 	if d.pack != nil {
-		_ = d.packOpen.Close() // a write that was lost shows as a wrong checksum
+		_ = d.packWriter.Close() // If a write was lost, the reader finds a wrong checksum.
 		d.releaseLocked(d.pack)
 		d.pack = nil
 	}
 }
 
 func (d *disk) addLocked(task protocol.TaskID, x index, file *diskFile, size int64) {
-	file.users++
+	file.references++
 	if old := d.blocks[task]; old != nil {
 		d.releaseLocked(old.file)
 	}
-	d.blocks[task] = &placed{index: x, file: file, offset: file.size, size: size}
+	d.blocks[task] = &localBlock{index: x, file: file, offset: file.size, size: size}
 	file.size += size
 	d.bytes += size
 }
 
 func (d *disk) releaseLocked(file *diskFile) {
-	if file.users--; file.users > 0 {
+	if file.references--; file.references > 0 {
 		return
 	}
 	d.bytes -= file.size
-	// Removing a large file takes long enough to hold up the launch of tasks.
+	// The file is removed in the background, because removing a large one takes long enough to delay the
+	// launch of tasks.
 	go func() {
-		removing.Lock()
-		defer removing.Unlock()
-		_ = os.Remove(file.path) // what stays goes with the scratch folder
+		removalMutex.Lock()
+		defer removalMutex.Unlock()
+		_ = os.Remove(file.path) // A file that stays is removed with the scratch folder.
 	}()
 }
 
-// removing keeps thousands of removals from taking a thread each.
-var removing sync.Mutex
+// removalMutex makes removals run one at a time. Otherwise thousands of them could each block a
+// thread.
+var removalMutex sync.Mutex
 
-func (d *disk) find(task protocol.TaskID) *placed {
+func (d *disk) find(task protocol.TaskID) *localBlock {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.blocks[task]
@@ -131,30 +137,31 @@ func (d *disk) drop(task protocol.TaskID) {
 	}
 }
 
-// opener keeps one file open at a time, as neighbouring small blocks share theirs.
-type opener struct {
-	of   *diskFile
-	file *os.File
+// fileOpener opens blocks for reading. It keeps the last file open, because small blocks that are read
+// in turn usually lie in the same pack.
+type fileOpener struct {
+	current *diskFile
+	file    *os.File
 }
 
-func (o *opener) open(block *placed) (*io.SectionReader, error) {
+func (o *fileOpener) open(block *localBlock) (*io.SectionReader, error) {
 	if block == nil {
 		return nil, errNotHeld
 	}
-	if o.of != block.file {
+	if o.current != block.file {
 		o.close()
 		file, err := os.Open(block.file.path)
 		if err != nil {
 			return nil, err
 		}
-		o.of, o.file = block.file, file
+		o.current, o.file = block.file, file
 	}
 	return io.NewSectionReader(o.file, block.offset, block.size), nil
 }
 
-func (o *opener) close() {
+func (o *fileOpener) close() {
 	if o.file != nil {
-		_ = o.file.Close() // it was only read
+		_ = o.file.Close() // The file was only read.
 	}
-	*o = opener{}
+	*o = fileOpener{}
 }

@@ -18,14 +18,15 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// A block is the same bytes on an executor and in the store. Numbers are little-endian.
+// A block has the same format on an executor and in the store. Numbers are little-endian.
 //
 //	segments  in the order written
 //	index     an entry per segment, by bucket: bucket u32, length u32, offset u64, xxh3 u64
 //	trailer   CBOR: the Output, and the first bucket and xxh3 of each page of the index
 //	footer    the trailer's xxh3 u64 and length u32, the version u32, the magic
 //
-// Only the list of pages is kept in memory, so memory does not grow with blocks times buckets.
+// A page is a run of pageEntries index entries. An executor keeps only the list of pages in memory
+// and reads the entries when it needs them, so its memory does not grow with blocks times buckets.
 const (
 	formatVersion = 1
 	magic         = "DAGJOBBK"
@@ -35,7 +36,8 @@ const (
 	pageBytes     = pageEntries * entryBytes
 	// pagesPerRead bounds the piece of an index that is in memory at once.
 	pagesPerRead = 16
-	// maxSegmentBytes is several of the longest records. It bounds what a bad length can allocate.
+	// maxSegmentBytes has room for several records of the greatest length. A longer segment is taken for
+	// damage, so that a wrong length cannot make a reader allocate without bound.
 	maxSegmentBytes = 1 << 29
 )
 
@@ -44,6 +46,7 @@ var (
 	le         = binary.LittleEndian
 )
 
+// entry locates one segment in a block, and holds the segment's checksum.
 type entry struct {
 	bucket, length uint32
 	offset         int64
@@ -71,9 +74,9 @@ type trailer struct {
 	Pages    []page          `cbor:"3,keyasint,omitempty"`
 }
 
-// index is what it takes to find a block's segments.
+// index is the part of a block's trailer that is needed to find its segments.
 type index struct {
-	// start is where the index begins, and so the size of the segments.
+	// start is the offset of the first index entry, which is also the size of all segments together.
 	start    int64
 	segments int
 	pages    []page
@@ -94,9 +97,10 @@ func (l *segmentList) add(bucket int, segment []byte) {
 	l.bytes += int64(len(segment))
 }
 
-// appendEnding appends all that follows the segments.
-func (l *segmentList) appendEnding(dst []byte, output *protocol.Output) ([]byte, index, error) {
-	// This is the order written: only a segment of no bytes shares its offset with the next.
+// appendIndexAndTrailer appends all that follows the segments: the index, the trailer and the footer.
+func (l *segmentList) appendIndexAndTrailer(dst []byte, output *protocol.Output) ([]byte, index, error) {
+	// Within a bucket, segments must stay in the order written, which is that of their offsets. An empty
+	// segment has the same offset as the next one, so the length breaks the tie.
 	slices.SortFunc(l.entries, func(a, b entry) int {
 		return cmp.Or(cmp.Compare(a.bucket, b.bucket), cmp.Compare(a.offset, b.offset), cmp.Compare(a.length, b.length))
 	})
@@ -115,7 +119,8 @@ func (l *segmentList) appendEnding(dst []byte, output *protocol.Output) ([]byte,
 	return append(dst, magic...), t.index(), err
 }
 
-// tailBytes is a first read that nearly always covers the trailer too, saving a round trip.
+// tailBytes is how much of a block's end is read first. That nearly always covers the trailer as well
+// as the footer, which saves a round trip to the store.
 const tailBytes = 4 << 10
 
 func readTrailer(file io.ReaderAt, size int64) (*trailer, error) {
@@ -171,8 +176,8 @@ func readAt(file io.ReaderAt, into []byte, offset int64) error {
 	}
 }
 
-// extent is a run of segments that follow each other in the index and in the file alike, and so
-// take one read.
+// extent is a run of segments that are adjacent both in the index and in the file, so that one read
+// fetches them all.
 type extent []entry
 
 func (x extent) bytes() (total int) {
@@ -182,21 +187,23 @@ func (x extent) bytes() (total int) {
 	return total
 }
 
-// walker finds the extents of spans, reusing its buffers.
+// walker reads a block's index and groups the wanted segments into extents. It reuses its buffers.
 type walker struct {
-	// extentBytes bounds an extent of several segments.
+	// extentBytes is the greatest size of an extent, unless the extent is a single segment.
 	extentBytes int
 	pages       []byte
 	run         extent
 	runBytes    int
 }
 
-// maxExtentEntries bounds an extent of tiny segments.
+// maxExtentEntries is the greatest number of segments in an extent. Readers refuse more.
 const maxExtentEntries = 1024
 
-// walk visits, in reading order, the segments of the buckets from lo up to hi.
+// walk visits the segments of the buckets from lo up to, but not including, hi. They come by bucket,
+// and within a bucket in the order written.
 func (w *walker) walk(file io.ReaderAt, x *index, lo, hi uint32, visit func(extent) error) error {
-	// The page before the first that begins at lo may end with it.
+	// Bucket lo may begin in the middle of a page, so the walk starts one page before the first whose
+	// FirstBucket is at least lo.
 	first := max(sort.Search(len(x.pages), func(i int) bool { return x.pages[i].FirstBucket >= lo })-1, 0)
 	last := sort.Search(len(x.pages), func(i int) bool { return x.pages[i].FirstBucket >= hi })
 	w.run, w.runBytes = w.run[:0], 0
@@ -220,7 +227,7 @@ func (w *walker) walk(file io.ReaderAt, x *index, lo, hi uint32, visit func(exte
 }
 
 func (w *walker) readPages(file io.ReaderAt, x *index, first, last int) error {
-	w.pages = sized(w.pages, min(last*pageBytes, x.segments*entryBytes)-first*pageBytes)
+	w.pages = resize(w.pages, min(last*pageBytes, x.segments*entryBytes)-first*pageBytes)
 	if err := readAt(file, w.pages, x.start+int64(first)*pageBytes); err != nil {
 		return err
 	}
@@ -248,5 +255,6 @@ func (w *walker) add(e entry, x *index, visit func(extent) error) error {
 	return nil
 }
 
-// sized gives a buffer of n bytes, whose content is of no account.
-func sized(buffer []byte, n int) []byte { return slices.Grow(buffer[:0], n)[:n] }
+// resize returns a buffer of n bytes, reusing the given one if it is large enough. The content is
+// undefined.
+func resize(buffer []byte, n int) []byte { return slices.Grow(buffer[:0], n)[:n] }

@@ -14,22 +14,24 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// Manager is one executor's part in its DAGJob's blocks. It is safe for concurrent use.
+// Manager stores one executor's blocks, serves them to the DAGJob's other executors, and fetches
+// theirs. It is safe for concurrent use.
 type Manager struct {
 	self     protocol.ExecutorID
 	disk     disk
 	peers    peers
 	store    *store
 	listener net.Listener
-	// maxStreams bounds the holders that one Read draws on at once.
+	// maxStreams is the greatest number of streams that one Read has open at once.
 	maxStreams int
 }
 
 const (
-	// streamBudget is shared among the slots. With as many connections again from peers, and the
-	// idle ones, an executor stays well within 1,024 open files.
+	// streamBudget is the number of streams that all slots share. Even with as many incoming
+	// connections, and the idle ones, an executor stays well within 1,024 open files.
 	streamBudget = 128
-	// A Read gets at least minStreams, to overlap round trips, and at most maxStreams.
+	// A Read may always open minStreams, so that its round trips overlap, and never more than
+	// maxStreams.
 	minStreams, maxStreams = 4, 32
 )
 
@@ -41,8 +43,8 @@ func NewManager(self protocol.ExecutorID, welcome *protocol.Welcome, dir string,
 	}
 	m := &Manager{
 		self:       self,
-		disk:       disk{dir: dir, blocks: map[protocol.TaskID]*placed{}},
-		peers:      peers{identity: identity, known: map[protocol.ExecutorID]*peer{}, patience: progressTimeout},
+		disk:       disk{dir: dir, blocks: map[protocol.TaskID]*localBlock{}},
+		peers:      peers{identity: identity, known: map[protocol.ExecutorID]*peer{}, timeout: progressTimeout},
 		store:      newStore(welcome),
 		listener:   listener,
 		maxStreams: min(max(streamBudget/max(welcome.Slots, 1), minStreams), maxStreams),
@@ -53,7 +55,7 @@ func NewManager(self protocol.ExecutorID, welcome *protocol.Welcome, dir string,
 
 // Close stops accepting connections and drops those to peers. It leaves the files.
 func (m *Manager) Close() {
-	_ = m.listener.Close() // nothing is lost
+	_ = m.listener.Close() // A listener holds no data that could be lost.
 	m.peers.closeAll()
 	m.disk.mu.Lock()
 	defer m.disk.mu.Unlock()
@@ -70,8 +72,8 @@ func (m *Manager) DiskBytes() int64 {
 	return m.disk.bytes
 }
 
-// MutualTLS derives from the secret one self-signed certificate, which both ends show and which is
-// all that either trusts.
+// MutualTLS derives a self-signed certificate from the DAGJob's secret. Both ends of a connection
+// present it and trust no other, so only that DAGJob's executors can connect.
 func MutualTLS(secret []byte) (*tls.Config, error) {
 	const name = "blocks.dagjob.dev"
 	seed, err := hkdf.Key(sha256.New, secret, nil, name, ed25519.SeedSize)
@@ -82,7 +84,8 @@ func MutualTLS(secret []byte) (*tls.Config, error) {
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1),
 		DNSNames:     []string{name},
-		// The secret's life is the DAGJob's, so no node's clock should matter.
+		// The certificate never expires. The secret lasts only as long as the DAGJob, and a node with a
+		// wrong clock must still be able to connect.
 		NotBefore:   time.Unix(0, 0),
 		NotAfter:    time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC),
 		KeyUsage:    x509.KeyUsageDigitalSignature,

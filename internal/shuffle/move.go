@@ -9,10 +9,11 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// Pull copies blocks from a peer to this executor, checking every segment. After a failure the
-// caller drops those that it does not want.
+// Pull copies blocks from a peer to this executor, and verifies the checksum of every segment. After a
+// failure some blocks may have been copied, and the caller drops those that it does not want.
 func (m *Manager) Pull(ctx context.Context, from protocol.ExecutorID, outputs []protocol.Output) error {
-	// Blocks are told apart by their place in outputs, which stands in for the partition.
+	// The outputs may belong to different stages, so their partitions are not unique. The reader is
+	// given each output's position in the list as its partition.
 	blocks := make([]protocol.Block, len(outputs))
 	for i := range outputs {
 		blocks[i] = heldBy(from, &outputs[i])
@@ -48,6 +49,7 @@ func (m *Manager) Pull(ctx context.Context, from protocol.ExecutorID, outputs []
 	return finishBefore(len(outputs))
 }
 
+// heldBy locates an output on an executor. An output of no bytes has no block, and so no holder.
 func heldBy(executor protocol.ExecutorID, output *protocol.Output) protocol.Block {
 	if output.Bytes == 0 {
 		return protocol.Block{Task: output.Task, Holder: protocol.Nowhere}

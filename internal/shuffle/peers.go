@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// dialTimeout covers the handshake with a holder whose cores are all busy.
+	// dialTimeout leaves time for the handshake with a peer whose cores are all busy.
 	dialTimeout = protocol.HeartbeatTimeout
-	// progressTimeout ends a fetch from a holder that the driver hears and we do not. A holder
-	// that is dead is reported Gone sooner.
+	// progressTimeout ends a fetch from a peer that reaches the driver but not this executor. It is
+	// long, because the driver reports a peer that has died as gone much sooner.
 	progressTimeout = 3 * protocol.HeartbeatTimeout
 	// maxIdleConns bounds the connections kept for the next fetch, to all peers together.
 	maxIdleConns = 128
@@ -25,76 +25,79 @@ const (
 
 var errGone = errors.New("the executor is gone")
 
+// peer is another executor of the same DAGJob.
 type peer struct {
 	address string
-	// life ends when the peer is gone.
-	life context.Context
-	end  context.CancelFunc
+	// alive is cancelled, by markGone, when the peer is gone. That ends the fetches from it.
+	alive    context.Context
+	markGone context.CancelFunc
 }
 
-// peerConn is a connection whose reads and writes fail after long without progress.
+// peerConn is a connection on which a read or write fails if it makes no progress within the timeout.
 type peerConn struct {
 	*tls.Conn
-	peer     *peer
-	patience time.Duration
+	peer    *peer
+	timeout time.Duration
 }
 
 func (c *peerConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(c.patience)); err != nil {
+	if err := c.SetReadDeadline(time.Now().Add(c.timeout)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Read(p)
 }
 
 func (c *peerConn) Write(p []byte) (int, error) {
-	if err := c.SetWriteDeadline(time.Now().Add(c.patience)); err != nil {
+	if err := c.SetWriteDeadline(time.Now().Add(c.timeout)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Write(p)
 }
 
-// hangUp never blocks, unlike a TLS goodbye.
-func (c *peerConn) hangUp() { _ = c.NetConn().Close() }
+// closeNow closes the TCP connection directly. Closing the TLS connection would send an alert first,
+// which can block.
+func (c *peerConn) closeNow() { _ = c.NetConn().Close() }
 
+// peers holds the addresses of the other executors, and the idle connections to them.
 type peers struct {
 	identity *tls.Config
-	patience time.Duration
+	timeout  time.Duration
 
 	mu    sync.Mutex
 	known map[protocol.ExecutorID]*peer
-	// idle has the longest unused first.
+	// idle is ordered by last use, with the oldest first.
 	idle []*peerConn
 }
 
-// Meet notes where a peer serves its blocks.
+// Meet records the address at which a peer serves its blocks.
 func (m *Manager) Meet(p protocol.Peer) {
 	m.peers.mu.Lock()
 	defer m.peers.mu.Unlock()
 	if old := m.peers.known[p.ID]; old != nil && old.address == p.Address {
 		return
 	}
-	m.peers.loseLocked(p.ID)
-	life, end := context.WithCancel(context.Background())
-	m.peers.known[p.ID] = &peer{address: p.Address, life: life, end: end}
+	m.peers.forgetLocked(p.ID)
+	alive, markGone := context.WithCancel(context.Background())
+	m.peers.known[p.ID] = &peer{address: p.Address, alive: alive, markGone: markGone}
 }
 
-// Lose fails every fetch from a peer, those under way too.
+// Lose forgets a peer that is gone. Every fetch from it fails, including those that are under way.
 func (m *Manager) Lose(id protocol.ExecutorID) {
 	m.peers.mu.Lock()
 	defer m.peers.mu.Unlock()
-	m.peers.loseLocked(id)
+	m.peers.forgetLocked(id)
 }
 
-func (p *peers) loseLocked(id protocol.ExecutorID) {
+func (p *peers) forgetLocked(id protocol.ExecutorID) {
 	lost := p.known[id]
 	if lost == nil {
 		return
 	}
 	delete(p.known, id)
-	lost.end()
+	lost.markGone()
 	p.idle = slices.DeleteFunc(p.idle, func(conn *peerConn) bool {
 		if conn.peer == lost {
-			conn.hangUp()
+			conn.closeNow()
 		}
 		return conn.peer == lost
 	})
@@ -104,7 +107,7 @@ func (p *peers) closeAll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for id := range p.known {
-		p.loseLocked(id)
+		p.forgetLocked(id)
 	}
 }
 
@@ -129,12 +132,12 @@ func (p *peers) takeIdle(to *peer) *peerConn {
 func (p *peers) keepIdle(conn *peerConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if conn.peer.life.Err() != nil {
-		conn.hangUp()
+	if conn.peer.alive.Err() != nil {
+		conn.closeNow()
 		return
 	}
 	if len(p.idle) == maxIdleConns {
-		p.idle[0].hangUp()
+		p.idle[0].closeNow()
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}
 	p.idle = append(p.idle, conn)
@@ -146,5 +149,5 @@ func (p *peers) dial(ctx context.Context, to *peer) (*peerConn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", to.address, err)
 	}
-	return &peerConn{Conn: conn.(*tls.Conn), peer: to, patience: p.patience}, nil
+	return &peerConn{Conn: conn.(*tls.Conn), peer: to, timeout: p.timeout}, nil
 }

@@ -22,11 +22,12 @@ import (
 // AllBuckets as a Span's Hi reads to the end of a block.
 const AllBuckets = math.MaxInt32
 
-// retryPauses come before each new try at a broken stream. The first is for a connection that
-// died while idle. They are brief, as the driver can recompute the block.
+// retryPauses are the waits before each new attempt at a broken stream. The first is zero, because the
+// usual cause is a connection that died while it was idle. All are short, because the driver can have
+// the block computed again.
 var retryPauses = [...]time.Duration{0, 100 * time.Millisecond, 500 * time.Millisecond}
 
-// FetchError is an input block that is missing, damaged or out of reach.
+// FetchError reports an input block that is missing, damaged or unreachable.
 type FetchError struct {
 	Missing protocol.Missing
 	Err     error
@@ -74,8 +75,8 @@ func (r *Reader) Partitions() int { return r.first + len(r.blocks) }
 
 // Read implements block.Reader.
 func (r *Reader) Read(ctx context.Context, spans []block.Span, visit func(block.Segment) error) error {
-	g := r.manager.newReading(ctx, r.traffic, visit)
-	defer g.close()
+	c := r.manager.newReadCall(ctx, r.traffic, visit)
+	defer c.close()
 	for _, span := range spans {
 		if span.Partition < r.first || span.Partition >= r.Partitions() {
 			return fmt.Errorf("stage %d has no block %d", r.stage, span.Partition)
@@ -85,204 +86,215 @@ func (r *Reader) Read(ctx context.Context, spans []block.Span, visit func(block.
 			continue
 		}
 		lo, hi := min(max(span.Lo, 0), AllBuckets), min(max(span.Hi, 0), AllBuckets)
-		if err := g.add(wanted{Block: at, stage: r.stage, partition: span.Partition, lo: uint32(lo), hi: uint32(hi)}); err != nil {
+		if err := c.add(locatedSpan{Block: at, stage: r.stage, partition: span.Partition, lo: uint32(lo), hi: uint32(hi)}); err != nil {
 			return err
 		}
 	}
-	return g.flush()
+	return c.flush()
 }
 
-// lane names a stream: a peer, or one of several that read the store side by side.
-type lane struct {
+// streamKey identifies a stream of a Read. A peer has one stream. The store has several, which number
+// tells apart.
+type streamKey struct {
 	holder protocol.Holder
 	number int
 }
 
-// step is a span to read from a stream or, without one, from the disk.
-type step struct {
-	wanted
+// pendingSpan is a span that waits to be read: from its stream if it has one, and else from this
+// executor's disk.
+type pendingSpan struct {
+	locatedSpan
 	stream *stream
-	local  *placed
+	local  *localBlock
 }
 
-// reading is one Read. It works through the spans in windows: all holders in a window are asked
-// for their spans at once, and their answers are then read in the order of the spans.
-type reading struct {
+// readCall is the state of one call of Read. It takes the spans in batches, called windows. It asks
+// all holders in a window for their spans at once, and then reads their answers in the order of the
+// spans.
+type readCall struct {
 	manager *Manager
 	ctx     context.Context
 	traffic *Traffic
 	visit   func(block.Segment) error
-	// visitFailed tells the visitor's errors from our own.
+	// visitFailed is set when visit has returned an error, which must not be reported as a failed fetch.
 	visitFailed bool
-	window      []step
-	streams     map[lane]*stream
-	files       opener
+	window      []pendingSpan
+	streams     map[streamKey]*stream
+	files       fileOpener
 	walker
 	receiver receiver
 }
 
-var readings = sync.Pool{New: func() any {
-	return &reading{streams: map[lane]*stream{}, walker: walker{extentBytes: record.BatchBytes}}
+var readCalls = sync.Pool{New: func() any {
+	return &readCall{streams: map[streamKey]*stream{}, walker: walker{extentBytes: record.BatchBytes}}
 }}
 
-func (m *Manager) newReading(ctx context.Context, traffic *Traffic, visit func(block.Segment) error) *reading {
-	g, _ := readings.Get().(*reading)
-	g.manager, g.ctx, g.traffic, g.visit, g.visitFailed = m, ctx, traffic, visit, false
-	return g
+func (m *Manager) newReadCall(ctx context.Context, traffic *Traffic, visit func(block.Segment) error) *readCall {
+	c, _ := readCalls.Get().(*readCall)
+	c.manager, c.ctx, c.traffic, c.visit, c.visitFailed = m, ctx, traffic, visit, false
+	return c
 }
 
-func (g *reading) close() {
-	g.endWindow()
-	g.files.close()
-	g.manager, g.ctx, g.traffic, g.visit = nil, nil, nil, nil
-	if cap(g.receiver.data) > 2*storeExtentBytes {
-		g.receiver.data = nil
+func (c *readCall) close() {
+	c.endWindow()
+	c.files.close()
+	c.manager, c.ctx, c.traffic, c.visit = nil, nil, nil, nil
+	if cap(c.receiver.data) > 2*storeExtentBytes {
+		c.receiver.data = nil
 	}
-	readings.Put(g)
+	readCalls.Put(c)
 }
 
-func (g *reading) endWindow() {
-	for _, s := range g.streams {
+func (c *readCall) endWindow() {
+	for _, s := range c.streams {
 		s.close()
 	}
-	clear(g.streams)
-	clear(g.window)
-	g.window = g.window[:0]
+	clear(c.streams)
+	clear(c.window)
+	c.window = c.window[:0]
 }
 
-func (g *reading) add(span wanted) error {
-	next := step{wanted: span, local: g.manager.disk.find(span.Task)}
-	remote := next.local == nil && span.Holder != protocol.Holder(g.manager.self)
-	via := lane{holder: span.Holder}
+// add puts a span in the window. If the window has no room for the span or for its stream, add first
+// reads the spans that are in it.
+func (c *readCall) add(span locatedSpan) error {
+	next := pendingSpan{locatedSpan: span, local: c.manager.disk.find(span.Task)}
+	remote := next.local == nil && span.Holder != protocol.Holder(c.manager.self)
+	key := streamKey{holder: span.Holder}
 	if span.Holder < 0 {
-		via = lane{holder: protocol.InStore, number: span.partition % storeLanes}
+		key = streamKey{holder: protocol.InStore, number: span.partition % storeStreams}
 	}
-	if len(g.window) == maxRequestSpans || remote && g.streams[via] == nil && len(g.streams) == g.manager.maxStreams {
-		if err := g.flush(); err != nil {
+	if len(c.window) == maxRequestSpans || remote && c.streams[key] == nil && len(c.streams) == c.manager.maxStreams {
+		if err := c.flush(); err != nil {
 			return err
 		}
 	}
 	if remote {
-		if g.streams[via] == nil {
-			g.streams[via] = &stream{}
+		if c.streams[key] == nil {
+			c.streams[key] = &stream{}
 		}
-		next.stream = g.streams[via]
+		next.stream = c.streams[key]
 		next.stream.spans = append(next.stream.spans, span)
 	}
-	g.window = append(g.window, next)
+	c.window = append(c.window, next)
 	return nil
 }
 
-func (g *reading) flush() error {
-	defer g.endWindow()
-	for via, s := range g.streams {
-		if via.holder == protocol.InStore {
-			g.manager.store.request(g.ctx, s)
+// flush sends the window's requests, and passes all of its segments to visit.
+func (c *readCall) flush() error {
+	defer c.endWindow()
+	for key, s := range c.streams {
+		if key.holder == protocol.InStore {
+			c.manager.store.request(c.ctx, s)
 		} else {
-			g.manager.peers.request(g.ctx, s, false)
+			c.manager.peers.request(c.ctx, s, false)
 		}
 	}
-	for i := range g.window {
-		step := &g.window[i]
-		read := g.readLocal
-		if step.stream != nil {
-			read = g.readRemote
+	for i := range c.window {
+		span := &c.window[i]
+		read := c.readLocal
+		if span.stream != nil {
+			read = c.readRemote
 		}
-		if err := read(step); err != nil {
-			return g.explain(step.wanted, err)
+		if err := read(span); err != nil {
+			return c.classify(span.locatedSpan, err)
 		}
 	}
 	return nil
 }
 
-func (g *reading) explain(span wanted, err error) error {
+// classify returns a FetchError only where computing the block again can help, since that is how the
+// driver responds to one.
+func (c *readCall) classify(span locatedSpan, err error) error {
 	switch {
-	case g.visitFailed:
+	case c.visitFailed:
 		return err
-	case g.ctx.Err() != nil:
-		return context.Cause(g.ctx)
+	case c.ctx.Err() != nil:
+		return context.Cause(c.ctx)
 	case span.Holder < 0 && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDamaged):
-		// Computing the block again would not mend the way to the store.
+		// The block may well be there, but the store cannot be reached or refuses access.
 		return fmt.Errorf("reading the store: %w", err)
 	default:
 		return &FetchError{Missing: protocol.Missing{Stage: span.stage, Partition: span.partition, Block: span.Block}, Err: err}
 	}
 }
 
-func (g *reading) readLocal(s *step) error {
-	file, err := g.files.open(s.local)
+func (c *readCall) readLocal(s *pendingSpan) error {
+	file, err := c.files.open(s.local)
 	if err != nil {
 		return err
 	}
-	return g.walk(file, &s.local.index, s.lo, s.hi, func(run extent) error {
-		g.receiver.data = sized(g.receiver.data, run.bytes())
-		if err := readAt(file, g.receiver.data, run[0].offset); err != nil {
+	return c.walk(file, &s.local.index, s.lo, s.hi, func(run extent) error {
+		c.receiver.data = resize(c.receiver.data, run.bytes())
+		if err := readAt(file, c.receiver.data, run[0].offset); err != nil {
 			return err
 		}
-		return g.deliver(s.partition, run, g.receiver.data)
+		return c.deliver(s.partition, run, c.receiver.data)
 	})
 }
 
-func (g *reading) readRemote(s *step) error {
-	// A new try repeats the span from its start, so what was delivered is passed over.
+func (c *readCall) readRemote(s *pendingSpan) error {
+	// After a retry the peer sends the span from its start, so the extents that were already delivered
+	// are skipped.
 	for received, delivered, tries := 0, 0, 0; ; {
 		began := time.Now()
-		err := g.receiver.receive(s.stream.in)
-		g.traffic.wait.Add(int64(time.Since(began)))
+		err := c.receiver.receive(s.stream.in)
+		c.traffic.wait.Add(int64(time.Since(began)))
 		switch {
 		case err != nil:
-			if tries == len(retryPauses) || !g.retry(s, err, retryPauses[tries]) {
+			if tries == len(retryPauses) || !c.retry(s, err, retryPauses[tries]) {
 				return err
 			}
 			received, tries = 0, tries+1
-		case len(g.receiver.run) == 0:
+		case len(c.receiver.run) == 0:
 			s.stream.spans = s.stream.spans[1:]
 			return nil
 		case received < delivered:
 			received++
 		default:
 			received, delivered = received+1, delivered+1
-			g.traffic.remoteBytes.Add(int64(len(g.receiver.data)))
-			if err := g.deliver(s.partition, g.receiver.run, g.receiver.data); err != nil {
+			c.traffic.remoteBytes.Add(int64(len(c.receiver.data)))
+			if err := c.deliver(s.partition, c.receiver.run, c.receiver.data); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// retry asks a peer again, if that may help. The store's client has retried by itself.
-func (g *reading) retry(s *step, cause error, pause time.Duration) bool {
-	for _, lasting := range []error{errRefused, errGone, os.ErrDeadlineExceeded, context.DeadlineExceeded} {
-		if errors.Is(cause, lasting) {
+// retry sends the stream's request again, and reports whether it did. It does not if the cause is
+// permanent, or if the holder is the store, whose client has already retried.
+func (c *readCall) retry(s *pendingSpan, cause error, pause time.Duration) bool {
+	for _, permanent := range []error{errRefused, errGone, os.ErrDeadlineExceeded, context.DeadlineExceeded} {
+		if errors.Is(cause, permanent) {
 			return false
 		}
 	}
-	if s.Holder < 0 || g.ctx.Err() != nil {
+	if s.Holder < 0 || c.ctx.Err() != nil {
 		return false
 	}
 	s.stream.close()
 	select {
 	case <-time.After(pause):
-	case <-g.ctx.Done():
+	case <-c.ctx.Done():
 		return false
 	}
-	g.manager.peers.request(g.ctx, s.stream, true)
+	c.manager.peers.request(c.ctx, s.stream, true)
 	return true
 }
 
-func (g *reading) deliver(partition int, run extent, data []byte) error {
-	if err := g.ctx.Err(); err != nil {
+// deliver verifies the checksum of each segment of an extent, and passes the segment to visit.
+func (c *readCall) deliver(partition int, run extent, data []byte) error {
+	if err := c.ctx.Err(); err != nil {
 		return err
 	}
-	g.traffic.bytes.Add(int64(len(data)))
+	c.traffic.bytes.Add(int64(len(data)))
 	for _, e := range run {
 		segment := data[:e.length:e.length]
 		data = data[e.length:]
 		if xxh3.Hash(segment) != e.sum {
 			return fmt.Errorf("%w: a segment has a wrong checksum", errDamaged)
 		}
-		if err := g.visit(block.Segment{Partition: partition, Bucket: int(e.bucket), Data: segment}); err != nil {
-			g.visitFailed = true
+		if err := c.visit(block.Segment{Partition: partition, Bucket: int(e.bucket), Data: segment}); err != nil {
+			c.visitFailed = true
 			return err
 		}
 	}

@@ -5,19 +5,23 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"sync"
 	"time"
 )
 
 const (
-	// maxHandshakes bounds what strangers can make the server hold.
+	// maxHandshakes bounds the connections that have not yet authenticated, and so the memory that an
+	// unknown client can make the server use.
 	maxHandshakes = 64
-	// acceptPause lets a shortage of descriptors pass.
+	// acceptPause is the wait after a failed Accept. The usual cause is a shortage of file descriptors,
+	// which passes.
 	acceptPause = 50 * time.Millisecond
 )
 
-// senders are borrowed for one request, so that an idle connection holds no buffers of ours.
+// A connection takes a sender from this pool for each request, so that an idle connection holds no
+// buffers.
 var senders = sync.Pool{New: func() any {
 	return &sender{walker: walker{extentBytes: wireBufferBytes}, out: bufio.NewWriterSize(nil, wireBufferBytes)}
 }}
@@ -51,9 +55,9 @@ func handshake(conn *tls.Conn) error {
 	return conn.HandshakeContext(ctx)
 }
 
-// answer serves one request. It sets no deadline, since a reader goes only as fast as its command
-// does; TCP's own timeouts find a reader that is gone.
-func (m *Manager) answer(conn net.Conn) error {
+// answer serves one request. It sets no deadline, because the peer reads only as fast as its command
+// consumes the records. TCP's own timeouts detect a peer that is gone.
+func (m *Manager) answer(conn io.ReadWriter) error {
 	spans, err := readRequest(conn)
 	if err != nil {
 		return err
@@ -62,7 +66,7 @@ func (m *Manager) answer(conn net.Conn) error {
 	defer senders.Put(s)
 	s.out.Reset(conn)
 	s.midExtent = false
-	var files opener
+	var files fileOpener
 	defer files.close()
 	for _, span := range spans {
 		block := m.disk.find(span.Task)

@@ -251,7 +251,7 @@ func TestBrokenFetches(t *testing.T) {
 	})
 	t.Run("silence times out", func(t *testing.T) {
 		reader := through(silent)
-		reader.peers.patience = 50 * time.Millisecond
+		reader.peers.timeout = 50 * time.Millisecond
 		_, err := readAll(t.Context(), reader, w.at(1))
 		expectFetchError(t, err, w.at(1), "timeout")
 	})

@@ -20,31 +20,32 @@ import (
 )
 
 const (
-	// A bucket answers slowly, so one Read asks it on storeLanes streams, for large extents.
-	storeLanes       = 4
+	// S3 has a high latency, so one Read uses storeStreams streams at once and asks for large extents.
+	storeStreams     = 4
 	storeExtentBytes = 1 << 20
 	// storeTransfers bounds the blocks that are uploaded or surveyed side by side.
 	storeTransfers = 8
-	// maxKnownIndexes bounds the memory spent on not reading trailers twice.
-	maxKnownIndexes = 16 << 10
+	// maxCachedIndexes bounds the cache that saves reading a block's trailer twice.
+	maxCachedIndexes = 16 << 10
 )
 
 var storeSenders = sync.Pool{New: func() any {
 	return &sender{walker: walker{extentBytes: storeExtentBytes}, out: bufio.NewWriterSize(nil, wireBufferBytes)}
 }}
 
-// store is spec.store, where a block is <store>/<uid>/<stage fingerprint>/<partition>-<task>.
+// store reads and writes blocks in spec.store. The path of a block is <store>/<uid>/<stage
+// fingerprint>/<partition>-<task>.
 type store struct {
 	plan *dag.Plan
-	// uids has the DAGJob's own, then its ancestors'.
+	// uids holds the DAGJob's own UID, followed by those of the DAGJobs that it resumes.
 	uids []string
 
-	mu    sync.Mutex
-	known map[string]index
+	mu      sync.Mutex
+	indexes map[string]index
 }
 
 func newStore(welcome *protocol.Welcome) *store {
-	return &store{plan: welcome.Plan, uids: append([]string{welcome.UID}, welcome.Ancestors...), known: map[string]index{}}
+	return &store{plan: welcome.Plan, uids: append([]string{welcome.UID}, welcome.Ancestors...), indexes: map[string]index{}}
 }
 
 func (s *store) files() (storage.FS, error) {
@@ -62,7 +63,8 @@ func blockName(partition int, task protocol.TaskID) string {
 	return fmt.Sprintf("%d-%d", partition, task)
 }
 
-// request starts to read the stream's spans, in the form that a peer would send them.
+// request starts to read the stream's spans from the store. It writes them to a pipe in the wire
+// format, so that the same code reads the answers of the store and of peers.
 func (s *store) request(ctx context.Context, st *stream) {
 	ctx, cancel := context.WithCancel(ctx)
 	answer, pipe := io.Pipe()
@@ -75,16 +77,16 @@ func (s *store) request(ctx context.Context, st *stream) {
 		for i := 0; i < len(spans) && err == nil; i++ {
 			err = s.send(ctx, out, spans[i])
 		}
-		_ = out.out.Flush() // it fails only when the reader has left
+		_ = out.out.Flush() // Flush fails only when the reader has closed the pipe.
 		pipe.CloseWithError(err)
 	}()
 	st.attach(answer, func(bool) {
 		cancel()
-		_ = answer.Close() // it cannot fail
+		_ = answer.Close() // Closing a pipe cannot fail.
 	})
 }
 
-func (s *store) send(ctx context.Context, out *sender, span wanted) error {
+func (s *store) send(ctx context.Context, out *sender, span locatedSpan) error {
 	files, err := s.files()
 	if err != nil {
 		return err
@@ -109,7 +111,7 @@ func (s *store) send(ctx context.Context, out *sender, span wanted) error {
 func (s *store) indexOf(file storage.Reader) (index, error) {
 	key := file.File().Path + " " + file.File().Version
 	s.mu.Lock()
-	x, ok := s.known[key]
+	x, ok := s.indexes[key]
 	s.mu.Unlock()
 	if ok {
 		return x, nil
@@ -120,10 +122,10 @@ func (s *store) indexOf(file storage.Reader) (index, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.known) == maxKnownIndexes {
-		clear(s.known)
+	if len(s.indexes) == maxCachedIndexes {
+		clear(s.indexes)
 	}
-	s.known[key] = t.index()
+	s.indexes[key] = t.index()
 	return t.index(), nil
 }
 
@@ -175,7 +177,8 @@ func (m *Manager) upload(ctx context.Context, files storage.FS, name string, out
 	return files.Sync(ctx, name)
 }
 
-// copyBlock puts the segments in bucket order, so that any span takes the store one range to read.
+// copyBlock writes a block with its segments in bucket order, so that any span of the copy is one
+// range of bytes, which takes one request to read.
 func (m *Manager) copyBlock(ctx context.Context, to io.Writer, output *protocol.Output) error {
 	out := bufio.NewWriterSize(to, int(min(output.Bytes, writeBufferBytes)))
 	var copied segmentList
@@ -188,11 +191,11 @@ func (m *Manager) copyBlock(ctx context.Context, to io.Writer, output *protocol.
 	if err != nil {
 		return err
 	}
-	ending, _, err := copied.appendEnding(nil, output)
+	ending, _, err := copied.appendIndexAndTrailer(nil, output)
 	if err != nil {
 		return err
 	}
-	_, _ = out.Write(ending) // Flush has the error
+	_, _ = out.Write(ending) // Flush returns any error of this write.
 	return out.Flush()
 }
 
@@ -216,7 +219,7 @@ func (m *Manager) Survey(ctx context.Context) ([]protocol.Output, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(storeTransfers)
 	for i := range listed {
-		group.Go(func() error { return describe(ctx, files, listed[i], &outputs[i]) })
+		group.Go(func() error { return completeFromTrailer(ctx, files, listed[i], &outputs[i]) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -224,7 +227,8 @@ func (m *Manager) Survey(ctx context.Context) ([]protocol.Output, error) {
 	return slices.DeleteFunc(outputs, func(o protocol.Output) bool { return o.Stored == protocol.Nowhere }), nil
 }
 
-// list visits one DAGJob's files, each with as much of its Output as its path tells.
+// list visits the blocks in one DAGJob's folder. It fills in those fields of each Output that the
+// file's path gives.
 func (s *store) list(ctx context.Context, files storage.FS, owner int, visit func(storage.File, protocol.Output)) error {
 	root := storage.Join(s.plan.Store, s.uids[owner])
 	stages := map[string]int{}
@@ -240,7 +244,7 @@ func (s *store) list(ctx context.Context, files storage.FS, owner int, visit fun
 		relative := storage.Relative(root, file.Path)
 		stage, known := stages[path.Dir(relative)]
 		output := protocol.Output{Stage: stage, Stored: protocol.InStore - protocol.Holder(owner)}
-		_, _ = fmt.Sscanf(path.Base(relative), "%d-%d", &output.Partition, &output.Task) // checked next
+		_, _ = fmt.Sscanf(path.Base(relative), "%d-%d", &output.Partition, &output.Task) // The next line rejects a name that did not parse.
 		if known && path.Base(relative) == blockName(output.Partition, output.Task) {
 			visiting.Lock()
 			defer visiting.Unlock()
@@ -250,14 +254,14 @@ func (s *store) list(ctx context.Context, files storage.FS, owner int, visit fun
 	})
 }
 
-// describe completes output from the file's trailer. It clears output when the file is damaged or
-// gone, so that the block is computed again.
-func describe(ctx context.Context, files storage.FS, listed storage.File, output *protocol.Output) error {
+// completeFromTrailer fills in output from the file's trailer. It clears output when the file is
+// damaged or gone, so that the block is computed again.
+func completeFromTrailer(ctx context.Context, files storage.FS, listed storage.File, output *protocol.Output) error {
 	var t *trailer
 	file, err := files.Open(ctx, listed)
 	if err == nil {
 		t, err = readTrailer(file, file.File().Size)
-		_ = file.Close() // it was only read
+		_ = file.Close() // The file was only read.
 	}
 	switch {
 	case errors.Is(err, errDamaged), errors.Is(err, fs.ErrNotExist), errors.Is(err, storage.ErrChanged),

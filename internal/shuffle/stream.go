@@ -11,25 +11,25 @@ import (
 
 var answerBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 16<<10) }}
 
-// stream is one holder's answer to one request. It runs ahead of its reader by what the socket,
-// or the store's pipe, will hold.
+// stream is one holder's answer to one request. The holder can send ahead of the reader only as much
+// as the socket, or the store's pipe, buffers.
 type stream struct {
-	// spans are those not yet read to their end.
-	spans []wanted
+	// spans lists the requested spans that have not yet been read to their end.
+	spans []locatedSpan
 	in    *bufio.Reader
-	// end frees the stream's connection, for reuse if the whole answer was read.
-	end func(whole bool)
+	// release frees the stream's connection. The connection is reused only if the whole answer was read.
+	release func(whole bool)
 }
 
-func (s *stream) attach(answer io.Reader, end func(whole bool)) {
+func (s *stream) attach(answer io.Reader, release func(whole bool)) {
 	s.in, _ = answerBuffers.Get().(*bufio.Reader)
 	s.in.Reset(answer)
-	s.end = end
+	s.release = release
 }
 
 func (s *stream) close() {
 	if s.in != nil {
-		s.end(len(s.spans) == 0)
+		s.release(len(s.spans) == 0)
 		s.in.Reset(nil)
 		answerBuffers.Put(s.in)
 		s.in = nil
@@ -57,7 +57,7 @@ func (f *fetch) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// request asks a peer for the stream's spans, over an idle connection unless fresh.
+// request asks a peer for the stream's spans. It reuses an idle connection unless fresh is set.
 func (p *peers) request(ctx context.Context, s *stream, fresh bool) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	f := &fetch{ctx: ctx, sent: make(chan struct{})}
@@ -69,7 +69,7 @@ func (p *peers) request(ctx context.Context, s *stream, fresh bool) {
 		s.attach(f, func(bool) {})
 		return
 	}
-	unwatchHolder := context.AfterFunc(holder.life, func() { cancel(errGone) })
+	unwatchHolder := context.AfterFunc(holder.alive, func() { cancel(errGone) })
 	go f.send(p, holder, encodeRequest(s.spans), fresh)
 	s.attach(f, func(whole bool) {
 		if whole && f.unwatch() {
@@ -90,6 +90,6 @@ func (f *fetch) send(p *peers, holder *peer, request []byte, fresh bool) {
 			return
 		}
 	}
-	f.unwatch = context.AfterFunc(f.ctx, f.conn.hangUp)
+	f.unwatch = context.AfterFunc(f.ctx, f.conn.closeNow)
 	_, f.err = f.conn.Write(request)
 }

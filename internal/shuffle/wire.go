@@ -6,15 +6,17 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// A connection carries requests, one at a time. A request is a count u32 and that many spans:
-// task u64, lo u32, hi u32. For each span the answer has its extents, each a count u32, that many
-// index entries and their segments; and then endOfSpan. In place of a count, refusal precedes a
-// length u32 and a message, and ends the connection. The reader checks the segments' checksums,
-// which so cover the holder's disk as well.
+// A connection carries one request at a time. A request is a count u32 and that many spans, each a
+// task u64, lo u32 and hi u32. The answer gives, for each span, its extents and then endOfSpan. An
+// extent is a count u32, that many index entries, and their segments. A holder that cannot answer
+// sends refusal in place of a count, then a length u32 and a message, and closes the connection. Only
+// the reader verifies the segments' checksums, so they detect damage on the holder's disk as well as
+// on the way.
 const (
 	wireProtocol = "dagjob-blocks/1"
 	spanBytes    = 16
@@ -27,17 +29,17 @@ const (
 	wireBufferBytes = 64 << 10
 )
 
-// errRefused marks an answer that asking again would not change.
+// errRefused marks a holder's refusal. Asking again would get the same answer.
 var errRefused = errors.New("refused")
 
-// wanted is a span of a block that has been located.
-type wanted struct {
+// locatedSpan is a range of buckets in a block whose holder is known.
+type locatedSpan struct {
 	protocol.Block
 	stage, partition int
 	lo, hi           uint32
 }
 
-func encodeRequest(spans []wanted) []byte {
+func encodeRequest(spans []locatedSpan) []byte {
 	request := le.AppendUint32(make([]byte, 0, 4+spanBytes*len(spans)), uint32(len(spans)))
 	for _, span := range spans {
 		request = le.AppendUint32(le.AppendUint32(le.AppendUint64(request, uint64(span.Task)), span.lo), span.hi)
@@ -45,7 +47,7 @@ func encodeRequest(spans []wanted) []byte {
 	return request
 }
 
-func readRequest(in io.Reader) ([]wanted, error) {
+func readRequest(in io.Reader) ([]locatedSpan, error) {
 	var head [4]byte
 	if _, err := io.ReadFull(in, head[:]); err != nil {
 		return nil, err
@@ -58,7 +60,7 @@ func readRequest(in io.Reader) ([]wanted, error) {
 	if _, err := io.ReadFull(in, raw); err != nil {
 		return nil, err
 	}
-	spans := make([]wanted, count)
+	spans := make([]locatedSpan, count)
 	for i := range spans {
 		span := raw[i*spanBytes:]
 		spans[i].Task, spans[i].lo, spans[i].hi = protocol.TaskID(le.Uint64(span)), le.Uint32(span[8:]), le.Uint32(span[12:])
@@ -66,16 +68,18 @@ func readRequest(in io.Reader) ([]wanted, error) {
 	return spans, nil
 }
 
-// sender writes answers. It leaves write errors to out, which keeps the first.
+// sender writes answers. It ignores the errors of most writes, because out keeps the first error and
+// returns it from Flush.
 type sender struct {
 	walker
 	out  *bufio.Writer
 	data []byte
-	// midExtent is true when a failure can no longer be put into words.
+	// midExtent is true while an extent is only partly written. A refusal cannot be sent then, because
+	// the reader would take it for segment data.
 	midExtent bool
 }
 
-func (s *sender) sendSpan(file io.ReaderAt, x *index, span wanted) error {
+func (s *sender) sendSpan(file io.ReaderAt, x *index, span locatedSpan) error {
 	if err := s.walk(file, x, span.lo, span.hi, func(run extent) error { return s.sendExtent(file, run) }); err != nil {
 		return err
 	}
@@ -89,7 +93,7 @@ func (s *sender) sendExtent(file io.ReaderAt, run extent) error {
 		_, _ = s.out.Write(e.appendTo(s.out.AvailableBuffer()))
 	}
 	for offset, left := run[0].offset, run.bytes(); left > 0; {
-		s.data = sized(s.data, min(left, s.extentBytes))
+		s.data = resize(s.data, min(left, s.extentBytes))
 		if err := readAt(file, s.data, offset); err != nil {
 			return err
 		}
@@ -167,8 +171,16 @@ func (r *receiver) number(in *bufio.Reader) (uint32, error) {
 	return le.Uint32(r.data), nil
 }
 
+// fill reads n bytes into r.data. Beyond the size of a usual extent the buffer grows only as the bytes
+// arrive, so that a wrong length cannot use up the executor's memory.
 func (r *receiver) fill(in *bufio.Reader, n int) error {
-	r.data = sized(r.data, n)
-	_, err := io.ReadFull(in, r.data)
-	return err
+	for r.data = r.data[:0]; len(r.data) < n; {
+		filled := len(r.data)
+		next := min(n, max(cap(r.data), 2*filled, storeExtentBytes))
+		r.data = slices.Grow(r.data, next-filled)[:next]
+		if _, err := io.ReadFull(in, r.data[filled:]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

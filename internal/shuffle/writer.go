@@ -14,13 +14,14 @@ const writeBufferBytes = 256 << 10
 
 var writeBuffers = sync.Pool{New: func() any { return new([writeBufferBytes]byte) }}
 
-// Writer fills one block. Always Close it.
+// Writer writes one block. The caller must Close it, also after Finish.
 type Writer struct {
 	disk *disk
 	segmentList
-	borrowed *[writeBufferBytes]byte
-	buffer   []byte
-	// file is nil while the block may yet turn out small.
+	pooled *[writeBufferBytes]byte
+	buffer []byte
+	// file is nil until the first write to disk. A block that stays small goes into a pack and never
+	// gets one.
 	file *os.File
 }
 
@@ -32,9 +33,9 @@ func (w *Writer) Append(bucket int, segment []byte) error {
 	if bucket < 0 || bucket >= AllBuckets || len(segment) > maxSegmentBytes {
 		return fmt.Errorf("a block cannot hold %d bytes in bucket %d", len(segment), bucket)
 	}
-	if w.borrowed == nil {
-		w.borrowed, _ = writeBuffers.Get().(*[writeBufferBytes]byte)
-		w.buffer = w.borrowed[:0]
+	if w.pooled == nil {
+		w.pooled, _ = writeBuffers.Get().(*[writeBufferBytes]byte)
+		w.buffer = w.pooled[:0]
 	}
 	w.add(bucket, segment)
 	large := len(segment) >= writeBufferBytes/2
@@ -61,13 +62,13 @@ func (w *Writer) write(data []byte) (err error) {
 	return err
 }
 
-// Finish sets output.Bytes and makes the block readable under output.Task. A block of no bytes is
-// not kept, as nobody fetches it.
+// Finish sets output.Bytes and makes the block readable under output.Task. A block of no bytes is not
+// kept, because no task ever fetches it.
 func (w *Writer) Finish(output *protocol.Output) error {
 	if output.Bytes = w.bytes; w.bytes == 0 {
 		return nil
 	}
-	rest, x, err := w.appendEnding(w.buffer, output)
+	rest, x, err := w.appendIndexAndTrailer(w.buffer, output)
 	if err != nil {
 		return err
 	}
@@ -93,10 +94,10 @@ func (w *Writer) closeFile() error {
 func (w *Writer) Close() {
 	if w.file != nil {
 		_ = w.file.Close()
-		_ = os.Remove(w.file.Name()) // what stays goes with the scratch folder
+		_ = os.Remove(w.file.Name()) // A file that stays is removed with the scratch folder.
 	}
-	if w.borrowed != nil {
-		writeBuffers.Put(w.borrowed)
+	if w.pooled != nil {
+		writeBuffers.Put(w.pooled)
 	}
 	*w = Writer{}
 }

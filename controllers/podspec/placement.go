@@ -11,17 +11,20 @@ import (
 	"dagjob.dev/dagjob/api/v1alpha1"
 )
 
-// labelClaims is equal on pods that must share a node because of their claims.
+// labelClaims has the same value on all pods that must share a node because of their claims.
 const labelClaims = "dagjob.dev/claims"
 
-// deadNodeSeconds is how long a pod stays bound to a node that is not ready. Kubernetes would wait
-// 300 s, and heartbeats cannot tell of a pod that had not yet started when its node died.
+// deadNodeSeconds is how long a pod stays bound to a node that is not ready. Kubernetes' default is
+// 300 s. Missing heartbeats reveal most dead executors sooner, but not one that had yet to start when
+// its node died.
 const deadNodeSeconds = 15
 
-// spread states preferences only, since one node may be all there is.
+// spread asks the Kubernetes scheduler to keep off the avoided nodes or, if there are none, to spread
+// the pods over the nodes. Both are only preferences, because a cluster may have a single node.
 func (b *Builder) spread(spec *corev1.PodSpec, avoid []string) {
 	if len(avoid) > 0 {
-		// Spreading is left out, as it would favour the very nodes that our executors have left.
+		// The pods are not spread here. The avoided nodes have the fewest executors, so spreading would
+		// favour them.
 		var term corev1.NodeSelectorTerm
 		for _, node := range avoid {
 			term.MatchFields = append(term.MatchFields, corev1.NodeSelectorRequirement{
@@ -40,8 +43,9 @@ func (b *Builder) spread(spec *corev1.PodSpec, avoid []string) {
 	}
 }
 
-// colocate ties a pod with a single-node claim to the others that use it, those of other DAGJobs too.
-// Kubernetes lets the first pod that matches its own affinity go anywhere.
+// colocate puts a pod that mounts a single-node claim on the same node as the other pods that mount
+// it, including those of other DAGJobs. The first such pod can go to any node, because Kubernetes
+// waives an affinity that only the pod itself matches.
 func (b *Builder) colocate(pod *corev1.Pod) {
 	group := b.claimGroup(Claims(&pod.Spec))
 	if len(group) == 0 {
@@ -76,7 +80,9 @@ func (b *Builder) claimGroup(claims []string) []string {
 	return group
 }
 
-func tolerateBriefly(spec *corev1.PodSpec) {
+// limitDeadNodeToleration has the pod evicted from a dead node after deadNodeSeconds, unless the
+// template has a toleration of its own for that.
+func limitDeadNodeToleration(spec *corev1.PodSpec) {
 	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == taint }) {
 			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{

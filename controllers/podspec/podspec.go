@@ -21,13 +21,15 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler"
 )
 
-// Audience is that of an executor's token, which the API server therefore does not accept.
+// Audience is the audience of an executor's token. It is not the API server's, so the token is useless
+// there.
 const Audience = "dagjob.dev/driver"
 
 // LabelSweeper marks the pods that clean up after a deleted DAGJob.
 const LabelSweeper = "dagjob.dev/sweeper"
 
-// What we add to a pod. A template may define scratchVolume itself, to put blocks and spills elsewhere.
+// These name what the operator adds to a pod. A template may define scratchVolume itself, to put
+// blocks and spills on another volume.
 const (
 	installContainer = "dagjob-install"
 	binVolume        = "dagjob-bin"
@@ -41,8 +43,11 @@ const (
 )
 
 const (
-	annotationEpoch  = "dagjob.dev/epoch"
-	annotationKeeper = "dagjob.dev/keeper"
+	// annotationEpoch holds the epoch of the driver that created the pod.
+	annotationEpoch = "dagjob.dev/epoch"
+	// annotationBlockHolder marks an executor that runs no tasks and only holds blocks. Pods of older
+	// releases carry this key, so it must not change.
+	annotationBlockHolder = "dagjob.dev/keeper"
 )
 
 // Installation is what the administrator chose for the pods of all DAGJobs.
@@ -57,7 +62,7 @@ type Installation struct {
 	Driver, DriverCA string
 }
 
-// Surroundings is what was found in a DAGJob's namespace.
+// Surroundings describes the objects in a DAGJob's namespace that affect its pods.
 type Surroundings struct {
 	// SingleNode holds the claims that only one node can mount at a time.
 	SingleNode map[string]bool
@@ -84,17 +89,18 @@ func (b *Builder) Executor(executor scheduler.Executor, avoid []string) *corev1.
 	pod := b.fromPool(executor.Pool, id)
 	pod.Labels[v1alpha1.LabelExecutor] = id
 	pod.Annotations[annotationEpoch] = strconv.FormatInt(b.Epoch, 10)
-	// Without blockOwnerDeletion: it would take the right to update the DAGJob's finalizers.
+	// blockOwnerDeletion is not set, because that would need the right to update the DAGJob's
+	// finalizers.
 	pod.OwnerReferences = []metav1.OwnerReference{{
 		APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind, Name: b.Job.Name, UID: b.Job.UID, Controller: ptr.To(true),
 	}}
 	if executor.Keeper {
-		pod.Annotations[annotationKeeper] = "true"
-		reduceToKeeper(&pod.Spec)
+		pod.Annotations[annotationBlockHolder] = "true"
+		reduceToBlockHolder(&pod.Spec)
 	}
-	b.connect(&pod.Spec, id)
+	b.configureExecutor(&pod.Spec, id)
 	b.spread(&pod.Spec, avoid)
-	b.finish(pod)
+	b.applyDefaults(pod)
 	return pod
 }
 
@@ -106,7 +112,7 @@ func (b *Builder) Sweepers(plan *dag.Plan) []*corev1.Pod {
 			saves[step.Pool] = append(saves[step.Pool], step.Path)
 		}
 	}
-	// Every pool that has a stage can reach the store.
+	// One sweeper is enough for the store, and any pool that runs a stage can reach it.
 	stores := make([]string, len(plan.Pools))
 	stores[plan.Stages[0].Pool] = plan.Store
 	var pods []*corev1.Pod
@@ -122,22 +128,23 @@ func (b *Builder) Sweepers(plan *dag.Plan) []*corev1.Pod {
 // paths. It has no owner, as it runs once the DAGJob is gone.
 func (b *Builder) sweeper(pool int, store string, saves []string) *corev1.Pod {
 	pod := b.fromPool(pool, "sweep-"+strconv.Itoa(pool))
-	shrink(&pod.Spec)
+	reduceToSmallPod(&pod.Spec)
 	args := []string{"sweep", "--uid", string(b.Job.UID)}
 	if store != "" {
-		args = append(args, "--store", literal(store))
+		args = append(args, "--store", escapeExpansion(store))
 	}
 	for _, path := range saves {
-		args = append(args, "--save", literal(path))
+		args = append(args, "--save", escapeExpansion(path))
 	}
 	pod.Spec.Containers[0].Args = args
 	pod.Labels[LabelSweeper] = "true"
 	pod.Spec.SchedulingGates = nil
-	b.finish(pod)
+	b.applyDefaults(pod)
 	return pod
 }
 
-// Identify reads back which executor a pod is, and the epoch that made it. Other pods give false.
+// Identify returns the executor that a pod runs, and the epoch in which the pod was created. It
+// returns false for a pod that is not an executor of this DAGJob.
 func (b *Builder) Identify(pod *corev1.Pod) (executor scheduler.Executor, epoch int64, ok bool) {
 	id, err := strconv.ParseInt(pod.Labels[v1alpha1.LabelExecutor], 10, 32)
 	pool := slices.IndexFunc(b.Pools, func(p v1alpha1.Pool) bool { return p.Name == pod.Labels[v1alpha1.LabelPool] })
@@ -146,12 +153,13 @@ func (b *Builder) Identify(pod *corev1.Pod) (executor scheduler.Executor, epoch 
 		return executor, 0, false
 	}
 	epoch, err = strconv.ParseInt(pod.Annotations[annotationEpoch], 10, 64)
-	return scheduler.Executor{ID: protocol.ExecutorID(id), Pool: pool, Keeper: pod.Annotations[annotationKeeper] != ""}, epoch, err == nil
+	return scheduler.Executor{ID: protocol.ExecutorID(id), Pool: pool, Keeper: pod.Annotations[annotationBlockHolder] != ""}, epoch, err == nil
 }
 
-// Naming returns post, made to fill in the pod of each executor that it is told of.
+// Naming wraps post, so that each ExecutorAdded event gets the name of the executor's pod.
 func (b *Builder) Naming(post func([]events.Event)) func([]events.Event) {
-	// The copy leaves b free to change while a driver posts.
+	// The driver calls the result from its own goroutine, so the result uses a copy and b may still
+	// change.
 	names := Builder{Job: b.Job}
 	return func(batch []events.Event) {
 		for i := range batch {
@@ -164,7 +172,8 @@ func (b *Builder) Naming(post func([]events.Event)) func([]events.Event) {
 	}
 }
 
-// name is a DNS label. The UID's hash keeps apart DAGJobs whose names are equal or share a long prefix.
+// name returns a pod's name, which is a DNS label. It includes a hash of the UID, because the names of
+// two DAGJobs may be equal, or become equal when they are shortened.
 func (b *Builder) name(suffix string) string {
 	const maxLabel = 63
 	suffix = "-" + shortHash(string(b.Job.UID)) + "-" + suffix
@@ -177,9 +186,11 @@ func shortHash(text string) string {
 	return fmt.Sprintf("%x", sum[:4])
 }
 
+// fromPool starts a pod from the pool's template. It removes the label and the annotation by which the
+// operator recognises executors, in case the template sets them.
 func (b *Builder) fromPool(index int, suffix string) *corev1.Pod {
 	pool := &b.Pools[index]
-	template := merge(pool)
+	template := mergedTemplate(pool)
 	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
 		Namespace: b.Job.Namespace, Name: b.name(suffix), Labels: map[string]string{},
 		Annotations: map[string]string{"kubectl.kubernetes.io/default-container": v1alpha1.ExecutorContainer},
@@ -190,12 +201,13 @@ func (b *Builder) fromPool(index int, suffix string) *corev1.Pod {
 		v1alpha1.LabelName: b.Job.Name, v1alpha1.LabelUID: string(b.Job.UID), v1alpha1.LabelPool: pool.Name,
 	})
 	delete(pod.Labels, v1alpha1.LabelExecutor)
-	delete(pod.Annotations, annotationKeeper)
+	delete(pod.Annotations, annotationBlockHolder)
 	return pod
 }
 
-// connect gives the executor its identity, its driver and its scratch folder.
-func (b *Builder) connect(spec *corev1.PodSpec, id string) {
+// configureExecutor tells the executor who it is and where its driver is, and mounts its token and its
+// scratch folder.
+func (b *Builder) configureExecutor(spec *corev1.PodSpec, id string) {
 	container := &spec.Containers[0]
 	field := func(name, path string) corev1.EnvVar {
 		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
@@ -211,8 +223,9 @@ func (b *Builder) connect(spec *corev1.PodSpec, id string) {
 		field(protocol.EnvHost, "status.podIP"),
 		field(protocol.EnvNode, "spec.nodeName"),
 	)
-	markSecrets(container)
-	// Without a limit the downward API would report the whole node's memory.
+	duplicateSecretVariables(container)
+	// The executor is told its memory only if it has a limit. Otherwise the downward API would report
+	// the memory of the whole node.
 	if b.limitsMemory(spec) {
 		setEnv(container, corev1.EnvVar{Name: protocol.EnvMemory, ValueFrom: &corev1.EnvVarSource{
 			ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.memory"},
@@ -228,16 +241,18 @@ func (b *Builder) connect(spec *corev1.PodSpec, id string) {
 	)
 }
 
-func (b *Builder) finish(pod *corev1.Pod) {
+// applyDefaults adds the settings that executors and sweepers have in common.
+func (b *Builder) applyDefaults(pod *corev1.Pod) {
 	spec := &pod.Spec
 	if b.NeedsLimits {
 		fillResources(spec)
 	}
-	b.inject(spec)
-	b.harden(spec)
+	b.injectExecutor(spec)
+	b.applySecurityDefaults(spec)
 	b.colocate(pod)
-	tolerateBriefly(spec)
-	// A restarted executor would have lost its blocks under the same id.
+	limitDeadNodeToleration(spec)
+	// The kubelet must not restart an executor: it would come back under the same id, but without its
+	// blocks.
 	spec.RestartPolicy = corev1.RestartPolicyNever
 	spec.EnableServiceLinks = cmp.Or(spec.EnableServiceLinks, ptr.To(false))
 	if spec.ServiceAccountName == "" {
@@ -256,8 +271,9 @@ func (b *Builder) finish(pod *corev1.Pod) {
 	}
 }
 
-// inject makes the executor the container's command. Our own image needs no copy, and so starts sooner.
-func (b *Builder) inject(spec *corev1.PodSpec) {
+// injectExecutor makes the executor the container's command. An init container copies the program into
+// the pod, unless the pod runs the operator's image, which already has it.
+func (b *Builder) injectExecutor(spec *corev1.PodSpec) {
 	container := &spec.Containers[0]
 	container.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	if container.Image == "" || container.Image == b.Image {
@@ -272,17 +288,18 @@ func (b *Builder) inject(spec *corev1.PodSpec) {
 		Name: installContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy,
 		Command:      []string{imageBinary, "install", binFolder + imageBinary},
 		VolumeMounts: []corev1.VolumeMount{{Name: binVolume, MountPath: binFolder}},
-		// A pod is charged the larger of its init and main containers, so this costs nothing and
-		// passes any quota or LimitRange that the executor passes.
+		// Kubernetes charges a pod for the larger of its init and main containers. So asking for the
+		// executor's resources costs nothing, and passes any quota or LimitRange that the executor passes.
 		Resources:                basicResources(container.Resources),
 		SecurityContext:          &corev1.SecurityContext{ReadOnlyRootFilesystem: ptr.To(true)},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	})
 }
 
-// reduceToKeeper leaves only what holding blocks takes.
-func reduceToKeeper(spec *corev1.PodSpec) {
-	shrink(spec)
+// reduceToBlockHolder removes all that only commands need: the pool's image, its variables, and every
+// volume but the scratch volume.
+func reduceToBlockHolder(spec *corev1.PodSpec) {
+	reduceToSmallPod(spec)
 	old := spec.Containers[0]
 	spec.Containers[0] = corev1.Container{Name: old.Name, Resources: old.Resources, SecurityContext: old.SecurityContext}
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name != scratchVolume })

@@ -87,7 +87,7 @@ func TestPodsAreRestrictedUnlessTheyAskForRoot(t *testing.T) {
 	platformUser.User = 0
 	for what, pod := range map[string]*corev1.Pod{
 		"default": first(builder(t, "[{name: default}]")), "full": first(full), "the platform's user": first(platformUser),
-		"keeper": full.Executor(scheduler.Executor{ID: 2, Keeper: true}, nil), "sweeper": full.Sweepers(savingPlan())[0],
+		"block holder": full.Executor(scheduler.Executor{ID: 2, Keeper: true}, nil), "sweeper": full.Sweepers(savingPlan())[0],
 	} {
 		if result := verdict(pod); !result.Allowed {
 			t.Errorf("%s: %s", what, result.ForbiddenDetail())
@@ -140,17 +140,17 @@ func TestMemoryIsToldOnlyWhereItIsLimited(t *testing.T) {
 	}
 }
 
-func TestKeeperAndSweeperAreSmall(t *testing.T) {
+func TestBlockHolderAndSweeperAreSmall(t *testing.T) {
 	b := builder(t, fullPool)
-	keeper, sweepers := b.Executor(scheduler.Executor{ID: 2, Keeper: true}, nil), b.Sweepers(savingPlan())
+	blockHolder, sweepers := b.Executor(scheduler.Executor{ID: 2, Keeper: true}, nil), b.Sweepers(savingPlan())
 	equal(t, "sweepers", len(sweepers), 1)
-	for _, pod := range []*corev1.Pod{keeper, sweepers[0]} {
+	for _, pod := range []*corev1.Pod{blockHolder, sweepers[0]} {
 		limits := pod.Spec.Containers[0].Resources.Limits
 		equal(t, "containers", names(pod.Spec.Containers), []string{"executor"})
 		equal(t, "limits", []string{limits.Cpu().String(), limits.Memory().String(), limits.Name("example.com/gpu", "").String()}, []string{"250m", "128Mi", "0"})
 	}
-	equal(t, "the keeper's claims", podspec.Claims(&keeper.Spec), nil)
-	equal(t, "the keeper's image", keeper.Spec.Containers[0].Image, "ours:1")
+	equal(t, "the block holder's claims", podspec.Claims(&blockHolder.Spec), nil)
+	equal(t, "the block holder's image", blockHolder.Spec.Containers[0].Image, "ours:1")
 	equal(t, "the sweeper's claims", podspec.Claims(&sweepers[0].Spec), []string{"data"})
 	equal(t, "the sweeper's arguments", sweepers[0].Spec.Containers[0].Args, []string{"sweep", "--uid", "uid-1", "--store", "/out/store", "--save", "/out/$$x"})
 }

@@ -13,8 +13,9 @@ var (
 	// The fallbacks are used only where a quota insists on figures that the pool does not give.
 	fallbackRequests = cpuAndMemory("100m", "256Mi")
 	fallbackLimits   = cpuAndMemory("1", "1Gi")
-	// choreCeiling is enough to serve blocks or delete files, and leaves the quota to working executors.
-	choreCeiling = cpuAndMemory("250m", "128Mi")
+	// smallPodLimits caps the resources of block holders and sweepers. It is enough to serve blocks or
+	// delete files, and leaves the quota to the executors that run tasks.
+	smallPodLimits = cpuAndMemory("250m", "128Mi")
 )
 
 func (b *Builder) limitsMemory(spec *corev1.PodSpec) bool {
@@ -22,7 +23,9 @@ func (b *Builder) limitsMemory(spec *corev1.PodSpec) bool {
 	return limited || b.DefaultsMemory || b.NeedsLimits || spec.Resources != nil && !spec.Resources.Limits.Memory().IsZero()
 }
 
-// fillResources gives the executor's container a limit, and so a request, for CPU and for memory.
+// fillResources gives the executor's container a request and a limit for CPU and for memory, where it
+// has no limit. A limit that is set needs no request, because Kubernetes then uses the limit as the
+// request.
 func fillResources(spec *corev1.PodSpec) {
 	resources := &spec.Containers[0].Resources
 	for name, limit := range fallbackLimits {
@@ -39,7 +42,7 @@ func fillResources(spec *corev1.PodSpec) {
 	}
 }
 
-// basicResources leaves out devices and huge pages.
+// basicResources returns only the CPU, memory and ephemeral storage, without devices and huge pages.
 func basicResources(all corev1.ResourceRequirements) corev1.ResourceRequirements {
 	basic := func(list corev1.ResourceList) corev1.ResourceList {
 		kept := corev1.ResourceList{}
@@ -53,14 +56,15 @@ func basicResources(all corev1.ResourceRequirements) corev1.ResourceRequirements
 	return corev1.ResourceRequirements{Requests: basic(all.Requests), Limits: basic(all.Limits)}
 }
 
-// shrink fits a pool's pod to a chore: no other container, no device, and little CPU and memory.
-func shrink(spec *corev1.PodSpec) {
+// reduceToSmallPod turns a pool's pod into one that runs no commands. It has no other containers,
+// probes or devices, and little CPU and memory.
+func reduceToSmallPod(spec *corev1.PodSpec) {
 	spec.Containers, spec.InitContainers, spec.ResourceClaims, spec.Resources = spec.Containers[:1], nil, nil, nil
 	container := &spec.Containers[0]
 	container.StartupProbe, container.LivenessProbe, container.ReadinessProbe, container.Lifecycle = nil, nil, nil, nil
 	container.Resources = basicResources(container.Resources)
 	for _, list := range []corev1.ResourceList{container.Resources.Requests, container.Resources.Limits} {
-		for name, ceiling := range choreCeiling {
+		for name, ceiling := range smallPodLimits {
 			if amount := list[name]; amount.Cmp(ceiling) > 0 {
 				list[name] = ceiling
 			}

@@ -7,26 +7,30 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// harden fills in, where the template is silent, what the restricted Pod Security level asks for.
-func (b *Builder) harden(spec *corev1.PodSpec) {
+// applySecurityDefaults sets what the restricted Pod Security level requires, wherever the template
+// has no setting of its own.
+func (b *Builder) applySecurityDefaults(spec *corev1.PodSpec) {
 	spec.SecurityContext = cmp.Or(spec.SecurityContext, &corev1.PodSecurityContext{})
 	pod := spec.SecurityContext
 	pod.SeccompProfile = cmp.Or(pod.SeccompProfile, &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault})
 	if b.User != 0 && pod.FSGroup == nil {
-		// A fresh claim belongs to root. Only a mismatch at its top makes the kubelet walk all its files.
+		// A new claim belongs to root, so the executor can write to it only through fsGroup. With
+		// OnRootMismatch, the kubelet changes the group of all its files only if the top folder has
+		// another group.
 		pod.FSGroup = ptr.To(b.User)
 		pod.FSGroupChangePolicy = cmp.Or(pod.FSGroupChangePolicy, ptr.To(corev1.FSGroupChangeOnRootMismatch))
 	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			containers[i].SecurityContext = cmp.Or(containers[i].SecurityContext, &corev1.SecurityContext{})
-			b.hardenContainer(containers[i].SecurityContext, pod)
+			b.applyContainerSecurityDefaults(containers[i].SecurityContext, pod)
 		}
 	}
 }
 
-// hardenContainer leaves alone a container that asks for root, which is of little use without its capabilities.
-func (b *Builder) hardenContainer(own *corev1.SecurityContext, pod *corev1.PodSecurityContext) {
+// applyContainerSecurityDefaults does not change a container that asks to run as root or privileged,
+// because dropping its capabilities would defeat that request.
+func (b *Builder) applyContainerSecurityDefaults(own *corev1.SecurityContext, pod *corev1.PodSecurityContext) {
 	user := cmp.Or(own.RunAsUser, pod.RunAsUser)
 	if ptr.Equal(user, ptr.To[int64](0)) || !ptr.Deref(cmp.Or(own.RunAsNonRoot, pod.RunAsNonRoot), true) || ptr.Deref(own.Privileged, false) {
 		return

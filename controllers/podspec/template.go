@@ -13,8 +13,9 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// merge lays a pool's own fields over a copy of its template. The executor's container comes first.
-func merge(pool *v1alpha1.Pool) *corev1.PodTemplateSpec {
+// mergedTemplate returns a copy of the pool's template, overridden by the pool's own fields. The
+// executor's container is the first in the result.
+func mergedTemplate(pool *v1alpha1.Pool) *corev1.PodTemplateSpec {
 	pool = pool.DeepCopy()
 	template := cmp.Or(pool.Template, &corev1.PodTemplateSpec{})
 	spec := &template.Spec
@@ -28,7 +29,7 @@ func merge(pool *v1alpha1.Pool) *corev1.PodTemplateSpec {
 	container.Resources.Limits = overlay(container.Resources.Limits, pool.Resources.Limits)
 	container.Resources.Claims = append(container.Resources.Claims, pool.Resources.Claims...)
 	for _, variable := range pool.Env {
-		variable.Value = literal(variable.Value)
+		variable.Value = escapeExpansion(variable.Value)
 		setEnv(&container, variable)
 	}
 	for _, mount := range pool.Mounts {
@@ -40,7 +41,8 @@ func merge(pool *v1alpha1.Pool) *corev1.PodTemplateSpec {
 	return template
 }
 
-// claimVolume finds or adds a claim's volume. The kubelet hangs on a pod with two volumes of one claim.
+// claimVolume returns the name of the claim's volume, and adds the volume if it is missing. Mounts of
+// one claim must share a volume, because the kubelet hangs on a pod with two volumes of one claim.
 func claimVolume(spec *corev1.PodSpec, pool *v1alpha1.Pool, claim string) string {
 	for _, volume := range spec.Volumes {
 		if volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim {
@@ -57,7 +59,7 @@ func claimVolume(spec *corev1.PodSpec, pool *v1alpha1.Pool, claim string) string
 
 // Needs names the service account and the claims that a pool's pods use.
 func Needs(pool *v1alpha1.Pool) (account string, claims []string) {
-	spec := &merge(pool).Spec
+	spec := &mergedTemplate(pool).Spec
 	return accountOf(spec), Claims(spec)
 }
 
@@ -74,8 +76,9 @@ func Claims(spec *corev1.PodSpec) []string {
 
 func accountOf(spec *corev1.PodSpec) string { return cmp.Or(spec.ServiceAccountName, "default") }
 
-// literal protects text from the kubelet, which expands $(NAME) and $$ in variables and arguments.
-func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+// escapeExpansion escapes text so that it reaches the container unchanged. The kubelet expands $(NAME)
+// and $$ in variables and arguments.
+func escapeExpansion(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
 func setEnv(container *corev1.Container, variables ...corev1.EnvVar) {
 	for _, variable := range variables {
@@ -84,9 +87,10 @@ func setEnv(container *corev1.Container, variables ...corev1.EnvVar) {
 	}
 }
 
-// markSecrets repeats under a prefix the variables that come from Secrets. That tells the executor
-// what to mask, though the operator can read neither the values nor the names within a Secret.
-func markSecrets(container *corev1.Container) {
+// duplicateSecretVariables adds a second copy, under a reserved prefix, of each variable that comes
+// from a Secret. The executor masks the values of those copies in logs. The operator cannot simply
+// list the variables, because it may read neither the values nor the keys of a Secret.
+func duplicateSecretVariables(container *corev1.Container) {
 	for _, variable := range container.Env {
 		if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {
 			container.Env = append(container.Env, corev1.EnvVar{Name: protocol.EnvSecretPrefix + variable.Name, ValueFrom: variable.ValueFrom})
@@ -100,7 +104,7 @@ func markSecrets(container *corev1.Container) {
 	}
 }
 
-// addVolume keeps a template's own volume of that name.
+// addVolume adds a volume, unless the template already has one of that name.
 func addVolume(spec *corev1.PodSpec, name string, source corev1.VolumeSource) {
 	if !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
 		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})

@@ -1,4 +1,4 @@
-# Every target compiles with the same flags, so all share one Go build cache. Only dist differs.
+# Every target compiles with the same flags, so all share one Go build cache. Only dist and race differ.
 export CGO_ENABLED := 0
 
 VERSION ?= $(shell sed -n 's/^version: *//p' charts/dagjob/Chart.yaml)
@@ -15,7 +15,7 @@ MODULES   := . hack/release hack/tools
 GENERATED := api config charts
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate verify-generated test integration vet lint image-binaries image e2e scale bench dist clean
+.PHONY: help build generate verify-generated test race integration vet lint image-binaries image e2e scale bench dist clean
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## /{printf "%-18s%s\n", $$1, $$2}' Makefile
@@ -33,6 +33,9 @@ verify-generated: ## Fail if generate would change a file.
 
 test: ## Run the tests that need only Go.
 	@for module in $(MODULES); do go -C $$module test -count=1 $(ARGS) ./... || exit; done
+
+race: ## Run the tests, or those of PACKAGES, under the race detector.
+	hack/race.sh $(ARGS)
 
 integration: ## Run the tests that need Chromium, SQLite, SeaweedFS, Spark, Python or Helm.
 	go test -count=1 -tags integration $(ARGS) $(INTEGRATION_PACKAGES)

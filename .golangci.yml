@@ -9,11 +9,15 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - exhaustive
     - misspell
     - nolintlint
     - revive
     - unconvert
   settings:
+    # A switch over dag.Kind or dag.Role must name every value, so that a new one cannot be forgotten.
+    exhaustive:
+      default-signifies-exhaustive: false
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -34,6 +38,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling # Close, Remove and printing to a terminal
+    rules:
+      # The linter has no list of types to check, so its findings on all other types are dropped.
+      - linters: [exhaustive]
+        text: 'switch of type ([^d]|d[^a]|da[^g]|dag[^.]|dag\.([^KR]|K[^i]|R[^o]))'
 
 formatters:
   enable: [gofmt]

@@ -21,7 +21,10 @@ import (
 )
 
 // App and Pages are the paths of the run in the REST API and among the pages.
-const App, Pages = "/api/v1/applications/uid-1", "/runs/uid-1"
+const (
+	App   = "/api/v1/applications/uid-1"
+	Pages = "/runs/uid-1"
+)
 
 // Site is the UI over one live run.
 type Site struct {

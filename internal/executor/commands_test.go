@@ -33,15 +33,16 @@ func TestRecordsThroughCommands(t *testing.T) {
 		"output before input is read":  {pipe(numbers(200_000, 1), script("seq 200000; cat"), script("wc -l | tr -d ' '"), take(9)), "400000"},
 		"a long record":                {pipe(script(`head -c 3000000 /dev/zero | tr '\0' x`), command("cat"), script("wc -c | tr -d ' '"), take(9)), "3000001"},
 		"head leaves stdin unread":     {pipe(numbers(math.MaxInt64, 1), command("head", "-n", "2"), take(9)), "0,1"},
-		"yes into head":                {pipe(command("yes"), command("cat"), command("head", "-n", "2"), take(9)), "y,y"},
-		"yes into take":                {pipe(command("yes"), take(3)), "y,y,y"},
+		"CRLF ends a line":             {pipe(script(`printf 'a\r\n\r\nb\rc\nd\r'; sleep 0.02; printf '\ne\r'`), take(9)), "a,,b\rc,d,e"},
+		"CRLF between commands":        {pipe(script(`printf 'a\r\n'`), script("wc -c | tr -d ' '"), take(9)), "2"},
+		"CRLF ends an answer":          {pipe(wide(1, items("a", "", "b")), persistent(0, answerEach+`printf '%s\r\n' "$line"; done`), take(9)), "a,b"},
 		"stdout closed early":          {pipe(script("echo a; exec >&- 2>&-; sleep 0.1"), take(9)), "a"},
 		"a job left in the background": {pipe(script("sleep 1000 & echo a"), take(9)), "a"},
 		"a persistent command":         {pipe(numbers(4, 2), persistent(0, answerEach+`n=$((n+1)); echo "$line:$n"; done`), take(9)), "0:1,1:2,2:3,3:4"},
 		"an empty answer drops":        {pipe(wide(1, items("", "a", "", "b")), persistent(0, "cat"), take(9)), "a,b"},
 		"persistent past the pipes":    {pipe(numbers(1_000_000, 2), persistent(0, "cat"), command("tail", "-n", "1"), take(9)), "499999,999999"},
-		"persistent between yes and take": {
-			pipe(command("yes"), persistent(0, "cat"), take(2)), "y,y"},
+		"persistent before take": {
+			pipe(script("yes | head -n 100000"), persistent(0, "cat"), take(2)), "y,y"},
 		"batches are arrays of strings": {
 			pipe(wide(1, items("a", `"b`, "c\td")), persistent(2, answerEach+`printf '[%s]\n' "$line"; done`), take(9)),
 			`["a","\"b"],["c\td"]`},
@@ -80,6 +81,7 @@ func TestFailures(t *testing.T) {
 		"upstream beats head": {
 			pipe(script("echo a; "+awaitGo+"seq 100000; exit 4"), script(`head -n 1; touch "$DIR/go"`), count()), "s0", fault.CommandFailed, false, "exit code 4"},
 		"upstream beats take":   {pipe(script("seq 100000; exit 4"), take(1)), "s0", fault.CommandFailed, false, "exit code 4"},
+		"long after head left":  {pipe(script("seq 4000000; exit 3"), command("cat"), command("head", "-n", "1"), count()), "s0", fault.CommandFailed, false, "exit code 3"},
 		"downstream ends yes":   {pipe(command("yes"), script("exit 5"), count()), "s1", fault.CommandFailed, false, "exit code 5"},
 		"too long a record":     {pipe(command("cat", "/dev/zero"), count()), "s0", fault.LimitExceeded, true, "64 MiB"},
 		"too large a result":    {pipe(numbers(100_000, 9), take(100_000)), "s1", fault.LimitExceeded, true, "32 KiB"},
@@ -124,7 +126,7 @@ func TestACommandNeverSeesBrokenInputEnd(t *testing.T) {
 func TestEnvironment(t *testing.T) {
 	t.Parallel()
 	const awkward = "a 'b'\n\"$(c)\" $D"
-	step := script(`env | grep ^DAGJOB_ | grep -v _OUTPUTS= | sort; echo "$POOL $PARAM"; printf %s "$OWN"`)
+	step := script(`env | grep ^DAGJOB_ | grep -v -e _OUTPUTS= -e _PROCESS= | sort; echo "$POOL $PARAM"; printf %s "$OWN"`)
 	step.Run.Env = []string{"PARAM=param", "OWN=param", "OWN=" + awkward, "DAGJOB_PARTITION=99"}
 	d := newDriver(t, 1, wide(3, step))
 	r := d.start("POOL=pool", "PARAM=pool", protocol.EnvMemory+"=268435456")
@@ -189,9 +191,49 @@ func TestPersistentProcessLife(t *testing.T) {
 	}
 
 	r.send(protocol.Orders{Rest: []int{0}})
-	equal(t, "answer", receive(t, r.stopped), protocol.Rested{})
+	answered := receive(t, r.stopped)
+	equal(t, "error", answered.Error, "")
+	equal(t, "tasks of the killed process", fmt.Sprint(answered.Unchecked), "[1 2]")
 	equal(t, "last words", d.awaitLine("stopped"), "tidy")
 	d.awaitDeath("pid")
+}
+
+func TestHowAPersistentProcessEndsCounts(t *testing.T) {
+	for name, c := range map[string]struct {
+		ending  string
+		timeout time.Duration
+		reason  fault.Reason
+		words   string
+	}{
+		"an exit code": {"echo flush failed >&2; exit 7", 0, fault.CommandFailed, "exit code 7; end of stderr: flush failed"},
+		"a signal":     {"kill -SEGV $$", 0, fault.CommandFailed, "SIGSEGV"},
+		"no exit":      {"sleep 1000", 3 * time.Second, fault.TimedOut, "did not exit within 3s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			step := persistent(0, "cat; "+c.ending)
+			step.Timeout = c.timeout
+			r := newDriver(t, 1, pipe(items("a"), step, count())...).start()
+			succeeded(t, r.try(0, 0))
+			r.send(protocol.Orders{Rest: []int{0}})
+			if answer := receive(t, r.stopped); answer.Reason != c.reason || !strings.Contains(answer.Error, c.words) {
+				t.Errorf("got %+v", answer)
+			}
+		})
+	}
+}
+
+func TestTheAnswersOfAProcessThatCrashesAreUnchecked(t *testing.T) {
+	t.Parallel()
+	r := newDriver(t, 1, pipe(items("a", "crash", "b"), persistent(0, answerEach+`[ "$line" != crash ] || exit 1; echo; done`), count())...).start()
+	first := succeeded(t, r.try(0, 0)).Task
+	equal(t, "outcome", r.try(0, 1).Outcome, protocol.Failed)
+	succeeded(t, r.try(0, 2))
+	// The second answer stands in for one that a broken stream lost.
+	r.send(protocol.Orders{Rest: []int{0, 0}})
+	for range 2 {
+		equal(t, "unchecked tasks", fmt.Sprint(receive(t, r.stopped).Unchecked), fmt.Sprint([]protocol.TaskID{first}))
+	}
 }
 
 func TestALateSurplusLineFailsTheNextTask(t *testing.T) {

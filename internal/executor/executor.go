@@ -61,7 +61,7 @@ type executor struct {
 	held     map[protocol.TaskID]*protocol.Output
 	// commandStops holds, for each stage, a function that waits for the persistent commands that were told
 	// to stop.
-	commandStops map[int]func() error
+	commandStops map[int]func() process.Stopped
 	outbox       outbox
 
 	used, leaving, connected bool
@@ -75,7 +75,7 @@ func newExecutor(c *config) (*executor, error) {
 		stages:       map[int]*protocol.StageInputs{},
 		tasks:        map[protocol.TaskID]*attempt{},
 		held:         map[protocol.TaskID]*protocol.Output{},
-		commandStops: map[int]func() error{},
+		commandStops: map[int]func() process.Stopped{},
 		outbox:       outbox{filled: make(chan struct{}, 1)},
 	}
 	e.ctx, e.exit = context.WithCancel(context.Background())
@@ -137,13 +137,13 @@ func (e *executor) exitIfUnneededLocked() {
 	}
 }
 
-// inventory describes the executor at the start of a stream. It replaces all reports and moves that were
+// inventory describes the executor at the start of a stream. It replaces all reports and answers that were
 // not sent.
 func (e *executor) inventory() *protocol.Inventory {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.connected = true
-	e.outbox.Reports, e.outbox.Moved, e.outbox.Leaving = nil, nil, false
+	e.outbox.Reports, e.outbox.Moved, e.outbox.Rested, e.outbox.Leaving = nil, nil, nil, false
 	inventory := &protocol.Inventory{Address: e.listener.Addr().String(), Node: e.node, Memory: e.memory, Used: e.used, Leaving: e.leaving}
 	if e.job != nil {
 		inventory.Epoch = e.job.Epoch
@@ -214,7 +214,7 @@ func (e *executor) applyOrders(stream context.Context, orders *protocol.Orders) 
 	}
 	e.releaseLocked(orders.Release)
 	for _, stage := range orders.Rest {
-		e.stopCommandsLocked(stage)
+		e.stopCommandsLocked(stream, stage)
 	}
 	for _, move := range orders.Moves {
 		e.goroutines.Go(func() { e.move(stream, move) })

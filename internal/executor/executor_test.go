@@ -148,16 +148,6 @@ func TestEndings(t *testing.T) {
 	}
 }
 
-func TestADaemonNeitherHoldsUpItsTaskNorStaysAZombie(t *testing.T) {
-	t.Parallel()
-	needsLinux(t)
-	d := newDriver(t, 1, script(`setsid sh -c 'echo $$ >"$DIR/daemon"; `+awaitGo+`' & until [ -s "$DIR/daemon" ]; do sleep 0.01; done; exit 7`))
-	d.start()
-	equal(t, "message", d.runJobs().Failure.Message, "the command ended with exit code 7")
-	d.touch("go")
-	d.awaitDeath("daemon")
-}
-
 func TestSIGTERM(t *testing.T) {
 	t.Parallel()
 	d := newDriver(t, 1, script(`echo >"$DIR/started"; `+awaitGo))

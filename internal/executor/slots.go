@@ -69,6 +69,7 @@ func (e *executor) startNextLocked(s *slot) *attempt {
 // switch of threads.
 func (e *executor) runTasks(s *slot, a *attempt) {
 	for a != nil {
+		s.Task = a.ID
 		report := e.runner.Run(a.ctx, &a.Assignment, s.Slot, &a.log)
 		a.kill()
 		if report.Failure != nil {

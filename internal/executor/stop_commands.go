@@ -2,45 +2,57 @@ package executor
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
-// stopIdleCommandsLocked stops a stage's idle persistent commands.
-func (e *executor) stopIdleCommandsLocked(stage int) (wait func() error) {
+// stopIdleCommandsLocked stops a stage's idle persistent commands. The function that it gives waits
+// for them. Its result also covers the stage's earlier stops, because a broken stream may have lost
+// the answers to those.
+func (e *executor) stopIdleCommandsLocked(stage int) (wait func() process.Stopped) {
 	var slots []*process.Slot
 	for _, s := range e.slots {
 		slots = append(slots, s.Slot)
 	}
-	return process.StopIdle(e.ctx, slots, stage)
+	earlier, latest := e.commandStops[stage], process.StopIdle(e.ctx, slots, stage, e.job.Plan.Steps)
+	e.commandStops[stage] = sync.OnceValue(func() process.Stopped {
+		if earlier == nil {
+			return latest()
+		}
+		a, b := earlier(), latest()
+		return process.Stopped{Unchecked: slices.Concat(a.Unchecked, b.Unchecked), Err: cmp.Or(a.Err, b.Err)}
+	})
+	return e.commandStops[stage]
 }
 
-// stopCommandsLocked stops a stage's idle persistent commands and tells the driver how they ended. The
-// answer also covers the stage's earlier stops, because a broken stream may have lost the answers to
-// those.
-func (e *executor) stopCommandsLocked(stage int) {
-	earlier, wait := e.commandStops[stage], e.stopIdleCommandsLocked(stage)
-	outcome := sync.OnceValue(func() error {
-		if earlier == nil {
-			return wait()
-		}
-		return cmp.Or(earlier(), wait())
-	})
-	e.commandStops[stage] = outcome
+// stopCommandsLocked stops a stage's idle persistent commands and tells the driver how they ended.
+// It answers only on the stream that brought the order, so that the driver can count the answers.
+func (e *executor) stopCommandsLocked(stream context.Context, stage int) {
+	wait := e.stopIdleCommandsLocked(stage)
 	e.goroutines.Go(func() {
-		stopped := protocol.Rested{Stage: stage}
-		if surplus, ok := errors.AsType[*process.Error](outcome()); ok {
-			stopped.Error = e.secrets.maskPieces(fmt.Sprintf("step %q failed: %v", surplus.Step, surplus))
-		} else if e.ctx.Err() != nil {
+		stopped := wait()
+		if e.ctx.Err() != nil {
 			return
+		}
+		answer := protocol.Rested{Stage: stage, Unchecked: stopped.Unchecked}
+		if failed, ok := errors.AsType[*process.Error](stopped.Err); ok {
+			answer.Error = e.secrets.maskPieces(fmt.Sprintf("step %q failed: %v", failed.Step, failed))
+		}
+		if known, ok := errors.AsType[*fault.Error](stopped.Err); ok {
+			answer.Reason = known.Reason
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.outbox.Rested = append(e.outbox.Rested, stopped)
-		e.outbox.signal()
+		if stream.Err() == nil {
+			e.outbox.Rested = append(e.outbox.Rested, answer)
+			e.outbox.signal()
+		}
 	})
 }

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -180,7 +179,9 @@ func (e *executor) onHeartbeat() (health *protocol.Health, busy bool) {
 	for _, s := range e.slots {
 		if s.running != nil {
 			running = append(running, s.running)
-			health.Stall = cmp.Or(health.Stall, s.Stall())
+		}
+		if stall := s.Stall(); stall != nil && health.Stall == "" {
+			health.Stall, health.StallReason = stall.Message, stall.Reason
 		}
 	}
 	e.mu.Unlock()

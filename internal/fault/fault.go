@@ -45,9 +45,11 @@ const (
 	Recovering        Reason = "Recovering"
 	Retrying          Reason = "Retrying"
 	CommandStalled    Reason = "CommandStalled"
-	QuotaExceeded     Reason = "QuotaExceeded"
-	Unschedulable     Reason = "Unschedulable"
-	ImagePullFailed   Reason = "ImagePullFailed"
+	// OutputUnread is a command that runs on long after its reader left.
+	OutputUnread    Reason = "OutputUnread"
+	QuotaExceeded   Reason = "QuotaExceeded"
+	Unschedulable   Reason = "Unschedulable"
+	ImagePullFailed Reason = "ImagePullFailed"
 	// MissingReference is a Secret, ConfigMap, claim or service account that does not exist.
 	MissingReference    Reason = "MissingReference"
 	PodRefused          Reason = "PodRefused"

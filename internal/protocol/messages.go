@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/fault"
 )
 
 // Version changes when an executor of the previous release could no longer be driven.
@@ -200,10 +201,16 @@ type Update struct {
 	Rested  []Rested `cbor:"6,keyasint,omitempty"`
 }
 
-// Rested says that a stage's persistent commands have exited. Error is empty unless one wrote a surplus line.
+// Rested says that a stage's persistent commands have exited. Error is empty unless one
+// wrote a surplus line, failed or did not exit in time.
 type Rested struct {
 	Stage int
 	Error string
+	// Reason goes with Error. An executor of 0.1.0 leaves it empty, which means ProtocolViolation.
+	Reason fault.Reason `cbor:",omitempty"`
+	// Unchecked lists the tasks that succeeded with answers from a process that was then killed or
+	// failed. A surplus line may have shifted those answers, so the tasks must run again.
+	Unchecked []TaskID `cbor:",omitempty"`
 }
 
 // Log is the next piece of a task's log.
@@ -221,6 +228,8 @@ type Moved struct {
 // Health is an executor's state of the moment.
 type Health struct {
 	MemoryBytes, DiskBytes int64
-	// Stall describes a persistent command that has long owed an answer, or is empty.
+	// Stall describes a command that has kept its DAGJob waiting for long, or is empty.
 	Stall string
+	// StallReason goes with Stall. An executor of 0.1.0 leaves it empty, which means CommandStalled.
+	StallReason fault.Reason `cbor:",omitempty"`
 }

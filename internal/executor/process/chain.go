@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,18 +15,17 @@ import (
 // ErrEnough is how a record stream says that it wants no more. It is not a failure.
 var ErrEnough = errors.New("no more records are wanted")
 
-// When a reader stops early, its writer runs on and its output is discarded, so that whether the writer
-// fails does not depend on timing. A writer that passes either of these bounds is stopped, as a success.
-const (
-	// unwantedBytes counts from the writer's first byte, and is far above what pipes hold.
-	unwantedBytes = 16 << 20
-	// unwantedTime counts from when the reader quit.
-	unwantedTime = 10 * time.Second
-)
+// unreadSourceBytes is how much a source writes to a chain whose first command has stopped reading.
+// It counts from the first byte and is far above what a pipe holds, so whether damage in the source
+// is found does not depend on timing. Commands are never stopped in this way, since they may have
+// side effects.
+const unreadSourceBytes = 16 << 20
 
 const (
 	// pollInterval is how soon a waiting chain notices that its task was cancelled.
 	pollInterval = 50 * time.Millisecond
+	// stallTime is how long a command may keep its task waiting before REASON says so.
+	stallTime = 10 * time.Second
 	// exitInterval is how often to check for an exit that no descriptor will signal.
 	exitInterval = time.Millisecond
 )
@@ -108,7 +108,7 @@ func (c *Chain) Write(batch []byte) (int, error) {
 	switch {
 	case c.err != nil:
 		return 0, c.err
-	case first.cutsOff(c.written):
+	case first.stoppedReading() && c.written > unreadSourceBytes:
 		return 0, ErrEnough
 	}
 	return len(batch), nil
@@ -184,11 +184,14 @@ func (c *Chain) pollOnce(timeout time.Duration) error {
 
 // advance updates the commands from first to last, so that of two failures the one upstream is reported.
 func (c *Chain) advance() error {
+	var stall *Stall
 	for _, inv := range c.invocations {
 		if err := inv.advance(); err != nil {
 			return err
 		}
+		stall = cmp.Or(stall, inv.stall())
 	}
+	c.slot.stall.Store(stall)
 	return nil
 }
 
@@ -199,8 +202,8 @@ type reader interface {
 	// full reports whether the writer should pause.
 	full() bool
 	endInput() error
-	// cutsOff reports whether to cut off a writer that has written so many bytes.
-	cutsOff(written int64) bool
+	// stoppedFor is the time since the reader stopped reading, or 0 if it still reads.
+	stoppedFor() time.Duration
 }
 
 // readState remembers when a reader stopped reading.
@@ -214,8 +217,11 @@ func (r *readState) stopReading() {
 
 func (r *readState) stoppedReading() bool { return !r.stoppedAt.IsZero() }
 
-func (r *readState) cutsOff(written int64) bool {
-	return r.stoppedReading() && (written > unwantedBytes || time.Since(r.stoppedAt) > unwantedTime)
+func (r *readState) stoppedFor() time.Duration {
+	if !r.stoppedReading() {
+		return 0
+	}
+	return time.Since(r.stoppedAt)
 }
 
 // sinkReader is the reader after the last command.

@@ -2,7 +2,6 @@ package process
 
 import (
 	"errors"
-	"fmt"
 	"syscall"
 	"time"
 
@@ -21,19 +20,40 @@ func (d *descriptor) close() {
 	}
 }
 
+// openForPolling opens a file of the kernel's that is read for every command, or gives closed.
+// Keeping it open makes each reading a single system call.
+func openForPolling(path string) descriptor {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return closed
+	}
+	return descriptor(fd)
+}
+
+// readFromStart gives no bytes if the file cannot be read.
+func (d descriptor) readFromStart(buffer []byte) []byte {
+	n, _ := unix.Pread(int(d), buffer, 0)
+	return buffer[:max(n, 0)]
+}
+
 // child is a started command, the leader of its own process group. Our ends of its pipes never block.
 type child struct {
-	pid                   int
+	*registration
 	stdin, stdout, stderr descriptor
 	// exit turns readable when the process ends. It is closed where the system has no such thing.
 	exit   descriptor
 	exited bool
 	status syscall.WaitStatus
 	cpu    time.Duration
+
+	// These serve to explain a failure.
+	oom        oomWatch
+	pipes      *pipes
+	stderrTail []byte
 }
 
-func spawn(program *Program, env []string) (*child, error) {
-	c := &child{stdin: closed, stdout: closed, stderr: closed, exit: closed}
+func spawn(program *Program, env []string, oom *OOMCounter) (*child, error) {
+	c := &child{stdin: closed, stdout: closed, stderr: closed, exit: closed, oom: oom.watch(), pipes: program.pipes}
 	childEnds := [3]descriptor{closed, closed, closed}
 	defer func() {
 		for i := range childEnds {
@@ -46,7 +66,7 @@ func spawn(program *Program, env []string) (*child, error) {
 	}
 	if err == nil {
 		files := []uintptr{uintptr(childEnds[0]), uintptr(childEnds[1]), uintptr(childEnds[2])}
-		c.pid, err = started.fork(program, &syscall.ProcAttr{Env: env, Files: files, Sys: commandAttributes()})
+		c.registration, err = started.fork(program, &syscall.ProcAttr{Env: env, Files: files, Sys: commandAttributes()})
 	}
 	if err != nil {
 		c.closePipes()
@@ -61,7 +81,7 @@ func (d descriptor) unblock() error {
 	return err
 }
 
-// wait collects the exit status, and then kills what is left of the process group.
+// wait collects the exit status, and then kills every process that the command left.
 func (c *child) wait(options int) {
 	for !c.exited {
 		var usage syscall.Rusage
@@ -76,8 +96,13 @@ func (c *child) wait(options int) {
 		}
 		c.exited, c.cpu = true, time.Duration(usage.Utime.Nano()+usage.Stime.Nano())
 		c.exit.close()
-		started.unregister(c.pid)
+		started.unregister(c.registration)
 	}
+}
+
+func (c *child) hasExited() bool {
+	c.wait(syscall.WNOHANG)
+	return c.exited
 }
 
 // needsExitPolling means that the process has closed its pipes, and no descriptor will announce its exit.
@@ -109,19 +134,4 @@ func (c *child) closePipes() {
 	c.stdin.close()
 	c.stdout.close()
 	c.stderr.close()
-}
-
-func (c *child) succeeded() bool { return c.status.Exited() && c.status.ExitStatus() == 0 }
-
-// wasKilled reports a death by SIGKILL, either of the process or of a child whose status a shell passed
-// on.
-func (c *child) wasKilled() bool {
-	return c.status.Signal() == syscall.SIGKILL || c.status.ExitStatus() == 128+int(syscall.SIGKILL)
-}
-
-func (c *child) describeExit() string {
-	if c.status.Signaled() {
-		return fmt.Sprintf("signal %d (%s)", c.status.Signal(), unix.SignalName(c.status.Signal()))
-	}
-	return fmt.Sprintf("exit code %d", c.status.ExitStatus())
 }

@@ -20,8 +20,6 @@ const (
 	// switches, but the kernel limits their total size for each user.
 	narrowPipeBytes = 64 << 10
 	widePipeBytes   = 2 * record.BatchBytes
-	// stderrTailBytes leaves room within protocol.MaxFailureBytes for the words before it.
-	stderrTailBytes = 1536
 )
 
 // invocation is the state of one command within one chain.
@@ -41,7 +39,6 @@ type invocation struct {
 	// backlog is the input that the pipe had no room for.
 	backlog                        bytes.Buffer
 	sent, received                 int64
-	stderrTail                     []byte
 	inputEnded, done, outputsTaken bool
 }
 
@@ -50,9 +47,9 @@ func newInvocation(chain *Chain, command *Command, next reader, raw bool) *invoc
 	switch {
 	case command.Worker != nil:
 		inv.lineProtocol = &lineProtocol{invocation: inv}
-		inv.framer = record.NewFramer(inv.lineProtocol)
+		inv.framer = record.NewFramer(&crlfTrimmer{next: inv.lineProtocol})
 	case !raw:
-		inv.framer = record.NewFramer(next)
+		inv.framer = record.NewFramer(&crlfTrimmer{next: next})
 	}
 	if inv.framer != nil {
 		inv.stdout = inv.framer
@@ -73,7 +70,7 @@ func (inv *invocation) start() error {
 		return err
 	}
 	folders := []string{EnvTemp + "=" + inv.workspace.tmp(), EnvOutputs + "=" + inv.workspace.outputs()}
-	inv.child, err = spawn(inv.Program, slices.Concat(inv.Program.env, inv.Env, folders))
+	inv.child, err = spawn(inv.Program, slices.Concat(inv.Program.env, inv.Env, folders), inv.chain.slot.oom)
 	return inv.blame(err)
 }
 
@@ -198,8 +195,7 @@ func (inv *invocation) readStderr() {
 		return
 	}
 	_, _ = inv.chain.log.Write(data) // A failure to log must not fail the task.
-	inv.stderrTail = append(inv.stderrTail, data[max(len(data)-stderrTailBytes, 0):]...)
-	inv.stderrTail = inv.stderrTail[max(len(inv.stderrTail)-stderrTailBytes, 0):]
+	inv.child.keepStderr(data)
 }
 
 func (inv *invocation) readStdout() error {
@@ -208,11 +204,6 @@ func (inv *invocation) readStdout() error {
 		return nil
 	}
 	countAndWiden(inv.child.stdout, &inv.received, len(data))
-	if inv.next.cutsOff(inv.received) {
-		inv.child.kill()
-		inv.dropInput()
-		return inv.finish()
-	}
 	if inv.lineProtocol != nil {
 		inv.lineProtocol.midLine = data[len(data)-1] != '\n'
 	}
@@ -248,20 +239,22 @@ func (inv *invocation) handleExit() error {
 		if inv.next.full() || inv.chain.ctx.Err() != nil {
 			return nil
 		}
-		if err := inv.readStdout(); err != nil || inv.done {
+		if err := inv.readStdout(); err != nil {
 			return err
 		}
 	}
-	if !inv.child.succeeded() {
-		return inv.exitFailure()
+	if err := inv.child.checkExit(); err != nil {
+		return inv.blame(err)
 	}
 	if inv.framer != nil {
 		if err := inv.framer.Close(); err != nil {
 			return err
 		}
 	}
-	if inv.lineProtocol != nil && (inv.lineProtocol.unanswered > 0 || !inv.inputEnded) {
-		return inv.failure(fault.ProtocolViolation, "the persistent command exited before its input ended: it must answer line after line until stdin closes")
+	if inv.lineProtocol != nil {
+		if err := inv.lineProtocol.handleExit(); err != nil {
+			return err
+		}
 	}
 	return inv.finish()
 }
@@ -271,23 +264,20 @@ func (inv *invocation) finish() error {
 	return inv.next.endInput()
 }
 
-func (inv *invocation) exitFailure() error {
-	exit := inv.child.describeExit()
+// stall describes a command that has kept its task waiting for long, or is nil.
+func (inv *invocation) stall() *Stall {
 	switch {
-	case inv.child.wasKilled() && inv.chain.slot.oom.claim():
-		return inv.failure(fault.OutOfMemory, "out of memory: the command ended with "+exit+"; raise the pool's memory limit or lower its slots")
-	case bytes.Contains(bytes.ToLower(inv.stderrTail), []byte(syscall.ENOSPC.Error())):
-		return inv.failure(fault.DiskFull, "disk full: the command ended with "+exit)
+	case inv.done || inv.child == nil:
+		return nil
+	case inv.lineProtocol != nil && inv.lineProtocol.stalled():
+		return &Stall{fault.CommandStalled, fmt.Sprintf(
+			"the persistent command of step %q has owed an answer for over %s: it must write and flush one line for each line it reads", inv.Step, stallTime)}
+	case inv.next.stoppedFor() > stallTime:
+		return &Stall{fault.OutputUnread, fmt.Sprintf(
+			"the command of step %q still runs, over %s after its reader left: a command always runs to its end, so to stop it sooner put `| head` in its script", inv.Step, stallTime)}
 	default:
-		return inv.failure(fault.CommandFailed, "the command ended with "+exit)
+		return nil
 	}
-}
-
-func (inv *invocation) failure(reason fault.Reason, what string) error {
-	if tail := bytes.TrimSpace(inv.stderrTail); len(tail) > 0 {
-		what = fmt.Sprintf("%s; end of stderr: %s", what, tail)
-	}
-	return inv.blame(fault.Errorf(reason, "%s", what))
 }
 
 func (inv *invocation) release(succeeded bool) (cpu time.Duration) {

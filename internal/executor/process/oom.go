@@ -1,6 +1,7 @@
 package process
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,17 +10,20 @@ import (
 	"sync"
 )
 
-// OOMCounter tells the kernel's out-of-memory kills from other deaths by SIGKILL.
+// OOMCounter follows the kernel's out-of-memory kills in the executor's container.
+//
+// The kernel counts kills, but does not say which process it killed, and a script may exit with 0
+// after one of its children was killed. So a kill fails every command that was running at the time,
+// unless one of them claims it by dying of SIGKILL.
 type OOMCounter struct {
-	file string
+	file descriptor
 	mu   sync.Mutex
-	// claimed counts the kills that happened before the executor started or that were attributed to a
-	// command.
-	claimed int
+	// claimed holds the numbers of the kills that commands have claimed. Kills are numbered from 1.
+	claimed map[int]bool
 }
 
 // WatchOOM finds this process's memory cgroup, of version 1 or 2, under the file system's root.
-// Where there is none, no kill is ever claimed.
+// Where there is none, it sees no kills.
 func WatchOOM(root string) *OOMCounter {
 	memberships, _ := os.ReadFile(filepath.Join(root, "proc/self/cgroup"))
 	for line := range strings.Lines(string(memberships)) {
@@ -37,33 +41,46 @@ func WatchOOM(root string) *OOMCounter {
 		}
 		// A container sees its own cgroup at the top of the mount.
 		for _, group := range []string{parts[2], "/"} {
-			file := filepath.Join(root, mount, group, name)
-			if kills, ok := readKills(file); ok {
-				return &OOMCounter{file: file, claimed: kills}
+			if file := openForPolling(filepath.Join(root, mount, group, name)); file != closed {
+				return &OOMCounter{file: file, claimed: map[int]bool{}}
 			}
 		}
 	}
-	return &OOMCounter{}
+	return &OOMCounter{file: closed}
 }
 
-// claim reports whether there is a kill that no command has been blamed for yet.
-func (o *OOMCounter) claim() bool {
+func (o *OOMCounter) kills() int {
+	var buffer [256]byte
+	_, after, _ := bytes.Cut(o.file.readFromStart(buffer[:]), []byte("oom_kill "))
+	count, _, _ := bytes.Cut(after, []byte("\n"))
+	kills, _ := strconv.Atoi(string(count))
+	return kills
+}
+
+// oomWatch sees the kills that happen after it was made.
+type oomWatch struct {
+	counter *OOMCounter
+	before  int
+}
+
+func (o *OOMCounter) watch() oomWatch { return oomWatch{counter: o, before: o.kills()} }
+
+func (w oomWatch) hasUnclaimedKill() bool { return w.findUnclaimed(false) }
+
+// claim attributes one kill to the caller's command, if there is one that is not claimed yet. It takes
+// the earliest: if that was really another running command's, the later one still fails that command.
+func (w oomWatch) claim() bool { return w.findUnclaimed(true) }
+
+func (w oomWatch) findUnclaimed(claim bool) bool {
+	o := w.counter
+	kills := o.kills()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if kills, _ := readKills(o.file); kills > o.claimed {
-		o.claimed++
-		return true
-	}
-	return false
-}
-
-func readKills(file string) (kills int, ok bool) {
-	text, _ := os.ReadFile(file)
-	for line := range strings.Lines(string(text)) {
-		if count, found := strings.CutPrefix(line, "oom_kill "); found {
-			kills, err := strconv.Atoi(strings.TrimSpace(count))
-			return kills, err == nil
+	for kill := w.before + 1; kill <= kills; kill++ {
+		if !o.claimed[kill] {
+			o.claimed[kill] = claim
+			return true
 		}
 	}
-	return 0, false
+	return false
 }

@@ -2,9 +2,8 @@ package process
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"fmt"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,8 +13,6 @@ import (
 )
 
 const (
-	// stallTime is how long a command may take to answer before it is reported as stalled.
-	stallTime = 10 * time.Second
 	// A surplus line makes a task's answers seem complete while the last is still to come, so a
 	// command is watched for one part in surplusWatchShare of the task's time, up to maxSurplusWatch. After its
 	// first task it is watched for at least firstSurplusWatch: most that print too much do so from the start.
@@ -27,7 +24,8 @@ const (
 type lineProtocol struct {
 	invocation *invocation
 	began      time.Time
-	resumed    bool
+	// worker is set if the process has served earlier tasks.
+	worker *worker
 	// slowest is the longest that the process has taken over an answer.
 	slowest time.Duration
 	// unanswered counts the lines sent and not yet answered.
@@ -42,33 +40,49 @@ type lineProtocol struct {
 	answers  *record.Batcher
 }
 
-// resume takes over the slot's process, unless there is none or it has exited meanwhile.
+// resume takes over the slot's process, unless there is none or it cannot serve another task.
 func (d *lineProtocol) resume() (bool, error) {
-	inv := d.invocation
+	inv, slot := d.invocation, d.invocation.chain.slot
 	d.began = time.Now()
-	w := inv.chain.slot.takeWorker(*inv.Worker)
+	w := slot.useWorker(*inv.Worker)
 	if w == nil {
 		return false, nil
 	}
-	if w.child.wait(syscall.WNOHANG); w.child.exited {
-		defer w.kill()
-		return false, w.stop(inv.chain.ctx, inv.chain.log)
+	if w.spent || w.child.hasExited() {
+		defer w.remove()
+		err := w.stop(inv.chain.ctx, slot, 0, inv.chain.log)
+		if err == nil {
+			slot.forgetWorker(w)
+		}
+		return false, err
 	}
-	inv.child, inv.workspace, d.slowest, d.resumed = w.child, w.workspace, w.slowest, true
+	inv.child, inv.workspace, d.slowest, d.worker = w.child, w.workspace, w.slowest, w
+	inv.child.stderrTail = nil
 	return true, d.checkNoOutput()
 }
 
-// keepIdle returns the process to the slot, if it can serve another task.
+// keepIdle returns the process to the slot after a task that succeeded, unless it has exited.
 func (d *lineProtocol) keepIdle() bool {
 	inv := d.invocation
-	if inv.child.exited || inv.stoppedReading() {
+	if inv.child.exited {
 		return false
 	}
-	if outputs := inv.workspace.outputs(); inv.outputsTaken && (RemoveAll(outputs) != nil || inv.workspace.makeFolder(outputs) != nil) {
-		return false
-	}
-	inv.chain.slot.keepWorker(*inv.Worker, &worker{step: inv.Step, child: inv.child, workspace: inv.workspace, slowest: d.slowest})
+	w := cmp.Or(d.worker, &worker{key: *inv.Worker, step: inv.Step, child: inv.child, workspace: inv.workspace})
+	outputs := inv.workspace.outputs()
+	w.slowest = d.slowest
+	w.spent = inv.stoppedReading() || inv.outputsTaken && (RemoveAll(outputs) != nil || inv.workspace.makeFolder(outputs) != nil)
+	inv.chain.slot.keepWorker(w)
 	return true
+}
+
+// handleExit follows an exit with code 0, once all output has been read.
+func (d *lineProtocol) handleExit() error {
+	inv := d.invocation
+	if d.unanswered > 0 || !inv.inputEnded {
+		return inv.blame(inv.child.failure(fault.ProtocolViolation, "the persistent command exited before its input ended: it must answer line after line until stdin closes"))
+	}
+	inv.chain.slot.forgetWorker(d.worker)
+	return nil
 }
 
 func (d *lineProtocol) sendRecords(batch []byte) {
@@ -104,7 +118,6 @@ func (d *lineProtocol) Write(lines []byte) (int, error) {
 	if !d.waitingSince.IsZero() {
 		d.slowest, d.waitingSince = max(d.slowest, time.Since(d.waitingSince)), time.Time{}
 	}
-	d.invocation.chain.slot.stall.Store(nil)
 	if d.unanswered -= record.Count(lines); d.unanswered < 0 {
 		last := lines[bytes.LastIndexByte(lines[:len(lines)-1], '\n')+1:]
 		return 0, surplus(d.invocation.Step, last)
@@ -169,15 +182,15 @@ func (d *lineProtocol) advance() error {
 	case inv.full():
 		return nil
 	}
-	if err := d.watchForSurplus(); err != nil {
-		return err
+	if err := cmp.Or(d.watchForSurplus(), inv.child.checkMemory()); err != nil {
+		return inv.blame(err)
 	}
 	return inv.finish()
 }
 
 func (d *lineProtocol) watchForSurplus() error {
 	wait := min(time.Since(d.began)/surplusWatchShare, maxSurplusWatch)
-	if !d.resumed {
+	if d.worker == nil {
 		wait = max(wait, firstSurplusWatch)
 	}
 	// Go's own signals cut a poll short.
@@ -202,10 +215,11 @@ func (d *lineProtocol) watchForStall() {
 		d.waitingSince = time.Time{}
 	case d.waitingSince.IsZero():
 		d.waitingSince = time.Now()
-	case time.Since(d.waitingSince) > stallTime:
-		stall := fmt.Sprintf("the persistent command of step %q has owed an answer for over %s: it must write and flush one line for each line it reads", d.invocation.Step, stallTime)
-		d.invocation.chain.slot.stall.Store(&stall)
 	}
+}
+
+func (d *lineProtocol) stalled() bool {
+	return !d.waitingSince.IsZero() && time.Since(d.waitingSince) > stallTime
 }
 
 func surplus(step string, output []byte) error {

@@ -2,6 +2,7 @@ package process
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -45,25 +46,51 @@ func TestOutOfMemoryIsNamed(t *testing.T) {
 			writeFile(t, filepath.Join(root, "proc/self/cgroup"), c.membership)
 			writeFile(t, filepath.Join(root, c.file), c.before+"3\n")
 			oom := WatchOOM(root)
-			expect := func(script string, want fault.Reason) {
+			// Each script stands in for the kernel, and sets the number of kills so far.
+			kills := func(n int) string {
+				return fmt.Sprintf("printf '%s%d\\n' >%s; ", c.before, n, filepath.Join(root, c.file))
+			}
+			expect := func(chain *Chain, want fault.Reason) {
 				t.Helper()
-				err := newTestChain(t, oom, Command{StartEmpty: true}, script, nil).Finish()
-				if got, ok := errors.AsType[*fault.Error](err); !ok || got.Reason != want {
-					t.Errorf("%s: got %v, want %s", script, err, want)
+				var got fault.Reason
+				err := chain.Finish()
+				if failure, ok := errors.AsType[*fault.Error](err); ok {
+					got = failure.Reason
+				}
+				if got != want {
+					t.Errorf("got %v, want %q", err, want)
 				}
 			}
-			expect("kill -KILL $$", fault.CommandFailed)
-			writeFile(t, filepath.Join(root, c.file), c.before+"5\n")
-			expect("exit 1", fault.CommandFailed)
-			expect("kill -KILL $$", fault.OutOfMemory)
-			expect("sh -c 'kill -KILL $$'; echo", fault.OutOfMemory)
-			expect("kill -KILL $$", fault.CommandFailed)
+			alone := func(script string) *Chain { return newTestChain(t, oom, Command{StartEmpty: true}, script, nil) }
+			running := func(command Command) *Chain {
+				chain := newTestChain(t, oom, command, "cat", io.Discard)
+				if _, err := chain.Write([]byte("a\n")); err != nil {
+					t.Fatal(err)
+				}
+				return chain
+			}
+			expect(alone("kill -KILL $$"), fault.CommandFailed)
+
+			beside := running(Command{})
+			expect(alone(kills(4)+"kill -KILL $$"), fault.OutOfMemory)
+			expect(alone(kills(5)+"sh -c 'kill -KILL $$' | cat"), fault.OutOfMemory)
+			expect(beside, "")
+
+			// When no command dies of the kill, any that was running may have lost a child.
+			beside, persistent := running(Command{}), running(Command{Worker: &WorkerKey{}})
+			expect(alone(kills(6)), fault.OutOfMemory)
+			expect(beside, fault.OutOfMemory)
+			expect(persistent, fault.OutOfMemory)
+			expect(alone(kills(7)+"exit 1"), fault.OutOfMemory)
+
+			expect(alone("true"), "")
+			expect(alone("kill -KILL $$"), fault.CommandFailed)
 		})
 	}
 }
 
 func TestAStallIsReportedUntilTheAnswer(t *testing.T) {
-	chain := newTestChain(t, &OOMCounter{}, Command{Step: "model", Worker: &WorkerKey{}}, "read a; read b; echo; echo; read c", io.Discard)
+	chain := newTestChain(t, WatchOOM(t.TempDir()), Command{Step: "model", Worker: &WorkerKey{}}, "read a; read b; echo; echo; read c", io.Discard)
 	send := func(records string) {
 		t.Helper()
 		if _, err := chain.Write([]byte(records)); errors.Join(err, chain.pollOnce(0)) != nil {
@@ -73,19 +100,25 @@ func TestAStallIsReportedUntilTheAnswer(t *testing.T) {
 	send("a\n")
 	chain.invocations[0].lineProtocol.waitingSince = time.Now().Add(-2 * stallTime)
 	send("")
-	if stall := chain.slot.Stall(); !strings.Contains(stall, `"model"`) {
-		t.Errorf("the stall is %q", stall)
+	if stall := chain.slot.Stall(); stall == nil || !strings.Contains(stall.Message, `"model"`) {
+		t.Errorf("the stall is %v", stall)
 	}
 	send("b\n")
-	if err := chain.Finish(); err != nil || chain.slot.Stall() != "" {
-		t.Errorf("got %v and the stall %q", err, chain.slot.Stall())
+	if err := chain.Finish(); err != nil || chain.slot.Stall() != nil {
+		t.Errorf("got %v and the stall %v", err, chain.slot.Stall())
 	}
 }
 
-func TestASlowEndlessWriterIsCutOff(t *testing.T) {
-	chain := newTestChain(t, &OOMCounter{}, Command{StartEmpty: true}, "while sleep 0.01; do echo tick; done", io.Discard)
-	chain.invocations[0].next.(*sinkReader).stoppedAt = time.Now().Add(-2 * unwantedTime)
-	if err := chain.Finish(); err != nil {
-		t.Error(err)
+func TestACommandThatRunsOnUnreadIsReported(t *testing.T) {
+	chain := newTestChain(t, WatchOOM(t.TempDir()), Command{Step: "copy"}, "cat; exit 3", io.Discard)
+	chain.invocations[0].next.(*sinkReader).stoppedAt = time.Now().Add(-2 * stallTime)
+	if _, err := chain.Write([]byte("a\n")); errors.Join(err, chain.pollOnce(0)) != nil {
+		t.Fatal("the chain failed")
+	}
+	if stall := chain.slot.Stall(); stall == nil || stall.Reason != fault.OutputUnread || !strings.Contains(stall.Message, `"copy"`) {
+		t.Errorf("the stall is %v", stall)
+	}
+	if err := chain.Finish(); err == nil || !strings.Contains(err.Error(), "exit code 3") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -27,6 +27,8 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 type Program struct {
 	path      string
 	argv, env []string
+	// pipes is set for a script that runs with pipefail.
+	pipes *pipes
 }
 
 // Prepare finds the file to execute, and writes a script into dir. Of two pairs in env with one
@@ -34,22 +36,20 @@ type Program struct {
 func Prepare(run *dag.Run, env []string, dir string) (*Program, error) {
 	program := &Program{argv: run.Command, env: lastOfEach(env)}
 	if len(run.Command) == 0 {
-		script, err := writeScript(dir, run.Script)
+		script, err := chooseInterpreter(run.Script, program.env)
 		if err != nil {
 			return nil, err
 		}
-		program.argv = append(interpreter(run.Script), script)
+		path, err := writeScript(dir, script.text)
+		if err != nil {
+			return nil, err
+		}
+		program.argv, program.pipes = slices.Concat(script.interpreter, []string{path}), script.pipes
 	}
-	name := program.argv[0]
-	program.path = lookPath(name, program.env)
-	switch {
-	case program.path != "":
-		return program, nil
-	case len(run.Command) == 0 && name == "sh":
-		return nil, fault.Finalf(fault.CommandFailed, "a script needs sh, which is not in the image: use command, a #! line or another image")
-	default:
-		return nil, fault.Finalf(fault.CommandFailed, "command %q was not found in PATH (%s)", name, searchPath(program.env))
+	if program.path = lookPath(program.argv[0], program.env); program.path == "" {
+		return nil, fault.Finalf(fault.CommandFailed, "command %q was not found in PATH (%s)", program.argv[0], searchPath(program.env))
 	}
+	return program, nil
 }
 
 func writeScript(dir, script string) (string, error) {
@@ -59,21 +59,6 @@ func writeScript(dir, script string) (string, error) {
 	}
 	_, err = file.WriteString(script)
 	return file.Name(), errors.Join(err, file.Chmod(0o555), file.Close())
-}
-
-// interpreter reads a #! line as Linux does: a program and at most one argument. Doing so here
-// lets scripts run from a scratch volume that is mounted noexec.
-func interpreter(script string) []string {
-	line, _, _ := strings.Cut(script, "\n")
-	line, marked := strings.CutPrefix(line, "#!")
-	line = strings.TrimSpace(line)
-	if !marked || line == "" {
-		return []string{"sh", "-e"}
-	}
-	if gap := strings.IndexAny(line, " \t"); gap >= 0 {
-		return []string{line[:gap], strings.TrimSpace(line[gap:])}
-	}
-	return []string{line}
 }
 
 // lookPath searches the command's own PATH, which exec.LookPath cannot do.
@@ -103,8 +88,9 @@ func searchPath(env []string) string {
 	return defaultPath
 }
 
+// lastOfEach also drops an inherited envTag, because each process gets its own.
 func lastOfEach(env []string) []string {
-	seen := make(map[string]bool, len(env))
+	seen := map[string]bool{envTag: true}
 	var kept []string
 	for _, pair := range slices.Backward(env) {
 		if name, _, _ := strings.Cut(pair, "="); !seen[name] {

@@ -2,12 +2,14 @@ package process
 
 import (
 	"fmt"
-	"maps"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/protocol"
 )
 
 // Slot holds what one task at a time needs to run commands, and the persistent commands that
@@ -15,6 +17,8 @@ import (
 type Slot struct {
 	// Index counts from 0.
 	Index int
+	// Task is the task that uses the slot now.
+	Task protocol.TaskID
 	// prefix begins the path of each workspace.
 	prefix          string
 	oom             *OOMCounter
@@ -22,49 +26,72 @@ type Slot struct {
 	spare           []*workspace
 	buffer          []byte
 	polled          []unix.PollFd
-	stall           atomic.Pointer[string]
+	stall           atomic.Pointer[Stall]
 
-	mu   sync.Mutex
-	idle map[WorkerKey]*worker
+	mu sync.Mutex
+	// workers holds the persistent processes whose answers are unchecked, even those that have been killed.
+	workers map[*worker]bool
 }
 
 // NewSlot makes a slot that keeps its files in dir, which it may share with other slots.
 func NewSlot(dir string, index int, oom *OOMCounter) *Slot {
-	return &Slot{Index: index, prefix: fmt.Sprintf("%s/%d-", dir, index), oom: oom, idle: map[WorkerKey]*worker{}}
+	return &Slot{Index: index, prefix: fmt.Sprintf("%s/%d-", dir, index), oom: oom, workers: map[*worker]bool{}}
 }
 
-// Stall describes a persistent command that has not answered for a long time, or is empty.
-func (s *Slot) Stall() string {
-	if stall := s.stall.Load(); stall != nil {
-		return *stall
-	}
-	return ""
+// Stall describes a command that keeps its DAGJob waiting.
+type Stall struct {
+	Reason  fault.Reason
+	Message string
 }
 
-func (s *Slot) takeWorkers(stage int) (taken []*worker) {
+// Stall is nil unless one of the slot's commands keeps its DAGJob waiting.
+func (s *Slot) Stall() *Stall { return s.stall.Load() }
+
+// takeWorkers removes a stage's workers from the slot. It gives those that are idle, and the tasks
+// that the others have answered. Those others have been killed, or serve a task that is being killed.
+func (s *Slot) takeWorkers(stage int) (idle []*worker, unchecked []protocol.TaskID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.idle, func(key WorkerKey, w *worker) bool {
-		if key.Stage == stage {
-			taken = append(taken, w)
+	for w := range s.workers {
+		if w.key.Stage != stage {
+			continue
 		}
-		return key.Stage == stage
-	})
-	return taken
+		delete(s.workers, w)
+		if w.idle {
+			idle = append(idle, w)
+		} else {
+			unchecked, w.answered = append(unchecked, w.answered...), nil
+		}
+	}
+	return idle, unchecked
 }
 
-func (s *Slot) takeWorker(key WorkerKey) *worker {
+// useWorker gives the idle worker for a key, or nil.
+func (s *Slot) useWorker(key WorkerKey) *worker {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w := s.idle[key]
-	delete(s.idle, key)
-	return w
+	for w := range s.workers {
+		if w.idle && w.key == key {
+			w.idle = false
+			return w
+		}
+	}
+	return nil
 }
 
-func (s *Slot) keepWorker(key WorkerKey, w *worker) {
+// keepWorker takes back a worker that has answered the current task.
+func (s *Slot) keepWorker(w *worker) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.idle[key] = w
+	w.idle, w.answered = true, append(w.answered, s.Task)
+	s.workers[w] = true
+}
+
+// forgetWorker drops a worker that has exited cleanly, which confirms all of its answers.
+func (s *Slot) forgetWorker(w *worker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.workers, w)
 }
 
 // takeWorkspace gives empty folders at a path that no process has had.

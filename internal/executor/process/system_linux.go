@@ -1,11 +1,6 @@
 package process
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -48,38 +43,4 @@ func (d descriptor) widen() {
 func (d descriptor) unread() int {
 	n, _ := unix.IoctlGetUint32(int(d), unix.TIOCINQ)
 	return int(n)
-}
-
-// children lists this process's children, the dead ones too.
-func children() []int {
-	lists, _ := filepath.Glob("/proc/self/task/*/children")
-	if len(lists) == 0 {
-		return childrenByScan()
-	}
-	var pids []int
-	for _, list := range lists {
-		text, _ := os.ReadFile(list) // The thread may have exited.
-		for word := range strings.FieldsSeq(string(text)) {
-			if pid, err := strconv.Atoi(word); err == nil {
-				pids = append(pids, pid)
-			}
-		}
-	}
-	return pids
-}
-
-// childrenByScan serves kernels built without CONFIG_PROC_CHILDREN.
-func childrenByScan() []int {
-	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
-	self := strconv.Itoa(os.Getpid())
-	var pids []int
-	for _, stat := range stats {
-		text, _ := os.ReadFile(stat) // The process may have exited.
-		// The state and the parent follow the name, which is in parentheses and may hold anything.
-		fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:])
-		if pid, err := strconv.Atoi(filepath.Base(filepath.Dir(stat))); err == nil && len(fields) > 1 && string(fields[1]) == self {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
 }

@@ -30,4 +30,14 @@ func (descriptor) widen() {}
 
 func (descriptor) unread() int { return 0 }
 
+// Without adoption there are no orphans to find.
+
 func children() []int { return nil }
+
+func childrenSince(*registration) []int { return nil }
+
+func environment(int) []string { return nil }
+
+func startTime(int) (ticks, bool) { return 0, false }
+
+func ticksSinceBoot() ticks { return 0 }

@@ -1,0 +1,70 @@
+package process
+
+import (
+	"bytes"
+	"fmt"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"dagjob.dev/dagjob/internal/fault"
+)
+
+const (
+	// stderrTailBytes leaves room within protocol.MaxFailureBytes for the words before it.
+	stderrTailBytes = 1536
+
+	memoryAdvice = "; raise the pool's memory limit or lower its slots"
+)
+
+// keepStderr remembers the end of stderr, for a failure's message.
+func (c *child) keepStderr(data []byte) {
+	c.stderrTail = append(c.stderrTail, data[max(len(data)-stderrTailBytes, 0):]...)
+	c.stderrTail = c.stderrTail[max(len(c.stderrTail)-stderrTailBytes, 0):]
+}
+
+// checkExit gives the failure of a process that has exited, or nil if it succeeded.
+func (c *child) checkExit() error {
+	if c.wasKilled() && c.oom.claim() {
+		return c.failure(fault.OutOfMemory, "out of memory: the command ended with "+c.describeExit()+memoryAdvice)
+	}
+	if err := c.checkMemory(); err != nil || c.status.Exited() && c.status.ExitStatus() == 0 {
+		return err
+	}
+	if bytes.Contains(bytes.ToLower(c.stderrTail), []byte(syscall.ENOSPC.Error())) {
+		return c.failure(fault.DiskFull, "disk full: the command ended with "+c.describeExit())
+	}
+	what := "the command ended with " + c.describeExit()
+	if c.pipes != nil && c.status.Signal() == ignoredPipeSignal {
+		what = "a pipe in the script failed"
+	}
+	return c.failure(fault.CommandFailed, what+c.pipes.advice(c.status, c.stderrTail))
+}
+
+// checkMemory fails if a process that may have been one of the command's was killed for memory.
+func (c *child) checkMemory() error {
+	if !c.oom.hasUnclaimedKill() {
+		return nil
+	}
+	return c.failure(fault.OutOfMemory, "out of memory: the kernel killed a process while the command ran, so its output may be incomplete"+memoryAdvice)
+}
+
+func (c *child) failure(reason fault.Reason, what string) error {
+	if tail := bytes.TrimSpace(c.stderrTail); len(tail) > 0 {
+		what = fmt.Sprintf("%s; end of stderr: %s", what, tail)
+	}
+	return fault.Errorf(reason, "%s", what)
+}
+
+// wasKilled reports a death by SIGKILL, either of the process or of a child whose status a shell
+// passed on.
+func (c *child) wasKilled() bool {
+	return c.status.Signal() == syscall.SIGKILL || c.status.ExitStatus() == 128+int(syscall.SIGKILL)
+}
+
+func (c *child) describeExit() string {
+	if c.status.Signaled() {
+		return fmt.Sprintf("signal %d (%s)", c.status.Signal(), unix.SignalName(c.status.Signal()))
+	}
+	return fmt.Sprintf("exit code %d", c.status.ExitStatus())
+}

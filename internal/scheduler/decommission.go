@@ -88,9 +88,14 @@ func (s *Scheduler) worthKeeping(st *stage) bool {
 	return st.needed && (st.Role != dag.RoleList || len(s.ended) < len(s.jobs))
 }
 
-// holdsNeeded reports whether an executor has any block that is worth keeping, verified or not.
+// canHandOver reports whether an executor's blocks of a stage are worth keeping, and may be copied now.
+func (s *Scheduler) canHandOver(st *stage, e *executor) bool {
+	return s.worthKeeping(st) && !st.hasUncheckedOn(e)
+}
+
+// holdsNeeded reports whether an executor has any block to hand over, verified or not.
 func (s *Scheduler) holdsNeeded(e *executor) bool {
-	return slices.ContainsFunc(s.stages, func(st *stage) bool { return s.worthKeeping(st) && (st.holds(e) || st.unverified.holds(e)) })
+	return slices.ContainsFunc(s.stages, func(st *stage) bool { return s.canHandOver(st, e) && (st.holds(e) || st.unverified.holds(e)) })
 }
 
 // mustHandOver reports whether a leaving executor's blocks must be copied before it is removed. A suspended
@@ -152,7 +157,7 @@ func (s *Scheduler) startMove(from *executor) {
 	s.nextMove++
 	m := &move{id: s.nextMove, to: to}
 	for _, st := range s.stages {
-		if s.worthKeeping(st) {
+		if s.canHandOver(st, from) {
 			m.outputs = append(m.outputs, st.outputsOn(from, maxMoveBlocks-len(m.outputs))...)
 		}
 	}

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -35,6 +36,7 @@ type executor struct {
 	unpersisted []unpersistedResult
 	outbox      *protocol.Orders
 	stall       string
+	stallReason fault.Reason
 
 	// strikes counts the tasks in a row that failed here and then succeeded elsewhere. fetchStrikes counts
 	// the times that a block could not be fetched from here.
@@ -212,7 +214,7 @@ func (ev HealthReported) apply(s *Scheduler) {
 		return
 	}
 	s.progressed = s.progressed || e.stall != ev.Health.Stall
-	e.stall = ev.Health.Stall
+	e.stall, e.stallReason = ev.Health.Stall, cmp.Or(ev.Health.StallReason, fault.CommandStalled)
 	s.post(events.ExecutorMetricsUpdate{Time: s.now, Executor: int(e.ID), MemoryBytes: ev.Health.MemoryBytes, DiskBytes: ev.Health.DiskBytes})
 }
 
@@ -224,6 +226,7 @@ func (s *Scheduler) removeExecutor(e *executor, lost bool, reason string) {
 	e.connected = false
 	s.cancelMoves(e)
 	for _, st := range s.stages {
+		s.discardUnchecked(st, e, st.uncheckedOn(e))
 		s.noteCommandsStopped(st, e.ID)
 	}
 	if s.loseBlocks(e) && lost {

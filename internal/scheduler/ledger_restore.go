@@ -71,7 +71,13 @@ func (st *stage) restore(entry *ledger.Stage, resumed bool) error {
 	if st.blocks != nil {
 		st.output, st.outputStale, st.succeeded = entry.Output, entry.Stale, entry.Output != nil
 		st.minBlockTask = entry.MinBlockTask
-		return nil
+		if !entry.ListsChecked {
+			st.checked = st.all()
+			return nil
+		}
+		var err error
+		st.checked, err = ledger.UnpackRanges(entry.Checked, st.width)
+		return err
 	}
 	st.minResultTask = entry.MinResultTask
 	if st.Role == dag.RoleCollect {

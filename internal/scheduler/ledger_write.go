@@ -5,6 +5,10 @@ import (
 	"dagjob.dev/dagjob/internal/scheduler/ledger"
 )
 
+// oneRun is the most bytes that one range takes. A finished stage packs into one range, and that range is
+// written even if no room is left, so that a finished action never runs again.
+const oneRun = 8
+
 // buildLedger collects what a later scheduler needs and cannot learn from the executors.
 func (s *Scheduler) buildLedger() *ledger.Ledger {
 	l := &ledger.Ledger{NextExecutor: s.nextExecutor, Stop: s.stop, AnyExecutorStarted: s.anyExecutorStarted}
@@ -29,6 +33,11 @@ func (s *Scheduler) buildLedger() *ledger.Ledger {
 		}
 		if st.blocks != nil {
 			entry.Output, entry.Stale, entry.MinBlockTask = st.output, st.outputStale || st.blocks.AnyStale(), st.minBlockTask
+			if st.storesUnchecked() {
+				entry.ListsChecked = true
+				entry.Checked, _ = ledger.PackRanges(st.checked.Intersection(st.all()), max(room, oneRun))
+				room -= len(entry.Checked)
+			}
 		} else {
 			room -= st.writeDone(&entry, room)
 		}
@@ -41,13 +50,11 @@ func (s *Scheduler) buildLedger() *ledger.Ledger {
 // used. Partitions that are left out run again after a restart. A count is written whole or not at all,
 // because its sum cannot be split by partition.
 func (st *stage) writeDone(entry *ledger.Stage, room int) int {
-	// A finished stage packs into one range. That range is written even if no room is left, so that a
-	// finished action never runs again.
-	const oneRun = 8
-	done, whole := ledger.PackRanges(st.done, max(room, oneRun))
+	checked, records := st.checkedResults()
+	done, whole := ledger.PackRanges(checked, max(room, oneRun))
 	entry.MinResultTask = st.minResultTask
 	if whole || st.Role != dag.RoleCount {
-		entry.Done, entry.Records = done, st.records
+		entry.Done, entry.Records = done, records
 	}
 	return len(entry.Done)
 }

@@ -80,9 +80,9 @@ func (ev ExecutorLost) apply(s *Scheduler) {
 	}
 	what := fmt.Sprintf("executor %d was lost: %s", e.ID, ev.Message)
 	why := &protocol.Failure{Reason: ev.Blame, Message: what}
-	// Losing an idle executor is not a setback, unless it held needed blocks, never started, or crashed. The
-	// last two could repeat for ever, so they must count.
-	costly := len(e.tasks) > 0 || !e.added || ev.Blame != "" || s.holdsNeeded(e)
+	// Losing an idle executor is not a setback, unless it held needed or unchecked output, never started, or
+	// crashed. The last two could repeat for ever, so they must count.
+	costly := len(e.tasks) > 0 || !e.added || ev.Blame != "" || s.holdsNeeded(e) || s.hasUnchecked(e)
 	// A task is blamed only if it had the executor to itself. ExecutorKilled may have a cause outside the
 	// pod, so it counts against a task only if the task was already made to run alone, or the pool is
 	// single-use.
@@ -146,6 +146,7 @@ func (s *Scheduler) loseInput(source *stage, missing *protocol.Missing) {
 	case source.blocks == nil:
 		// A commit found staged files missing, so the save must write all of its partitions again.
 		source.done.ClearAll()
+		s.forgetChecks(source, source.all())
 		source.doneCount, source.minResultTask, source.startRevision = 0, s.nextTask, s.newRevision()
 		source.action.final.layoutOutdated, s.resubmit = true, true
 	case !source.has(missing.Partition, missing.Block):

@@ -109,8 +109,10 @@ func (s *Scheduler) adoptOutputs(e *executor) {
 		case st == nil:
 			s.forget(e, out.Task)
 		case st.Role.MakesBlocks():
+			st.noteUnchecked(e, out)
 			s.addUnverified(out, e)
 		default:
+			st.noteUnchecked(e, out)
 			s.registerResult(st, out, e)
 		}
 	}
@@ -155,6 +157,9 @@ func (s *Scheduler) adoptStoredBlocks(found []protocol.Output) {
 	for i := range found {
 		out := &found[i]
 		st := s.stageForOldTask(out.Task, out.Stage, out.Partition)
+		if st != nil && st.storesUnchecked() && !st.checked.Test(uint(out.Partition)) {
+			continue
+		}
 		// A list of files that an earlier DAGJob stored is not reused, because the user may have fixed the
 		// files before resuming.
 		if st != nil && st.Role.MakesBlocks() && out.Stored < 0 && (st.Role != dag.RoleList || out.Stored == protocol.InStore) {

@@ -106,6 +106,7 @@ func (s *Scheduler) discard(st *stage, partitions *bitset.BitSet) {
 		partitions = st.all() // A count keeps only its sum, so single partitions cannot be subtracted.
 	}
 	s.killTasks(st, partitions)
+	s.forgetChecks(st, partitions)
 	if st.blocks == nil {
 		st.done.InPlaceDifference(partitions)
 		st.doneCount, st.records, st.taken = int(st.done.Count()), 0, nil

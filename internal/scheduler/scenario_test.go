@@ -224,7 +224,7 @@ func (sc *scenario) actOnPod(verb string, p *pod, l line) {
 		if len(p.commandStops) == 0 {
 			sc.fatalf("pod %d was not told to stop its commands", p.ID)
 		}
-		p.stopCommands(l.options["error"])
+		sc.stopCommands(p, l.options["error"])
 	case "moved":
 		if len(p.moves) == 0 {
 			sc.fatalf("pod %d was asked for no hand-over", p.ID)

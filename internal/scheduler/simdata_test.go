@@ -188,6 +188,7 @@ func (c *computation) fetch(stage, partition int, block protocol.Block) []simRec
 	if !c.exists(block) && c.missing == nil {
 		c.missing = &protocol.Missing{Stage: stage, Partition: partition, Block: block}
 	}
+	c.requireChecked(source)
 	c.result.read = append(c.result.read, source)
 	c.result.digest = outputs.Mix(c.result.digest, source.digest)
 	return source.records

@@ -174,7 +174,7 @@ func (sim *simulation) podMoves(moves []func(), p *pod) []func() {
 		moves = append(moves, func() { sim.copyBlocks(p) })
 	}
 	if len(p.commandStops) > 0 {
-		moves = append(moves, func() { sim.rest(p) })
+		moves = append(moves, func() { sim.answerStop(p) })
 	}
 	return moves
 }
@@ -302,14 +302,14 @@ func (sim *simulation) exists(block protocol.Block) bool {
 	return p != nil && p.node != "" && p.held[block.Task].Task == block.Task
 }
 
-func (sim *simulation) rest(p *pod) {
+func (sim *simulation) answerStop(p *pod) {
 	if sim.faultMode != allFaults || sim.rand.IntN(30) > 0 {
-		p.stopCommands("")
+		sim.stopCommands(p, "")
 		return
 	}
 	sim.trace("pod %d finds a surplus line", p.ID)
 	sim.surplus = true
-	p.stopCommands("surplus")
+	sim.stopCommands(p, "surplus")
 }
 
 func (sim *simulation) copyBlocks(p *pod) {
@@ -387,8 +387,15 @@ func (sim *simulation) winners(stage, width int) []*product {
 		if winners[p] = sim.acted[stage][p]; winners[p] == nil {
 			panic(fmt.Sprintf("partition %d.%d counts, but never ran", stage, p))
 		}
+		sim.requireChecked(winners[p])
 	}
 	return winners
+}
+
+func (sim *simulation) requireChecked(p *product) {
+	if sim.config.Plan.Stages[p.stage].HasPersistent && !sim.checked[p.task] {
+		panic(fmt.Sprintf("task %d of partition %d.%d is used, but its command was not seen to exit", p.task, p.stage, p.partition))
+	}
 }
 
 func (sim *simulation) commit(stage, width int) {

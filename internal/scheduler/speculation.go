@@ -13,7 +13,8 @@ func (st *stage) recordRunTime(runTime time.Duration) {
 		st.meanRunTime = runTime
 	}
 	st.meanRunTime += (runTime - st.meanRunTime) / 8
-	if st.Speculate {
+	// Killing the slower copy would kill its persistent command, and so discard all that the command has answered.
+	if st.Speculate && !st.HasPersistent {
 		st.runTimes = append(st.runTimes[max(len(st.runTimes)+1-runTimeSamples, 0):], runTime)
 	}
 }

@@ -67,6 +67,12 @@ type stage struct {
 	active int
 	// liveCommands holds the executors on which the stage's persistent commands may still be running.
 	liveCommands map[protocol.ExecutorID]commandState
+	// unansweredStops counts, by executor, the orders to stop those commands on its current stream.
+	unansweredStops map[protocol.ExecutorID]int
+	// unchecked holds, by executor, the tasks that those commands have answered. checked holds the partitions
+	// whose latest output came from commands that have exited cleanly. unchecked.go explains both.
+	unchecked map[protocol.ExecutorID]map[protocol.TaskID]uncheckedTask
+	checked   *bitset.BitSet
 	// inputs caches what executors are told about the stage's parents. It is nil after a parent's blocks
 	// change, until inputsOf builds it again.
 	inputs *inputs
@@ -130,7 +136,11 @@ type attempt struct {
 
 func (s *Scheduler) makeStages() {
 	for id := range s.plan.Stages {
-		s.stages = append(s.stages, &stage{Stage: &s.plan.Stages[id], tasks: map[int][]*task{}, liveCommands: map[protocol.ExecutorID]commandState{}})
+		s.stages = append(s.stages, &stage{
+			Stage: &s.plan.Stages[id], tasks: map[int][]*task{},
+			liveCommands: map[protocol.ExecutorID]commandState{}, unansweredStops: map[protocol.ExecutorID]int{},
+			unchecked: map[protocol.ExecutorID]map[protocol.TaskID]uncheckedTask{}, checked: bitset.New(0),
+		})
 	}
 	for _, id := range s.plan.Order {
 		st := s.stages[id]

@@ -65,7 +65,7 @@ func (s *Scheduler) statusReason() (fault.Reason, string) {
 	}
 	for _, e := range s.executors {
 		if e.stall != "" {
-			return fault.CommandStalled, e.stall
+			return e.stallReason, e.stall
 		}
 	}
 	if phase, why := s.outcome(true); phase != Succeeded {

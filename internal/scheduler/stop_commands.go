@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ func (st *stage) noteCommandsRunning(e *executor) {
 func (s *Scheduler) stopCommands(st *stage, e *executor) {
 	if st.liveCommands[e.ID] == commandsRunning && e.connected {
 		st.liveCommands[e.ID] = commandsStopping
+		st.unansweredStops[e.ID]++
 		orders := s.orders(e)
 		orders.Rest = append(orders.Rest, st.ID)
 	}
@@ -66,6 +68,7 @@ func (s *Scheduler) stopCommandsOn(e *executor) (pending bool) {
 // order or its answer may have been lost when the stream broke.
 func (s *Scheduler) repeatCommandStops(e *executor) {
 	for _, st := range s.stages {
+		delete(st.unansweredStops, e.ID)
 		if st.liveCommands[e.ID] != 0 {
 			st.liveCommands[e.ID], s.resubmit = commandsRunning, true
 		}
@@ -76,6 +79,7 @@ func (s *Scheduler) repeatCommandStops(e *executor) {
 func (s *Scheduler) noteCommandsStopped(st *stage, e protocol.ExecutorID) {
 	if st.liveCommands[e] != 0 {
 		delete(st.liveCommands, e)
+		delete(st.unansweredStops, e)
 		s.resubmit = s.resubmit || len(st.liveCommands) == 0
 	}
 }
@@ -84,21 +88,31 @@ func (ev CommandsStopped) apply(s *Scheduler) {
 	if ev.Report.Stage < 0 || ev.Report.Stage >= len(s.stages) {
 		return
 	}
-	st, message := s.stages[ev.Report.Stage], ev.Report.Error
-	switch state := st.liveCommands[ev.Executor]; {
-	case state == 0, state == commandsRunning && message == "":
-		// The answer is a repeat, or the executor has run another task since the order was sent.
+	st, e, report := s.stages[ev.Report.Stage], s.byID[ev.Executor], &ev.Report
+	if st.liveCommands[ev.Executor] == 0 {
 		return
-	case message != "":
-		s.invalidateOutput(st)
-		s.abortStage(st, failure(fault.ProtocolViolation, "%s", strings.ToValidUTF8(message[:min(len(message), protocol.MaxFailureBytes)], "\uFFFD")))
 	}
-	s.noteCommandsStopped(st, ev.Executor)
+	st.unansweredStops[e.ID] = max(st.unansweredStops[e.ID]-1, 0)
+	if report.Error != "" {
+		s.discardUnchecked(st, e, st.uncheckedOn(e))
+		s.invalidateOutput(st)
+		message := strings.ToValidUTF8(report.Error[:min(len(report.Error), protocol.MaxFailureBytes)], "\uFFFD")
+		s.abortStage(st, failure(cmp.Or(report.Reason, fault.ProtocolViolation), "%s", message))
+	} else {
+		s.rerunUnchecked(st, e, report.Unchecked)
+		if st.liveCommands[e.ID] == commandsRunning || st.unansweredStops[e.ID] > 0 {
+			// The executor has run another task since the order that this answers, so a later answer decides.
+			return
+		}
+		s.confirmUnchecked(st, e)
+	}
+	s.noteCommandsStopped(st, e.ID)
 	s.reallocate = true
 }
 
-// invalidateOutput discards all of a stage's output after a surplus line, because any of its answers may
-// belong to the wrong record. The ledger records this, so that a resumed DAGJob does not reuse the output.
+// invalidateOutput discards all of a stage's output after a command wrote a surplus line or failed at its
+// end, because any of its answers may belong to the wrong record.
+// The ledger records this, so that a resumed DAGJob does not reuse the output.
 func (s *Scheduler) invalidateOutput(st *stage) {
 	switch {
 	case st.partitioning == nil:
@@ -109,6 +123,7 @@ func (s *Scheduler) invalidateOutput(st *stage) {
 		// whatever read the old ones is then rolled back.
 		st.blocks.Drop(st.all(), s.forgetBlock)
 		st.unverified, st.minBlockTask = nil, s.nextTask
+		s.forgetChecks(st, st.all())
 		s.blocksChanged(st)
 		s.newRevision()
 	}

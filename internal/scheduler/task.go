@@ -236,6 +236,7 @@ func (s *Scheduler) taskSucceeded(t *task, report *protocol.Report) {
 	out := report.Output
 	out.Stage, out.Partition, out.Input = t.Stage, t.Partition, t.Input
 	st.noteCommandsRunning(e)
+	st.noteUnchecked(e, &out)
 	if st.unverified != nil {
 		s.addUnverified(&out, e)
 		return
@@ -262,10 +263,13 @@ func (s *Scheduler) taskSucceeded(t *task, report *protocol.Report) {
 }
 
 // holderOf returns the holder of a new block. If the block was written to the store, it also tells the
-// executor to drop its record of the block, because a later scheduler finds it through the survey.
+// executor to drop its record of the block, because a later scheduler finds it through the survey. The
+// record of an unchecked block is kept.
 func (s *Scheduler) holderOf(out *protocol.Output, e *executor) protocol.Holder {
 	if out.Stored < 0 {
-		s.forget(e, out.Task)
+		if e != nil && !s.stages[out.Stage].isUnchecked(e, out.Task) {
+			s.forget(e, out.Task)
+		}
 		return out.Stored
 	}
 	return protocol.Holder(e.ID)
@@ -280,7 +284,9 @@ func (s *Scheduler) registerResult(st *stage, out *protocol.Output, e *executor)
 	if st.Role == dag.RoleCollect {
 		st.taken = out.Records
 	}
-	e.unpersisted = append(e.unpersisted, unpersistedResult{task: out.Task, revision: s.newRevision()})
+	if !st.isUnchecked(e, out.Task) {
+		e.unpersisted = append(e.unpersisted, unpersistedResult{task: out.Task, revision: s.newRevision()})
+	}
 	s.noteProgress(st, st.doneCount)
 }
 

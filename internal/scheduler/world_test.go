@@ -23,6 +23,8 @@ type world struct {
 	posted []events.Event
 	// changed is set when the scheduler has asked the host to look.
 	changed bool
+	// checked holds the tasks whose persistent commands have exited cleanly.
+	checked map[protocol.TaskID]bool
 	trace   func(format string, args ...any)
 }
 
@@ -45,6 +47,9 @@ type pod struct {
 	moves  []protocol.Move
 	// commandStops holds the stages whose persistent commands it has been told to stop.
 	commandStops []int
+	// answered holds, by stage, the tasks that its running persistent commands have answered. unchecked holds
+	// those whose commands were killed.
+	answered, unchecked map[int][]protocol.TaskID
 }
 
 type podTask struct {
@@ -54,7 +59,7 @@ type podTask struct {
 }
 
 func newWorld(config Config) *world {
-	w := &world{config: config, now: time.Unix(1e9, 0), trace: func(string, ...any) {}}
+	w := &world{config: config, checked: map[protocol.TaskID]bool{}, now: time.Unix(1e9, 0), trace: func(string, ...any) {}}
 	w.restart()
 	return w
 }
@@ -104,6 +109,7 @@ func (w *world) addPod(spec Executor, nodes int) *pod {
 	p := &pod{
 		Executor: spec, node: fmt.Sprint("node", (int(spec.ID)-1)%nodes+1),
 		inputs: map[int]*protocol.StageInputs{}, peers: map[protocol.ExecutorID]bool{}, held: map[protocol.TaskID]protocol.Output{},
+		answered: map[int][]protocol.TaskID{}, unchecked: map[int][]protocol.TaskID{},
 	}
 	w.pods = append(w.pods, p)
 	return p
@@ -188,9 +194,17 @@ func (w *world) hear(p *pod) {
 }
 
 // stopCommands answers the pod's oldest order to stop persistent commands.
-func (p *pod) stopCommands(surplus string) {
-	p.send(CommandsStopped{Executor: p.ID, Report: protocol.Rested{Stage: p.commandStops[0], Error: surplus}})
+func (w *world) stopCommands(p *pod, surplus string) {
+	stage := p.commandStops[0]
 	p.commandStops = p.commandStops[1:]
+	if surplus != "" {
+		p.unchecked[stage], p.answered[stage] = append(p.unchecked[stage], p.answered[stage]...), nil
+	}
+	for _, id := range p.answered[stage] {
+		w.checked[id] = true
+	}
+	delete(p.answered, stage)
+	p.send(CommandsStopped{Executor: p.ID, Report: protocol.Rested{Stage: stage, Error: surplus, Unchecked: slices.Clone(p.unchecked[stage])}})
 }
 
 // report ends a task.
@@ -200,6 +214,13 @@ func (w *world) report(p *pod, t *podTask, report *protocol.Report) {
 	p.queue = slices.DeleteFunc(p.queue, func(other *podTask) bool { return other == t })
 	if report.Outcome == protocol.Succeeded && report.Found == nil {
 		p.held[t.ID] = *out
+	}
+	switch {
+	case !w.config.Plan.Stages[t.Stage].HasPersistent:
+	case report.Outcome == protocol.Succeeded:
+		p.answered[t.Stage] = append(p.answered[t.Stage], t.ID)
+	case report.Outcome != protocol.Returned:
+		p.unchecked[t.Stage], p.answered[t.Stage] = append(p.unchecked[t.Stage], p.answered[t.Stage]...), nil
 	}
 	w.trace("pod %d reports %+v %+v", p.ID, *report, report.Failure)
 	p.send(TaskEnd{Executor: p.ID, Report: report})

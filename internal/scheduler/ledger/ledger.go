@@ -65,6 +65,11 @@ type Stage struct {
 	// MinBlockTask is the lowest id of a task whose block may be used. The store may still hold wrong blocks
 	// from earlier tasks.
 	MinBlockTask protocol.TaskID `cbor:"11,keyasint,omitempty"`
+	// ListsChecked is set for a checkpoint of a persistent command, and means that only the partitions in
+	// Checked may be taken from the store. Release 0.1.0 did not set it, and all of its checkpoints are used.
+	ListsChecked bool `cbor:"12,keyasint,omitempty"`
+	// Checked is in the form that PackRanges writes.
+	Checked []byte `cbor:"13,keyasint,omitempty"`
 
 	// Done holds the finished partitions of a stage that makes no blocks, as PackRanges writes them.
 	Done []byte `cbor:"8,keyasint,omitempty"`

@@ -4,10 +4,12 @@
 #   install.sh debian PACKAGE...                  Debian packages; needs root
 #   install.sh conda PREFIX PROGRAM PACKAGE...    conda-forge packages, if PREFIX/bin/PROGRAM is missing
 #   install.sh peers                              Spark, DuckDB and SeaweedFS; prints their bin folder
+#   install.sh ray                                Ray Data, with a Python of its own; prints its bin folder
 #   install.sh lint                               golangci-lint; prints its bin folder
 set -euo pipefail
 
 PEERS=${PEER_TOOLS:-/var/tmp/dagjob-peers}
+RAY=${RAY_TOOLS:-/var/tmp/dagjob-ray}
 LINT=${LINT_TOOLS:-/var/tmp/dagjob-lint}
 
 die() { echo "install: $*" >&2; exit 1; }
@@ -36,6 +38,7 @@ shift || true
 case $verb in
   debian | conda) "$verb" "$@" ;;
   peers) conda "$PEERS" spark-submit pyspark=4 python-duckdb openjdk=21 seaweedfs; echo "$PEERS/bin" ;;
+  ray) conda "$RAY" ray ray-core pandas=2 pyarrow fsspec tqdm; echo "$RAY/bin" ;;
   lint) conda "$LINT" golangci-lint golangci-lint=2.12; echo "$LINT/bin" ;;
   help) sed -n '2,/^set /s/^# \{0,1\}//p' "$0" ;;
   *) die "unknown verb $verb; try help" ;;

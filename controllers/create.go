@@ -59,7 +59,7 @@ func (p *pass) createPods(ctx context.Context, run *run, absent []*member, avoid
 	avoid = slices.Concat(avoid, slices.Sorted(maps.Keys(fleet.suspects)))
 	budget := changesPerPass
 	for _, m := range absent {
-		kind := podKind{m.Pool, m.Keeper}
+		kind := podKind{m.Pool, m.BlockHolder}
 		switch held := fleet.refusals[kind]; {
 		case held != nil && p.now().Before(held.retry):
 		case held != nil && held.Reason == fault.QuotaExceeded && !held.retry.IsZero() && p.quotas.justRefused(p.key.Namespace, p.now()):
@@ -113,7 +113,7 @@ func (p *pass) createPod(ctx context.Context, run *run, m *member, avoid []strin
 	for _, claim := range podspec.Claims(&pod.Spec) {
 		if _, exists := run.builder.SingleNode[claim]; !exists {
 			run.fleet.namespaceInspected = false
-			return podstate.Obstacle{Reason: fault.MissingReference, Message: fmt.Sprintf("persistentvolumeclaim %q not found", claim), Hopeless: true}
+			return podstate.Obstacle{Reason: fault.MissingReference, Message: fmt.Sprintf("persistentvolumeclaim %q not found", claim), NeedsUser: true}
 		}
 	}
 	err := p.client.Create(ctx, pod)

@@ -41,9 +41,9 @@ func TestDocumentedBudgetsAreTheRealOnes(t *testing.T) {
 		"First back-off": taskset.FirstBackoff, "Longest back-off": taskset.MaxBackoff, "Retry patience": scheduler.RetryPatience,
 		"Heartbeat timeout": protocol.HeartbeatTimeout, "Silent grace": scheduler.SilentGrace, "Closed grace": scheduler.ClosedGrace,
 		"Recovery wait": scheduler.RecoveryWait, "Blocked grace period": scheduler.BlockedGrace, "Start timeout": scheduler.StartTimeout,
-		"Setbacks": scheduler.MaxSetbacks, "Strikes": scheduler.MaxStrikes, "Replacements per node": scheduler.MaxRetiredPerNode,
+		"Setbacks": scheduler.MaxSetbacks, "Strikes": scheduler.MaxStrikes, "Replacements per node": scheduler.MaxReplacedPerNode,
 		"Node avoidance": scheduler.NodeAvoidance, "Idle timeout": scheduler.IdleTimeout,
-		"Idle timeout with blocks": scheduler.HolderIdleTimeout, "Stow timeout": scheduler.StowTimeout,
+		"Idle timeout with blocks": scheduler.HolderIdleTimeout, "Copy-to-store timeout": scheduler.CopyToStoreTimeout,
 	} {
 		_, rest, _ := strings.Cut(page, "\n| "+name+" | ")
 		got, _, _ := strings.Cut(rest, " ")

@@ -146,7 +146,7 @@ func (p *pass) observeStart(ctx context.Context, run *run, m *member, pod *corev
 	case !m.running.IsZero():
 		message := fmt.Sprintf("pod %s has started but not reached the operator at %s; check its log, its node %s, DNS and network policies",
 			pod.Name, p.Pods.Driver, m.node)
-		found = podstate.Obstacle{Reason: fault.OperatorUnreachable, Message: message, Hopeless: true}
+		found = podstate.Obstacle{Reason: fault.OperatorUnreachable, Message: message, NeedsUser: true}
 	case m.outdated:
 		p.lose(run, m, podstate.Loss{Message: "pod " + pod.Name + " had not started when its pool was changed"})
 		return
@@ -188,7 +188,7 @@ func (p *pass) lose(run *run, m *member, lost podstate.Loss) {
 func (r *run) block(m *member, found podstate.Obstacle) {
 	if found != m.blocked {
 		m.blocked = found
-		r.driver.Send(scheduler.ExecutorBlocked{Executor: m.ID, Reason: found.Reason, Message: found.Message, Hopeless: found.Hopeless})
+		r.driver.Send(scheduler.ExecutorBlocked{Executor: m.ID, Reason: found.Reason, Message: found.Message, NeedsUser: found.NeedsUser})
 	}
 }
 

@@ -190,7 +190,7 @@ func (p *pass) enforceStops(run *run) {
 // reconcileFinished applies the time to live, and keeps observedGeneration current for `kubectl wait`.
 func (p *pass) reconcileFinished(ctx context.Context) error {
 	status := p.job.Status.DeepCopy()
-	progress.Settle(status, p.job.Generation, p.now())
+	progress.SyncConditions(status, p.job.Generation, p.now())
 	if !equality.Semantic.DeepEqual(status, &p.job.Status) {
 		return p.store(ctx, status, p.unchanged())
 	}

@@ -136,7 +136,7 @@ func markFailed(status *v1alpha1.DAGJobStatus, reason fault.Reason, message stri
 	status.Phase, status.Reason = v1alpha1.PhaseFailed, string(reason)
 	status.Message = progress.Shorten(message, progress.MaxMessageBytes)
 	status.Progress.Executors = 0
-	progress.Settle(status, generation, now)
+	progress.SyncConditions(status, generation, now)
 }
 
 // patchOp is an operation of a JSON patch. Unlike an update, a patch does not send the spec back,

@@ -51,7 +51,7 @@ func (p *pass) takeOver(ctx context.Context, entry *jobEntry) error {
 			status.Phase = v1alpha1.PhaseSuspended
 		}
 	}
-	progress.Settle(status, p.job.Generation, p.now())
+	progress.SyncConditions(status, p.job.Generation, p.now())
 	if err := p.store(ctx, status, p.unchanged()); tooLarge(err) {
 		return p.fail(ctx, &v1alpha1.DAGJobStatus{}, fault.LimitExceeded, noRoom, p.unchanged())
 	} else if err != nil {

@@ -94,7 +94,7 @@ func (b *Builder) Executor(executor scheduler.Executor, avoid []string) *corev1.
 	pod.OwnerReferences = []metav1.OwnerReference{{
 		APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind, Name: b.Job.Name, UID: b.Job.UID, Controller: ptr.To(true),
 	}}
-	if executor.Keeper {
+	if executor.BlockHolder {
 		pod.Annotations[annotationBlockHolder] = "true"
 		reduceToBlockHolder(&pod.Spec)
 	}
@@ -153,7 +153,7 @@ func (b *Builder) Identify(pod *corev1.Pod) (executor scheduler.Executor, epoch 
 		return executor, 0, false
 	}
 	epoch, err = strconv.ParseInt(pod.Annotations[annotationEpoch], 10, 64)
-	return scheduler.Executor{ID: protocol.ExecutorID(id), Pool: pool, Keeper: pod.Annotations[annotationBlockHolder] != ""}, epoch, err == nil
+	return scheduler.Executor{ID: protocol.ExecutorID(id), Pool: pool, BlockHolder: pod.Annotations[annotationBlockHolder] != ""}, epoch, err == nil
 }
 
 // Naming wraps post, so that each ExecutorAdded event gets the name of the executor's pod.

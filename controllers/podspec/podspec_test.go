@@ -87,7 +87,7 @@ func TestPodsAreRestrictedUnlessTheyAskForRoot(t *testing.T) {
 	platformUser.User = 0
 	for what, pod := range map[string]*corev1.Pod{
 		"default": first(builder(t, "[{name: default}]")), "full": first(full), "the platform's user": first(platformUser),
-		"block holder": full.Executor(scheduler.Executor{ID: 2, Keeper: true}, nil), "sweeper": full.Sweepers(savingPlan())[0],
+		"block holder": full.Executor(scheduler.Executor{ID: 2, BlockHolder: true}, nil), "sweeper": full.Sweepers(savingPlan())[0],
 	} {
 		if result := verdict(pod); !result.Allowed {
 			t.Errorf("%s: %s", what, result.ForbiddenDetail())
@@ -142,7 +142,7 @@ func TestMemoryIsToldOnlyWhereItIsLimited(t *testing.T) {
 
 func TestBlockHolderAndSweeperAreSmall(t *testing.T) {
 	b := builder(t, fullPool)
-	blockHolder, sweepers := b.Executor(scheduler.Executor{ID: 2, Keeper: true}, nil), b.Sweepers(savingPlan())
+	blockHolder, sweepers := b.Executor(scheduler.Executor{ID: 2, BlockHolder: true}, nil), b.Sweepers(savingPlan())
 	equal(t, "sweepers", len(sweepers), 1)
 	for _, pod := range []*corev1.Pod{blockHolder, sweepers[0]} {
 		limits := pod.Spec.Containers[0].Resources.Limits
@@ -160,7 +160,7 @@ func TestNamesAreValidAndDistinct(t *testing.T) {
 	long := strings.Repeat("a", 62)
 	for i, name := range []string{"job", "job", "a.b.c", long + "x", long + "y", strings.Repeat("a.", 31) + "a", strings.Repeat("ab-", 20) + "c"} {
 		b.Job.Name, b.Job.UID = name, types.UID(rune('a'+i))
-		for _, want := range []scheduler.Executor{{ID: 1}, {ID: 2147483647, Keeper: true}} {
+		for _, want := range []scheduler.Executor{{ID: 1}, {ID: 2147483647, BlockHolder: true}} {
 			pod := b.Executor(want, nil)
 			if flaws := validation.IsDNS1123Label(pod.Name); len(flaws) > 0 || seen[pod.Name] {
 				t.Errorf("%s is taken, or %v", pod.Name, flaws)

@@ -32,8 +32,8 @@ type Loss struct {
 type Obstacle struct {
 	Reason  fault.Reason
 	Message string
-	// Hopeless means that waiting will not remove the obstacle: a person has to act.
-	Hopeless bool
+	// NeedsUser means that waiting will not remove the obstacle: a person has to act.
+	NeedsUser bool
 }
 
 // Kubernetes tells these cases apart only in the text of its messages.
@@ -113,10 +113,10 @@ func initFailure(pod *corev1.Pod) string {
 func ObstacleOf(pod *corev1.Pod) Obstacle {
 	if unplaced := condition(pod, corev1.PodScheduled, corev1.ConditionFalse); unplaced != nil {
 		if absence.MatchString(unplaced.Message) {
-			return Obstacle{Reason: fault.MissingReference, Message: unplaced.Message, Hopeless: true}
+			return Obstacle{Reason: fault.MissingReference, Message: unplaced.Message, NeedsUser: true}
 		}
 		// This is not hopeless, because an autoscaler may add a node or other pods may end.
-		return Obstacle{Reason: fault.Unschedulable, Message: unplaced.Message, Hopeless: false}
+		return Obstacle{Reason: fault.Unschedulable, Message: unplaced.Message, NeedsUser: false}
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
@@ -125,12 +125,12 @@ func ObstacleOf(pod *corev1.Pod) Obstacle {
 		}
 		switch waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed":
-			return Obstacle{Reason: fault.ImagePullFailed, Message: fmt.Sprintf("image %q: %s", status.Image, waiting.Message), Hopeless: true}
+			return Obstacle{Reason: fault.ImagePullFailed, Message: fmt.Sprintf("image %q: %s", status.Image, waiting.Message), NeedsUser: true}
 		case "CreateContainerConfigError", "CreateContainerError", "CrashLoopBackOff":
 			if absence.MatchString(waiting.Message) {
-				return Obstacle{Reason: fault.MissingReference, Message: waiting.Message, Hopeless: true}
+				return Obstacle{Reason: fault.MissingReference, Message: waiting.Message, NeedsUser: true}
 			}
-			return Obstacle{Reason: fault.PodRefused, Message: fmt.Sprintf("container %s: %s", status.Name, waiting.Message), Hopeless: true}
+			return Obstacle{Reason: fault.PodRefused, Message: fmt.Sprintf("container %s: %s", status.Name, waiting.Message), NeedsUser: true}
 		}
 	}
 	return Obstacle{}
@@ -155,9 +155,9 @@ func ObstacleInEvents(events []corev1.Event) Obstacle {
 	case latest == nil:
 		return Obstacle{}
 	case absence.MatchString(latest.Message):
-		return Obstacle{Reason: fault.MissingReference, Message: latest.Message, Hopeless: true}
+		return Obstacle{Reason: fault.MissingReference, Message: latest.Message, NeedsUser: true}
 	default:
-		return Obstacle{Reason: fault.StartingExecutors, Message: latest.Message, Hopeless: false}
+		return Obstacle{Reason: fault.StartingExecutors, Message: latest.Message, NeedsUser: false}
 	}
 }
 
@@ -166,11 +166,11 @@ func RefusalOf(err error) Obstacle {
 	message := err.Error()
 	switch {
 	case strings.Contains(message, "exceeded quota") || strings.Contains(message, "status unknown for quota"):
-		return Obstacle{Reason: fault.QuotaExceeded, Message: message, Hopeless: false}
+		return Obstacle{Reason: fault.QuotaExceeded, Message: message, NeedsUser: false}
 	case absence.MatchString(message):
-		return Obstacle{Reason: fault.MissingReference, Message: message, Hopeless: true}
+		return Obstacle{Reason: fault.MissingReference, Message: message, NeedsUser: true}
 	default:
-		return Obstacle{Reason: fault.PodRefused, Message: message, Hopeless: apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)}
+		return Obstacle{Reason: fault.PodRefused, Message: message, NeedsUser: apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)}
 	}
 }
 

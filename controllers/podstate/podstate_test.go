@@ -66,7 +66,7 @@ func TestPodStatusIsRead(t *testing.T) {
 }
 
 func describe(found Obstacle) string {
-	if found.Hopeless {
+	if found.NeedsUser {
 		return string(found.Reason) + "!"
 	}
 	return string(found.Reason)

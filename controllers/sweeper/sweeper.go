@@ -184,7 +184,7 @@ func (s *sweeper) sweep(ctx context.Context, record *sweepRecord) (bool, error) 
 	}
 	ended := podstate.ExecutorState(pod).Terminated
 	switch found := podstate.ObstacleOf(pod); {
-	case apierrors.IsNotFound(err), err != nil && podstate.RefusalOf(err).Hopeless:
+	case apierrors.IsNotFound(err), err != nil && podstate.RefusalOf(err).NeedsUser:
 		return giveUp(err.Error())
 	case apierrors.IsForbidden(err):
 		return false, nil // The quota is full.
@@ -192,7 +192,7 @@ func (s *sweeper) sweep(ctx context.Context, record *sweepRecord) (bool, error) 
 		return false, err
 	case ended != nil && ended.ExitCode == 0:
 		return true, nil
-	case found.Hopeless && (found.Reason == fault.MissingReference || s.now().Sub(pod.CreationTimestamp.Time) > retryInterval):
+	case found.NeedsUser && (found.Reason == fault.MissingReference || s.now().Sub(pod.CreationTimestamp.Time) > retryInterval):
 		return giveUp(found.Message)
 	case podstate.LossOf(pod) != nil && s.now().Sub(pod.CreationTimestamp.Time) >= retryInterval:
 		log.FromContext(ctx).Info("Trying a sweep again", "cause", podstate.LossOf(pod).Message)

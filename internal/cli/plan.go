@@ -109,7 +109,7 @@ func widths(p *dag.Plan) []int {
 			all[i] = step.Partitions
 		case step.Kind.Shuffles() && !step.Guided() && step.Buckets() == 1:
 			all[i] = 1
-		case step.Kind.Shuffles() || step.Kind == dag.KindRead || step.Kind == dag.KindList:
+		case step.Kind.Shuffles() || step.Kind.Traits().Lists:
 			all[i] = dataDecides
 		case len(step.From) == 0:
 			all[i] = step.StaticWidth()

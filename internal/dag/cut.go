@@ -74,10 +74,11 @@ func (c *cutter) assignPools() {
 
 func (c *cutter) cutStep(i int) {
 	step := &c.Steps[i]
+	traits := step.Kind.Traits()
 	switch {
-	case step.Kind.Shuffles():
+	case traits.Class == Shuffle:
 		c.legs[i] = []Leg{c.shuffleLeg(i)}
-	case step.Kind == KindRead || step.Kind == KindList:
+	case traits.Lists:
 		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: c.addChore(RoleList, i, NoStage)}}
 	case len(step.From) == 0:
 		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: NoStage}}
@@ -85,13 +86,13 @@ func (c *cutter) cutStep(i int) {
 		c.unfuseEarlyInputs(i)
 		c.legs[i] = c.union(step, step.From, step.Pool)
 	}
-	if step.Kind == KindRun {
-		run := LegRun{Step: i}
+	if traits.Class == Narrow {
+		op := LegOp{Step: i}
 		for _, other := range step.Broadcast {
-			run.Broadcast = append(run.Broadcast, c.ends[other])
+			op.Broadcast = append(op.Broadcast, c.ends[other])
 		}
 		for l := range c.legs[i] {
-			c.legs[i][l].Runs = append(slices.Clip(c.legs[i][l].Runs), run)
+			c.legs[i][l].Ops = append(slices.Clip(c.legs[i][l].Ops), op)
 		}
 	}
 	switch {
@@ -111,18 +112,22 @@ func (c *cutter) unfuseEarlyInputs(i int) {
 	for _, from := range step.From {
 		input := &c.Steps[from]
 		waitsLonger := slices.ContainsFunc(step.After, func(other int) bool { return !slices.Contains(input.After, other) })
-		if waitsLonger && slices.ContainsFunc(c.legs[from], func(leg Leg) bool { return len(leg.Runs) > 0 }) {
+		if waitsLonger && c.haveCommands(c.legs[from]) {
 			c.kept[from] = true
 			c.cache(from)
 		}
 	}
 }
 
+func (c *cutter) haveCommands(legs []Leg) bool {
+	return slices.ContainsFunc(legs, func(leg Leg) bool { return len(c.Commands(&leg)) > 0 })
+}
+
 func (c *cutter) shuffleLeg(i int) Leg {
 	step := &c.Steps[i]
 	sides := [][]int{step.From}
-	if step.Kind == KindJoin {
-		sides = [][]int{step.From[:1], step.From[1:]}
+	if step.Kind.Traits().Sides > 0 {
+		sides = slices.Collect(slices.Chunk(step.From, 1))
 	}
 	leg := Leg{Step: i, Cached: NoStage, Guide: NoStage}
 	for side, from := range sides {
@@ -152,7 +157,7 @@ func (c *cutter) union(reader *Step, from []int, pool int) []Leg {
 func (c *cutter) timeoutsClash(legs []Leg, reader *Step) bool {
 	clashes := func(i int) bool { return c.Steps[i].hurries(reader) || reader.hurries(&c.Steps[i]) }
 	return slices.ContainsFunc(legs, func(leg Leg) bool {
-		return leg.Cached == NoStage && clashes(leg.Step) || slices.ContainsFunc(leg.Runs, func(run LegRun) bool { return clashes(run.Step) })
+		return leg.Cached == NoStage && clashes(leg.Step) || slices.ContainsFunc(leg.Ops, func(op LegOp) bool { return clashes(op.Step) })
 	})
 }
 
@@ -171,17 +176,13 @@ func (c *cutter) cache(i int) {
 func (c *cutter) addJob(i int) {
 	step := &c.Steps[i]
 	job := Job{ID: len(c.Jobs), Step: i, Preflight: NoStage, Finally: step.Finally}
-	sink := func(role Role) int { return c.addStage(Stage{Role: role, Step: i, Pool: step.Pool, Legs: c.legs[i]}) }
-	switch step.Kind {
-	case KindSave:
-		job.Preflight = c.addChore(RolePreflight, i, NoStage)
-		job.Final = c.addChore(RoleCommit, i, sink(RoleSave))
-	case KindTake:
-		job.Final = c.addChore(RoleCollect, i, sink(RoleTake))
-	case KindCount:
-		job.Final = sink(RoleCount)
-	default:
-		job.Final = sink(RoleCommand)
+	traits := step.Kind.Traits()
+	if traits.Before != "" {
+		job.Preflight = c.addChore(traits.Before, i, NoStage)
+	}
+	job.Final = c.addStage(Stage{Role: traits.Action, Step: i, Pool: step.Pool, Legs: c.legs[i]})
+	if traits.After != "" {
+		job.Final = c.addChore(traits.After, i, job.Final)
 	}
 	c.ends[i] = job.Final
 	c.Jobs = append(c.Jobs, job)
@@ -210,10 +211,11 @@ func (c *cutter) addStage(stage Stage) int {
 		} else {
 			stage.Parents = append(stage.Parents, leg.Cached)
 		}
-		for _, run := range leg.Runs {
-			stage.Steps = append(stage.Steps, run.Step)
-			stage.HasCommand = true
-			stage.HasPersistent = stage.HasPersistent || c.Steps[run.Step].Run.Persistent
+		for _, op := range leg.Ops {
+			stage.Steps = append(stage.Steps, op.Step)
+			if run := c.Steps[op.Step].Run; run != nil {
+				stage.HasCommand, stage.HasPersistent = true, stage.HasPersistent || run.Persistent
+			}
 		}
 	}
 	// A shuffle's `after` holds back its reduce side only.
@@ -306,9 +308,9 @@ func (c *cutter) numberChoresLast() {
 		stage.Legs = slices.Clone(stage.Legs)
 		for l := range stage.Legs {
 			leg := &stage.Legs[l]
-			leg.Cached, leg.Guide, leg.Maps, leg.Runs = one(leg.Cached), one(leg.Guide), all(leg.Maps), slices.Clone(leg.Runs)
-			for r := range leg.Runs {
-				leg.Runs[r].Broadcast = all(leg.Runs[r].Broadcast)
+			leg.Cached, leg.Guide, leg.Maps, leg.Ops = one(leg.Cached), one(leg.Guide), all(leg.Maps), slices.Clone(leg.Ops)
+			for r := range leg.Ops {
+				leg.Ops[r].Broadcast = all(leg.Ops[r].Broadcast)
 			}
 		}
 	}

@@ -2,19 +2,28 @@ package dag
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 )
 
-// Fingerprints are stored in statuses and name folders in the store, so what goes into one is a
-// stored format: a new field may add text only when it is set.
+// A fingerprint stands for all that decides a result. Fingerprints are stored in statuses and name
+// folders in the store, so the text that is hashed is a stored format.
+//
+// Every setting of a Step counts, unless its field has a fingerprint tag:
+//
+//	"-"   The setting does not change the step's records.
+//	"v1"  The setting is part of the first format's text, which describeV1 writes.
+//
+// A setting adds text only when it is set, so a new one leaves the fingerprints of older manifests alone.
 
 func (c *cutter) fingerprint() {
 	steps := make([]uint64, len(c.Steps))
 	for i := range c.Steps {
 		step := &c.Steps[i]
-		text := c.describe(step)
+		text := appendSettings(c.describeV1(step), "", reflect.ValueOf(step), false)
 		for _, named := range [][]int{step.From, step.Broadcast, step.After} {
 			text = append(text, '|')
 			for _, other := range named {
@@ -40,8 +49,34 @@ func (c *cutter) fingerprint() {
 	}
 }
 
-// describe writes out all of a step that decides its result.
-func (c *cutter) describe(s *Step) []byte {
+// appendSettings writes the path and value of everything in v that is set and has no tag.
+// inV1 says that describeV1 has written v itself, though not what has since been added inside it.
+func appendSettings(text []byte, path string, v reflect.Value, inV1 bool) []byte {
+	switch v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			tags := v.Type().Field(i).Tag
+			if tag := tags.Get("fingerprint"); tag != "-" && !v.Field(i).IsZero() {
+				key, _, _ := strings.Cut(tags.Get("cbor"), ",")
+				text = appendSettings(text, path+"."+key, v.Field(i), tag == "v1" && (inV1 || path == ""))
+			}
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			text = appendSettings(text, fmt.Sprintf("%s[%d]", path, i), v.Index(i), inV1)
+		}
+	case reflect.Pointer:
+		text = appendSettings(text, path, v.Elem(), inV1)
+	default:
+		if !inV1 {
+			text = fmt.Appendf(text, " %s=%q", path, fmt.Sprint(v)) // fmt sorts a map's keys
+		}
+	}
+	return text
+}
+
+// describeV1 writes the settings that the first format had. It never changes.
+func (c *cutter) describeV1(s *Step) []byte {
 	text := fmt.Appendf(nil, "%q %s %d %q %q %d %d %d %d", s.Name, s.Kind, s.Partitions, s.Path, s.Items, s.Start, s.End, s.Limit, s.Records)
 	text = fmt.Appendf(text, " %s %q %t %s", s.Format.Type, s.Format.Delimiter, s.Format.Header, s.Format.Compression)
 	fields := func(label string, fields ...Field) {

@@ -28,22 +28,22 @@ func (t *Totals) Merge(o Totals) {
 
 // Summary describes a finished stage to its readers.
 type Summary struct {
-	Partitions int
-	Totals     Totals
+	Partitions int    `cbor:"Partitions,omitempty"`
+	Totals     Totals `cbor:"Totals,omitempty"`
 }
 
 // Layout is a stage's shape, known once its parents have finished.
 type Layout struct {
 	// Legs matches Stage.Legs. A chore has none, and one partition.
-	Legs []LegLayout
+	Legs []LegLayout `cbor:"Legs,omitempty"`
 }
 
 // LegLayout is the shape of one leg.
 type LegLayout struct {
-	Partitions int
+	Partitions int `cbor:"Partitions,omitempty"`
 	// Streamed is the side of a broadcast join whose block p is partition p's whole share;
 	// every partition reads all of the other side. Otherwise it is NoSide.
-	Streamed int
+	Streamed int `cbor:"Streamed,omitempty"`
 }
 
 // NoSide marks a leg that is not a broadcast join.
@@ -76,7 +76,7 @@ func (l Layout) RunPartition(stage *Stage, step, partition int) (index, width in
 	index = partition
 	for i, leg := range stage.Legs {
 		switch {
-		case slices.ContainsFunc(leg.Runs, func(r LegRun) bool { return r.Step == step }):
+		case slices.ContainsFunc(leg.Ops, func(op LegOp) bool { return op.Step == step }):
 			width += l.Legs[i].Partitions
 		case width == 0:
 			index -= l.Legs[i].Partitions

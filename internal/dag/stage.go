@@ -4,31 +4,31 @@ import "slices"
 
 // Plan is a DAGJob cut into stages. It never changes during a run.
 type Plan struct {
-	Steps []Step
-	Pools []Pool
+	Steps []Step `cbor:"Steps,omitempty"`
+	Pools []Pool `cbor:"Pools,omitempty"`
 	// Store is spec.store's path, or empty.
-	Store string
+	Store string `cbor:"Store,omitempty"`
 	// Stages is indexed by id. The stages that move records come first, parents before children;
 	// the chores follow.
-	Stages []Stage
+	Stages []Stage `cbor:"Stages,omitempty"`
 	// Order lists every stage id, each after all that it depends on.
-	Order []int
-	Jobs  []Job
+	Order []int `cbor:"Order,omitempty"`
+	Jobs  []Job `cbor:"Jobs,omitempty"`
 }
 
 // Job is the work of one action.
 type Job struct {
-	ID   int
-	Step int
+	ID   int `cbor:"ID,omitempty"`
+	Step int `cbor:"Step,omitempty"`
 	// Preflight must succeed before any other stage is submitted for the job. It may be NoStage.
-	Preflight int
+	Preflight int `cbor:"Preflight,omitempty"`
 	// Final is the stage whose completion ends the job.
-	Final int
+	Final int `cbor:"Final,omitempty"`
 	// Stages lists, in Plan.Order, the job's own stages and all that it takes data from.
-	Stages  []int
-	Finally bool
+	Stages  []int `cbor:"Stages,omitempty"`
+	Finally bool  `cbor:"Finally,omitempty"`
 	// Fingerprint is equal in two plans when the action and everything upstream are unchanged.
-	Fingerprint uint64
+	Fingerprint uint64 `cbor:"Fingerprint,omitempty"`
 }
 
 // NoStage stands where a stage id is optional.
@@ -71,73 +71,75 @@ const (
 )
 
 // Chore reports whether the role is housekeeping, which the status leaves out.
-func (r Role) Chore() bool {
-	switch r {
-	case RoleList, RoleBounds, RoleCollect, RolePreflight, RoleCommit, RoleSurvey:
-		return true
-	default:
-		return false
-	}
-}
+func (r Role) Chore() bool { return r.traits().chore }
 
 // MakesBlocks reports whether outputs lie on executors and so can be lost.
 // The work of other roles stays done.
-func (r Role) MakesBlocks() bool {
+func (r Role) MakesBlocks() bool { return r.traits().blocks }
+
+type roleTraits struct{ chore, blocks bool }
+
+func (r Role) traits() roleTraits {
 	switch r {
-	case RoleMap, RoleCache, RoleTake, RoleList, RoleBounds:
-		return true
-	default:
-		return false
+	case RoleMap, RoleCache, RoleTake:
+		return roleTraits{blocks: true}
+	case RoleList, RoleBounds:
+		return roleTraits{chore: true, blocks: true}
+	case RoleCollect, RolePreflight, RoleCommit, RoleSurvey:
+		return roleTraits{chore: true}
+	case RoleCommand, RoleSave, RoleCount:
 	}
+	return roleTraits{}
 }
 
 // Stage is a set of like tasks, one per partition.
 type Stage struct {
-	ID   int
-	Role Role
+	ID   int  `cbor:"ID,omitempty"`
+	Role Role `cbor:"Role,omitempty"`
 	// Step is the step that the role serves.
-	Step int
+	Step int `cbor:"Step,omitempty"`
 	// Side is 1 for the right side of a join's RoleMap, else 0.
-	Side int
+	Side int `cbor:"Side,omitempty"`
 	// Steps lists every step with work in the stage, upstream first.
-	Steps []int
+	Steps []int `cbor:"Steps,omitempty"`
 	// Legs is the union that the stage reads. Its partitions are those of the legs, in order.
-	Legs []Leg
+	Legs []Leg `cbor:"Legs,omitempty"`
 	// Input is the stage that a bounds, collect or commit chore reads, else NoStage.
-	Input int
+	Input int `cbor:"Input,omitempty"`
 	// Parents lists every stage that gives it data; After, those it only waits for.
-	Parents, After []int
-	Pool           int
+	Parents []int `cbor:"Parents,omitempty"`
+	After   []int `cbor:"After,omitempty"`
+	Pool    int   `cbor:"Pool,omitempty"`
 	// Checkpoint sends the stage's blocks to the store.
-	Checkpoint bool
+	Checkpoint bool `cbor:"Checkpoint,omitempty"`
 	// HasCommand is true when any leg runs a command.
-	HasCommand bool
+	HasCommand bool `cbor:"HasCommand,omitempty"`
 	// HasPersistent is true when one of those is persistent.
-	HasPersistent bool
-	Speculate     bool
+	HasPersistent bool `cbor:"HasPersistent,omitempty"`
+	Speculate     bool `cbor:"Speculate,omitempty"`
 	// Fingerprint is equal in two plans when the stage computes the same thing from the same stages.
-	Fingerprint uint64
+	Fingerprint uint64 `cbor:"Fingerprint,omitempty"`
 }
 
-// Leg is a source of records and the commands that they stream through.
+// Leg is a source of records and the narrow steps that they stream through.
 type Leg struct {
 	// Step makes the records: a source, a shuffle's reduce side, a run without from (which is also
-	// Runs[0], on empty input), or any step that is read back from Cached.
-	Step int
+	// Ops[0], on empty input), or any step that is read back from Cached.
+	Step int `cbor:"Step,omitempty"`
 	// Cached is the RoleCache stage whose partitions the leg reads one to one, or NoStage.
-	Cached int
+	Cached int `cbor:"Cached,omitempty"`
 	// Guide is the RoleList or RoleBounds stage that says what each partition reads, or NoStage.
-	Guide int
+	Guide int `cbor:"Guide,omitempty"`
 	// Maps holds a shuffle's RoleMap stages, by side.
-	Maps []int
-	Runs []LegRun
+	Maps []int   `cbor:"Maps,omitempty"`
+	Ops  []LegOp `cbor:"Runs,omitempty"`
 }
 
-// LegRun is a run step within a leg.
-type LegRun struct {
-	Step int
+// LegOp is a narrow step within a leg.
+type LegOp struct {
+	Step int `cbor:"Step,omitempty"`
 	// Broadcast holds the RoleCache stage of each of the step's Broadcast steps.
-	Broadcast []int
+	Broadcast []int `cbor:"Broadcast,omitempty"`
 }
 
 // Whole lists the stages of which each of the leg's partitions may read every block.
@@ -146,10 +148,15 @@ func (l *Leg) Whole() []int {
 	if l.Guide != NoStage {
 		whole = append(whole, l.Guide)
 	}
-	for _, run := range l.Runs {
-		whole = append(whole, run.Broadcast...)
+	for _, op := range l.Ops {
+		whole = append(whole, op.Broadcast...)
 	}
 	return whole
+}
+
+// Commands lists those of a leg's narrow steps that start a process.
+func (p *Plan) Commands(leg *Leg) []LegOp {
+	return slices.DeleteFunc(slices.Clone(leg.Ops), func(op LegOp) bool { return p.Steps[op.Step].Run == nil })
 }
 
 // choreRetries is apart from a step's retries, which users set with their own commands in mind.
@@ -161,7 +168,7 @@ func (p *Plan) Retries(stage *Stage, leg, failed int) int {
 	switch {
 	case stage.Role.Chore():
 		return choreRetries
-	case slices.ContainsFunc(stage.Legs[leg].Runs, func(run LegRun) bool { return p.Steps[run.Step].Retries == 0 }):
+	case slices.ContainsFunc(p.Commands(&stage.Legs[leg]), func(op LegOp) bool { return p.Steps[op.Step].Retries == 0 }):
 		return 0
 	default:
 		return p.Steps[failed].Retries

@@ -1,5 +1,8 @@
 // Package dag describes a validated DAGJob: its steps, and the stages and jobs they are cut into.
 // It is pure data and arithmetic, shared by the scheduler and the executors.
+//
+// A Plan travels to executors, which may be of an older release, so every field has a CBOR key
+// that never changes. The fingerprint tags are explained in fingerprint.go.
 package dag
 
 import "time"
@@ -12,78 +15,50 @@ const (
 	MaxResultBytes = 32 << 10
 )
 
-// Kind is what a step does.
-type Kind string
-
-// The step kinds.
-const (
-	KindRead        Kind = "read"
-	KindList        Kind = "list"
-	KindItems       Kind = "items"
-	KindRange       Kind = "range"
-	KindRun         Kind = "run"
-	KindAggregate   Kind = "aggregate"
-	KindGroup       Kind = "group"
-	KindSort        Kind = "sort"
-	KindDistinct    Kind = "distinct"
-	KindJoin        Kind = "join"
-	KindRepartition Kind = "repartition"
-	KindSave        Kind = "save"
-	KindCount       Kind = "count"
-	KindTake        Kind = "take"
-)
-
-// Shuffles reports whether records change partition in a step of this kind.
-func (k Kind) Shuffles() bool {
-	switch k {
-	case KindAggregate, KindGroup, KindSort, KindDistinct, KindJoin, KindRepartition:
-		return true
-	default:
-		return false
-	}
-}
-
 // Step is a step with its params substituted and its defaults applied.
 // Only the fields of its Kind are set.
 type Step struct {
-	Name string
-	Kind Kind
+	Name string `cbor:"Name,omitempty" fingerprint:"v1"`
+	Kind Kind   `cbor:"Kind,omitempty" fingerprint:"v1"`
 	// From, After and Broadcast index Plan.Steps.
-	From, After, Broadcast []int
+	From      []int `cbor:"From,omitempty" fingerprint:"v1"`
+	After     []int `cbor:"After,omitempty" fingerprint:"v1"`
+	Broadcast []int `cbor:"Broadcast,omitempty" fingerprint:"v1"`
 	// Pool indexes Plan.Pools. Cut replaces AnyPool.
-	Pool int
+	Pool int `cbor:"Pool,omitempty" fingerprint:"-"`
 	// Partitions is 0 when the data decides.
-	Partitions int
-	Retries    int
+	Partitions int `cbor:"Partitions,omitempty" fingerprint:"v1"`
+	Retries    int `cbor:"Retries,omitempty" fingerprint:"-"`
 	// Timeout is 0 for none.
-	Timeout time.Duration
+	Timeout time.Duration `cbor:"Timeout,omitempty" fingerprint:"-"`
 	// Speculate is nil when the stage decides.
-	Speculate  *bool
-	Checkpoint bool
+	Speculate  *bool `cbor:"Speculate,omitempty" fingerprint:"-"`
+	Checkpoint bool  `cbor:"Checkpoint,omitempty" fingerprint:"-"`
 	// Finally marks a step of spec.finally.
-	Finally bool
+	Finally bool `cbor:"Finally,omitempty" fingerprint:"-"`
 
 	// Path belongs to read, list and save.
-	Path string
+	Path string `cbor:"Path,omitempty" fingerprint:"v1"`
 	// Format belongs to read and save.
-	Format Format
-	Items  []string
+	Format Format   `cbor:"Format,omitempty" fingerprint:"v1"`
+	Items  []string `cbor:"Items,omitempty" fingerprint:"v1"`
 	// Start and End bound a range.
-	Start, End int64
-	Run        *Run
+	Start int64 `cbor:"Start,omitempty" fingerprint:"v1"`
+	End   int64 `cbor:"End,omitempty" fingerprint:"v1"`
+	Run   *Run  `cbor:"Run,omitempty" fingerprint:"v1"`
 	// Key belongs to aggregate, group, distinct and the left side of a join.
-	Key []Field
+	Key []Field `cbor:"Key,omitempty" fingerprint:"v1"`
 	// Order belongs to sort and group.
-	Order   []Order
-	Compute []Compute
-	Join    *Join
+	Order   []Order   `cbor:"Order,omitempty" fingerprint:"v1"`
+	Compute []Compute `cbor:"Compute,omitempty" fingerprint:"v1"`
+	Join    *Join     `cbor:"Join,omitempty" fingerprint:"v1"`
 	// Limit belongs to take and sort, where 0 means all.
-	Limit int64
+	Limit int64 `cbor:"Limit,omitempty" fingerprint:"v1"`
 	// Records is the size of a repartition's partitions, or 0 to spread over Partitions.
-	Records int64
+	Records int64 `cbor:"Records,omitempty" fingerprint:"v1"`
 	// PartitionBy and Overwrite belong to save.
-	PartitionBy []Field
-	Overwrite   bool
+	PartitionBy []Field `cbor:"PartitionBy,omitempty" fingerprint:"v1"`
+	Overwrite   bool    `cbor:"Overwrite,omitempty" fingerprint:"-"`
 }
 
 // AnyPool lets a built-in step stay with its neighbours.
@@ -91,14 +66,15 @@ const AnyPool = -1
 
 // Field is a tab-separated column, counted from 1, or else a dotted JSON path.
 type Field struct {
-	Column int
-	Path   string
+	Column int    `cbor:"Column,omitempty" fingerprint:"v1"`
+	Path   string `cbor:"Path,omitempty" fingerprint:"v1"`
 }
 
 // Order is one level of a sort. The zero Field means the whole record.
 type Order struct {
-	Field               Field
-	Numeric, Descending bool
+	Field      Field `cbor:"Field,omitempty" fingerprint:"v1"`
+	Numeric    bool  `cbor:"Numeric,omitempty" fingerprint:"v1"`
+	Descending bool  `cbor:"Descending,omitempty" fingerprint:"v1"`
 }
 
 // Op is an aggregate function.
@@ -115,10 +91,10 @@ const (
 
 // Compute is one output of an aggregate. A Count with the zero Field counts records.
 type Compute struct {
-	Op      Op
-	Field   Field
-	As      string
-	Numeric bool
+	Op      Op     `cbor:"Op,omitempty" fingerprint:"v1"`
+	Field   Field  `cbor:"Field,omitempty" fingerprint:"v1"`
+	As      string `cbor:"As,omitempty" fingerprint:"v1"`
+	Numeric bool   `cbor:"Numeric,omitempty" fingerprint:"v1"`
 }
 
 // JoinType says which unmatched records a join keeps.
@@ -136,20 +112,20 @@ const (
 
 // Join holds what a join has beyond Step.Key. RightKey is always set.
 type Join struct {
-	Type        JoinType
-	RightKey    []Field
-	RightPrefix string
+	Type        JoinType `cbor:"Type,omitempty" fingerprint:"v1"`
+	RightKey    []Field  `cbor:"RightKey,omitempty" fingerprint:"v1"`
+	RightPrefix string   `cbor:"RightPrefix,omitempty" fingerprint:"v1"`
 }
 
 // Run is a user's command: a Script or else a Command.
 type Run struct {
-	Script  string
-	Command []string
+	Script  string   `cbor:"Script,omitempty" fingerprint:"v1"`
+	Command []string `cbor:"Command,omitempty" fingerprint:"v1"`
 	// Env holds NAME=value pairs: the params, then the step's own. Later ones win.
-	Env        []string
-	Persistent bool
+	Env        []string `cbor:"Env,omitempty" fingerprint:"v1"`
+	Persistent bool     `cbor:"Persistent,omitempty" fingerprint:"v1"`
 	// Batch is 0 for one record a line.
-	Batch int
+	Batch int `cbor:"Batch,omitempty" fingerprint:"v1"`
 }
 
 // FileType is the encoding of the files read or saved.
@@ -188,25 +164,25 @@ const (
 
 // Column names a column to read or save. Type is set for saved Parquet only.
 type Column struct {
-	Name string
-	Type ColumnType
+	Name string     `cbor:"Name,omitempty" fingerprint:"v1"`
+	Type ColumnType `cbor:"Type,omitempty" fingerprint:"v1"`
 }
 
 // Format says how records map to files.
 type Format struct {
-	Type FileType
+	Type FileType `cbor:"Type,omitempty" fingerprint:"v1"`
 	// Delimiter is a CSV file's one character, or empty when the manifest names none.
-	Delimiter   string
-	Header      bool
-	Columns     []Column
-	Compression Compression
+	Delimiter   string      `cbor:"Delimiter,omitempty" fingerprint:"v1"`
+	Header      bool        `cbor:"Header,omitempty" fingerprint:"v1"`
+	Columns     []Column    `cbor:"Columns,omitempty" fingerprint:"v1"`
+	Compression Compression `cbor:"Compression,omitempty" fingerprint:"v1"`
 }
 
 // Pool is a kind of executor.
 type Pool struct {
-	Name string
+	Name string `cbor:"Name,omitempty"`
 	// SingleUse gives each task that runs a command a fresh executor.
-	SingleUse bool
+	SingleUse bool `cbor:"SingleUse,omitempty"`
 	// Identity stands for all of the pool that decides results: image, env and mounts.
-	Identity string
+	Identity string `cbor:"Identity,omitempty"`
 }

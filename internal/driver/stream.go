@@ -137,7 +137,7 @@ func appendUpdate(batch []scheduler.Event, id protocol.ExecutorID, u *protocol.U
 	for _, moved := range u.Moved {
 		batch = append(batch, scheduler.BlocksMoved{Executor: id, Moved: moved})
 	}
-	for _, stopped := range u.Rested {
+	for _, stopped := range u.CommandsStopped {
 		batch = append(batch, scheduler.CommandsStopped{Executor: id, Report: stopped})
 	}
 	if u.Health != nil {

@@ -190,7 +190,7 @@ func TestPersistentProcessLife(t *testing.T) {
 		t.Error("the process outlived an aborted task")
 	}
 
-	r.send(protocol.Orders{Rest: []int{0}})
+	r.send(protocol.Orders{StopCommands: []int{0}})
 	answered := receive(t, r.stopped)
 	equal(t, "error", answered.Error, "")
 	equal(t, "tasks of the killed process", fmt.Sprint(answered.Unchecked), "[1 2]")
@@ -215,7 +215,7 @@ func TestHowAPersistentProcessEndsCounts(t *testing.T) {
 			step.Timeout = c.timeout
 			r := newDriver(t, 1, pipe(items("a"), step, count())...).start()
 			succeeded(t, r.try(0, 0))
-			r.send(protocol.Orders{Rest: []int{0}})
+			r.send(protocol.Orders{StopCommands: []int{0}})
 			if answer := receive(t, r.stopped); answer.Reason != c.reason || !strings.Contains(answer.Error, c.words) {
 				t.Errorf("got %+v", answer)
 			}
@@ -230,7 +230,7 @@ func TestTheAnswersOfAProcessThatCrashesAreUnchecked(t *testing.T) {
 	equal(t, "outcome", r.try(0, 1).Outcome, protocol.Failed)
 	succeeded(t, r.try(0, 2))
 	// The second answer stands in for one that a broken stream lost.
-	r.send(protocol.Orders{Rest: []int{0, 0}})
+	r.send(protocol.Orders{StopCommands: []int{0, 0}})
 	for range 2 {
 		equal(t, "unchecked tasks", fmt.Sprint(receive(t, r.stopped).Unchecked), fmt.Sprint([]protocol.TaskID{first}))
 	}
@@ -268,7 +268,7 @@ func TestStoppingCommandsFindsASurplusLineOfAnySlot(t *testing.T) {
 			succeeded(t, receive(t, r.reports))
 			succeeded(t, receive(t, r.reports))
 			// The second order finds no process, as one that is repeated after a broken stream does.
-			r.send(protocol.Orders{Rest: []int{0, 0}})
+			r.send(protocol.Orders{StopCommands: []int{0, 0}})
 			for range 2 {
 				if answer := receive(t, r.stopped).Error; !strings.Contains(answer, `step "s1" failed`) || !strings.Contains(answer, "noisy") {
 					t.Errorf("got %q", answer)

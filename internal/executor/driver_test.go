@@ -127,7 +127,7 @@ type remote struct {
 	exited  chan error
 	reports chan protocol.Report
 	moved   chan protocol.Moved
-	stopped chan protocol.Rested
+	stopped chan protocol.CommandsStopped
 	// broken is closed when the current stream ends.
 	broken chan struct{}
 
@@ -142,7 +142,7 @@ func (d *fakeDriver) spawn(env ...string) *remote {
 	r := &remote{
 		fakeDriver: d, id: protocol.ExecutorID(len(d.executors) + 1), scratch: filepath.Join(d.t.TempDir(), "scratch"),
 		exited: make(chan error, 1), reports: make(chan protocol.Report, 1<<10), moved: make(chan protocol.Moved, 8), logs: map[protocol.TaskID][]byte{},
-		stopped: make(chan protocol.Rested, 8),
+		stopped: make(chan protocol.CommandsStopped, 8),
 	}
 	r.process = exec.Command(os.Args[0], "--local")
 	r.process.Env = append([]string{
@@ -217,7 +217,7 @@ func (r *remote) listen(conn *protocol.Conn, broken chan struct{}) {
 		for _, moved := range update.Moved {
 			r.moved <- moved
 		}
-		for _, stopped := range update.Rested {
+		for _, stopped := range update.CommandsStopped {
 			r.stopped <- stopped
 		}
 	}

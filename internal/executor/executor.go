@@ -143,7 +143,7 @@ func (e *executor) inventory() *protocol.Inventory {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.connected = true
-	e.outbox.Reports, e.outbox.Moved, e.outbox.Rested, e.outbox.Leaving = nil, nil, nil, false
+	e.outbox.Reports, e.outbox.Moved, e.outbox.CommandsStopped, e.outbox.Leaving = nil, nil, nil, false
 	inventory := &protocol.Inventory{Address: e.listener.Addr().String(), Node: e.node, Memory: e.memory, Used: e.used, Leaving: e.leaving}
 	if e.job != nil {
 		inventory.Epoch = e.job.Epoch
@@ -213,7 +213,7 @@ func (e *executor) applyOrders(stream context.Context, orders *protocol.Orders) 
 		e.forgetLocked(task)
 	}
 	e.releaseLocked(orders.Release)
-	for _, stage := range orders.Rest {
+	for _, stage := range orders.StopCommands {
 		e.stopCommandsLocked(stream, stage)
 	}
 	for _, move := range orders.Moves {

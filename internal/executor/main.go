@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"dagjob.dev/dagjob/internal/dataset"
+	"dagjob.dev/dagjob/internal/dataset/commit"
 	"dagjob.dev/dagjob/internal/executor/pipeline"
 	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/shuffle"
@@ -175,7 +175,7 @@ func Sweep(ctx context.Context, uid, store string, saves []string) error {
 		errs = append(errs, shuffle.SweepStore(ctx, store, uid))
 	}
 	for _, path := range saves {
-		errs = append(errs, dataset.Sweep(ctx, path, uid))
+		errs = append(errs, commit.Sweep(ctx, path, uid))
 	}
 	return errors.Join(errs...)
 }

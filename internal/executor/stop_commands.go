@@ -41,7 +41,7 @@ func (e *executor) stopCommandsLocked(stream context.Context, stage int) {
 		if e.ctx.Err() != nil {
 			return
 		}
-		answer := protocol.Rested{Stage: stage, Unchecked: stopped.Unchecked}
+		answer := protocol.CommandsStopped{Stage: stage, Unchecked: stopped.Unchecked}
 		if failed, ok := errors.AsType[*process.Error](stopped.Err); ok {
 			answer.Error = e.secrets.maskPieces(fmt.Sprintf("step %q failed: %v", failed.Step, failed))
 		}
@@ -51,7 +51,7 @@ func (e *executor) stopCommandsLocked(stream context.Context, stage int) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if stream.Err() == nil {
-			e.outbox.Rested = append(e.outbox.Rested, answer)
+			e.outbox.CommandsStopped = append(e.outbox.CommandsStopped, answer)
 			e.outbox.signal()
 		}
 	})

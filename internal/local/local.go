@@ -162,7 +162,7 @@ func (h *Host) follow(ctx context.Context, wake <-chan struct{}, executors *flee
 			h.Send(scheduler.Stopped{Reason: fault.DeadlineExceeded, Message: fmt.Sprintf("ran longer than activeDeadlineSeconds (%d)", *seconds)})
 		}).Stop()
 	}
-	progress.Settle(&h.job.Status, h.job.Generation, time.Now())
+	progress.SyncConditions(&h.job.Status, h.job.Generation, time.Now())
 	for stored := int64(-1); ; {
 		snapshot := h.driver.Snapshot()
 		if ctx.Err() != nil && !snapshot.Phase.Terminal() {

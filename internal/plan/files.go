@@ -18,6 +18,20 @@ const (
 
 var urlScheme = regexp.MustCompile(`^[a-zA-Z][-+.a-zA-Z0-9]*://`)
 
+func (b *builder) read(at place, s *v1alpha1.Step, step *dag.Step) {
+	step.Path, step.Format = b.path(at.field("path"), s.Read.Path), readFormat(at, s.Read)
+}
+
+func (b *builder) list(at place, s *v1alpha1.Step, step *dag.Step) {
+	step.Path = b.path(at.field("path"), s.List.Path)
+}
+
+func (b *builder) save(at place, s *v1alpha1.Step, step *dag.Step) {
+	f := &fields{at: at}
+	step.Path, step.Format = b.folder(at.field("path"), s.Save.Path), saveFormat(at, s.Save)
+	step.PartitionBy, step.Overwrite = f.partitionBy(s.Save), s.Save.Overwrite
+}
+
 func (b *builder) path(at place, text string) string {
 	path, ok := b.params.expand(at, text)
 	if !ok {

@@ -130,11 +130,10 @@ func describeCycle(cycle graph) string {
 func (g graph) checkReaders() {
 	for _, n := range g {
 		kind, read := n.step.Kind, len(n.readers) > 0
-		sink := kind == dag.KindSave || kind == dag.KindCount || kind == dag.KindTake
-		switch {
-		case sink && read:
+		switch traits := kind.Traits(); {
+		case traits.Class == dag.Sink && read:
 			n.readers[0].at.refuse("reads %q, but a %s gives no records; use after to wait for it", n.step.Name, kind)
-		case !read && !sink && kind != dag.KindRun:
+		case !read && traits.Action == "":
 			n.at.refuse("nothing reads this %s step, and only run, save, count and take can be actions", kind)
 		case !read && n.step.Checkpoint:
 			n.at.field("checkpoint").refuse("is not for actions: nothing reads this step")

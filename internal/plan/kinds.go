@@ -1,57 +1,65 @@
 package plan
 
 import (
-	"math"
-	"slices"
+	"reflect"
 	"strings"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
 )
 
-func (b *builder) items(at place, items []string) []string {
-	at.atMost(len(items), dag.MaxPartitions, "items")
-	records := make([]string, len(items))
-	for i, item := range items {
-		records[i], _ = b.params.expand(at.index(i), item)
-		if strings.Contains(records[i], "\n") {
-			at.index(i).refuse("holds a line break, but an item is one record and a record is one line")
-		}
-	}
-	return records
+// kind says how one kind of step goes from the manifest into the plan.
+type kind struct {
+	// name is also the JSON key of the kind's field in v1alpha1.Step.
+	name dag.Kind
+	// build checks the kind's own settings, and copies them into the step.
+	build func(b *builder, at place, s *v1alpha1.Step, step *dag.Step)
 }
 
-func (b *builder) bounds(at place, r *v1alpha1.Range) (start, end int64) {
-	if r.End == nil {
-		at.field("end").refuse("is required")
-	}
-	return b.params.integer(at.field("start"), r.Start, math.MinInt64, math.MaxInt64),
-		b.params.integer(at.field("end"), r.End, math.MinInt64, math.MaxInt64)
+// kinds is in the order that messages list them.
+var kinds = []kind{
+	{dag.KindRead, (*builder).read},
+	{dag.KindList, (*builder).list},
+	{dag.KindItems, (*builder).items},
+	{dag.KindRange, (*builder).bounds},
+	{dag.KindRun, (*builder).run},
+	{dag.KindAggregate, (*builder).aggregate},
+	{dag.KindGroup, (*builder).group},
+	{dag.KindSort, (*builder).sort},
+	{dag.KindDistinct, (*builder).distinct},
+	{dag.KindJoin, (*builder).join},
+	{dag.KindRepartition, (*builder).repartition},
+	{dag.KindSave, (*builder).save},
+	{dag.KindCount, func(*builder, place, *v1alpha1.Step, *dag.Step) {}},
+	{dag.KindTake, (*builder).take},
 }
 
-func (b *builder) run(at place, r *v1alpha1.Run) *dag.Run {
-	run := &dag.Run{
-		Script:     r.Script,
-		Command:    slices.Clone(r.Command),
-		Env:        slices.Clip(b.variables),
-		Persistent: r.Persistent,
-		Batch:      int(optional(at.field("batch"), r.Batch, 0, 1, math.MaxInt32)),
+// stepFields gives the index of each field of v1alpha1.Step by its JSON key.
+var stepFields = func() map[dag.Kind]int {
+	indexes, step := map[dag.Kind]int{}, reflect.TypeFor[v1alpha1.Step]()
+	for i := range step.NumField() {
+		key, _, _ := strings.Cut(step.Field(i).Tag.Get("json"), ",")
+		indexes[dag.Kind(key)] = i
 	}
-	if (r.Script != "") == (len(r.Command) > 0) {
-		at.refuse("needs exactly one of script and command")
-	}
-	at.field("script").noNUL(r.Script)
-	for i, argument := range r.Command {
-		if i == 0 || argument != "" {
-			at.field("command").index(i).text(argument, maxVariableBytes)
+	return indexes
+}()
+
+// kindOf gives the one kind that a step sets, or nil.
+func kindOf(at place, s *v1alpha1.Step) (found *kind) {
+	var all, given []dag.Kind
+	for i, k := range kinds {
+		all = append(all, k.name)
+		if !reflect.ValueOf(s).Elem().Field(stepFields[k.name]).IsNil() {
+			given, found = append(given, k.name), &kinds[i]
 		}
 	}
-	if r.Batch != nil && !r.Persistent {
-		at.field("batch").refuse("needs persistent: true")
+	switch len(given) {
+	case 1:
+		return found
+	case 0:
+		at.refuse("needs exactly one of %s; write one that has no fields as in `count: {}`", list(all))
+	default:
+		at.refuse("has several kinds (%s); a step needs exactly one, so give each its own step", list(given))
 	}
-	at.field("env").atMost(len(r.Env), maxVariables, "variables")
-	for i, v := range r.Env {
-		run.Env = append(run.Env, variable(at.field("env").index(i), v.Name, v.Value))
-	}
-	return run
+	return nil
 }

@@ -4,15 +4,11 @@ package plan
 
 import (
 	"math"
-	"regexp"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
-)
-
-var (
-	dnsLabel   = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
-	dagJobName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
 )
 
 // Build plans a spec. Its error is a Problems.
@@ -67,16 +63,16 @@ func CheckName(path, name string) Problems {
 }
 
 func checkDAGJobName(at place, name string) {
-	checkName(at, name, dagJobName, "lower-case letters, digits, - and .")
+	checkName(at, name, validation.IsDNS1123Subdomain, "lower-case letters, digits, - and .")
 }
 
 func checkLabel(at place, name string) {
-	checkName(at, name, dnsLabel, "lower-case letters, digits and -")
+	checkName(at, name, validation.IsDNS1123Label, "lower-case letters, digits and -")
 }
 
-func checkName(at place, name string, pattern *regexp.Regexp, alphabet string) {
+func checkName(at place, name string, faults func(string) []string, alphabet string) {
 	at.text(name, v1alpha1.MaxNameLength)
-	if name != "" && !pattern.MatchString(name) {
+	if name != "" && len(name) <= v1alpha1.MaxNameLength && len(faults(name)) > 0 {
 		at.refuse("%.63q is not a valid name: use %s, with a letter or digit at each end", name, alphabet)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/scheduler"
+	"dagjob.dev/dagjob/internal/truncate"
 )
 
 // MaxMessageBytes limits status.message. Conditions repeat the message, so a longer one could make the
@@ -31,12 +32,12 @@ func Apply(status *v1alpha1.DAGJobStatus, s scheduler.Snapshot, generation int64
 		}
 		status.Results = append(status.Results, stored)
 	}
-	Settle(status, generation, now)
+	SyncConditions(status, generation, now)
 }
 
-// Settle sets the start and completion times, the conditions and observedGeneration to match the status's
+// SyncConditions sets the start and completion times, the conditions and observedGeneration to match the status's
 // phase, reason and message.
-func Settle(status *v1alpha1.DAGJobStatus, generation int64, now time.Time) {
+func SyncConditions(status *v1alpha1.DAGJobStatus, generation int64, now time.Time) {
 	// The API server keeps whole seconds.
 	stamp := metav1.NewTime(now.Truncate(time.Second))
 	status.ObservedGeneration = generation
@@ -101,13 +102,7 @@ func applyStages(status *v1alpha1.DAGJobStatus, s scheduler.Snapshot) {
 // Shorten returns the message as valid UTF-8 of at most limit bytes. It cuts out the middle, because the
 // start of a failure names the step and the end holds the last lines of stderr.
 func Shorten(message string, limit int) string {
-	const gap = " ... "
-	message = validText(message)
-	if len(message) <= limit {
-		return message
-	}
-	half := (limit - len(gap)) / 2
-	return strings.ToValidUTF8(message[:half], "") + gap + strings.ToValidUTF8(message[len(message)-half:], "")
+	return truncate.Middle(validText(message), limit, " ... ")
 }
 
 // validText replaces invalid UTF-8 before JSON encoding would, so that a status in memory equals the stored

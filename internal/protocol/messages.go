@@ -62,51 +62,52 @@ func FirstTaskID(epoch int64) TaskID { return TaskID(epoch) << 32 }
 
 // Greeting says who is dialling.
 type Greeting struct {
-	Version  int
-	UID      string
-	Executor ExecutorID
-	Token    string
+	Version  int        `cbor:"Version,omitempty"`
+	UID      string     `cbor:"UID,omitempty"`
+	Executor ExecutorID `cbor:"Executor,omitempty"`
+	Token    string     `cbor:"Token,omitempty"`
 }
 
 // Admission answers a Greeting.
 type Admission struct {
 	// Refusal is empty when the executor may go on.
-	Refusal string
+	Refusal string `cbor:"Refusal,omitempty"`
 	// Final tells a refused executor to exit instead of dialling again.
-	Final bool
+	Final bool `cbor:"Final,omitempty"`
 }
 
 // Inventory is an executor's whole state. It replaces any Update that a broken stream swallowed.
 type Inventory struct {
 	// Epoch is the highest that the executor has obeyed. It hangs up on a lower one.
-	Epoch int64
+	Epoch int64 `cbor:"Epoch,omitempty"`
 	// Address is the host:port of its block server.
-	Address string
-	Node    string
+	Address string `cbor:"Address,omitempty"`
+	Node    string `cbor:"Node,omitempty"`
 	// Memory is its limit in bytes, or 0.
-	Memory int64
+	Memory int64 `cbor:"Memory,omitempty"`
 	// Tasks are those running or queued, in the order received.
-	Tasks []Task
+	Tasks []Task `cbor:"Tasks,omitempty"`
 	// Held is every block on the executor, and every success without a block that has not been
 	// named in Orders.Forget.
-	Held []Output
+	Held []Output `cbor:"Held,omitempty"`
 	// Used is true once it has been given a task with a command.
-	Used bool
+	Used bool `cbor:"Used,omitempty"`
 	// Leaving is true once it has been told to terminate.
-	Leaving bool
+	Leaving bool `cbor:"Leaving,omitempty"`
 }
 
 // Welcome tells an executor about its DAGJob.
 type Welcome struct {
-	Epoch     int64
-	Name, UID string
+	Epoch int64  `cbor:"Epoch,omitempty"`
+	Name  string `cbor:"Name,omitempty"`
+	UID   string `cbor:"UID,omitempty"`
 	// Ancestors holds the UIDs along spec.resumeFrom, whose stored blocks and staged files may be read.
-	Ancestors []string
-	Plan      *dag.Plan
+	Ancestors []string  `cbor:"Ancestors,omitempty"`
+	Plan      *dag.Plan `cbor:"Plan,omitempty"`
 	// Slots is 0 for an executor that only keeps blocks.
-	Slots int
+	Slots int `cbor:"Slots,omitempty"`
 	// BlockSecret is the same for all of the DAGJob's executors, in every epoch, and known to no others.
-	BlockSecret []byte
+	BlockSecret []byte `cbor:"BlockSecret,omitempty"`
 }
 
 // Orders is a batch from the driver, applied in the order of its fields. An empty one is a heartbeat.
@@ -131,35 +132,35 @@ type Orders struct {
 	Moves   []Move `cbor:"9,keyasint,omitempty"`
 	// Exit ends the executor, with its tasks and scratch files.
 	Exit bool `cbor:"10,keyasint,omitempty"`
-	// Rest names stages with no more tasks for now, whose idle persistent commands should stop.
-	// Each is answered with a Rested.
-	Rest []int `cbor:"11,keyasint,omitempty"`
+	// StopCommands names stages with no more tasks for now, whose idle persistent commands should stop.
+	// Each is answered with a CommandsStopped.
+	StopCommands []int `cbor:"11,keyasint,omitempty"`
 }
 
 // Peer is another executor's block server.
 type Peer struct {
-	ID      ExecutorID
-	Address string
+	ID      ExecutorID `cbor:"ID,omitempty"`
+	Address string     `cbor:"Address,omitempty"`
 }
 
 // StageInputs is what all of a stage's tasks need to know. It is never changed once sent.
 type StageInputs struct {
-	Stage  int
-	Layout dag.Layout
+	Stage  int        `cbor:"Stage,omitempty"`
+	Layout dag.Layout `cbor:"Layout,omitempty"`
 	// Parents describes every parent but those that are only read one to one.
-	Parents []Parent
+	Parents []Parent `cbor:"Parents,omitempty"`
 	// Env holds NAME=value pairs for the stage's commands: how the DAGJob ended, for a finally step.
-	Env []string
+	Env []string `cbor:"Env,omitempty"`
 }
 
 // Parent is a finished stage.
 type Parent struct {
-	Stage   int
-	Summary dag.Summary
+	Stage   int         `cbor:"Stage,omitempty"`
+	Summary dag.Summary `cbor:"Summary,omitempty"`
 	// Digest stands for the content of all its blocks.
-	Digest uint64
+	Digest uint64 `cbor:"Digest,omitempty"`
 	// Blocks is indexed by partition. It is empty for a RoleSave stage.
-	Blocks []Block
+	Blocks []Block `cbor:"Blocks,omitempty"`
 }
 
 // Block says where an output lies. With its stage and partition, it names the block.
@@ -182,10 +183,10 @@ const (
 
 // Move asks for blocks to be handed over. The receiver answers with a Moved.
 type Move struct {
-	ID int64
+	ID int64 `cbor:"ID,omitempty"`
 	// From is the executor to copy them from. When that is the receiver, they go to the store.
-	From    ExecutorID
-	Outputs []Output
+	From    ExecutorID `cbor:"From,omitempty"`
+	Outputs []Output   `cbor:"Outputs,omitempty"`
 }
 
 // Update is a batch from an executor. An empty one is a heartbeat.
@@ -197,39 +198,40 @@ type Update struct {
 	// Health comes about once per HeartbeatInterval.
 	Health *Health `cbor:"4,keyasint,omitempty"`
 	// Leaving says that the executor got SIGTERM. It works on until Orders.Exit, or until it is killed.
-	Leaving bool     `cbor:"5,keyasint,omitempty"`
-	Rested  []Rested `cbor:"6,keyasint,omitempty"`
+	Leaving         bool              `cbor:"5,keyasint,omitempty"`
+	CommandsStopped []CommandsStopped `cbor:"6,keyasint,omitempty"`
 }
 
-// Rested says that a stage's persistent commands have exited. Error is empty unless one
+// CommandsStopped says that a stage's persistent commands have exited. Error is empty unless one
 // wrote a surplus line, failed or did not exit in time.
-type Rested struct {
-	Stage int
-	Error string
+type CommandsStopped struct {
+	Stage int    `cbor:"Stage,omitempty"`
+	Error string `cbor:"Error,omitempty"`
 	// Reason goes with Error. An executor of 0.1.0 leaves it empty, which means ProtocolViolation.
-	Reason fault.Reason `cbor:",omitempty"`
+	Reason fault.Reason `cbor:"Reason,omitempty"`
 	// Unchecked lists the tasks that succeeded with answers from a process that was then killed or
 	// failed. A surplus line may have shifted those answers, so the tasks must run again.
-	Unchecked []TaskID `cbor:",omitempty"`
+	Unchecked []TaskID `cbor:"Unchecked,omitempty"`
 }
 
 // Log is the next piece of a task's log.
 type Log struct {
-	Task TaskID
-	Data []byte
+	Task TaskID `cbor:"Task,omitempty"`
+	Data []byte `cbor:"Data,omitempty"`
 }
 
 // Moved ends a Move. Error is empty when every block was copied.
 type Moved struct {
-	ID    int64
-	Error string
+	ID    int64  `cbor:"ID,omitempty"`
+	Error string `cbor:"Error,omitempty"`
 }
 
 // Health is an executor's state of the moment.
 type Health struct {
-	MemoryBytes, DiskBytes int64
+	MemoryBytes int64 `cbor:"MemoryBytes,omitempty"`
+	DiskBytes   int64 `cbor:"DiskBytes,omitempty"`
 	// Stall describes a command that has kept its DAGJob waiting for long, or is empty.
-	Stall string
+	Stall string `cbor:"Stall,omitempty"`
 	// StallReason goes with Stall. An executor of 0.1.0 leaves it empty, which means CommandStalled.
-	StallReason fault.Reason `cbor:",omitempty"`
+	StallReason fault.Reason `cbor:"StallReason,omitempty"`
 }

@@ -65,16 +65,16 @@ type Report struct {
 
 // Failure explains a Failed or FetchFailed outcome.
 type Failure struct {
-	Reason fault.Reason
+	Reason fault.Reason `cbor:"Reason,omitempty"`
 	// Step names the step at fault, when one is.
-	Step string
+	Step string `cbor:"Step,omitempty"`
 	// Message says what happened, with the exit code or signal and the end of stderr.
 	// It names neither step nor partition, and stays within MaxFailureBytes.
-	Message string
+	Message string `cbor:"Message,omitempty"`
 	// Final means that a retry cannot mend it.
-	Final bool
+	Final bool `cbor:"Final,omitempty"`
 	// Missing is set for FetchFailed.
-	Missing *Missing
+	Missing *Missing `cbor:"Missing,omitempty"`
 }
 
 // MaxFailureBytes bounds a Failure's message, which ends up in the status.
@@ -83,6 +83,7 @@ const MaxFailureBytes = 2048
 // Missing names an input that could not be read. A commit that misses staged files names its
 // RoleSave stage, and no block.
 type Missing struct {
-	Stage, Partition int
-	Block            Block
+	Stage     int   `cbor:"Stage,omitempty"`
+	Partition int   `cbor:"Partition,omitempty"`
+	Block     Block `cbor:"Block,omitempty"`
 }

@@ -51,7 +51,7 @@ func (s *Scheduler) decommission(e *executor, reason string) {
 	if e.leaving != "" {
 		return
 	}
-	if !e.Keeper {
+	if !e.BlockHolder {
 		s.pools[e.Pool].demand.Executors--
 	}
 	e.leaving, s.reallocate = reason, true
@@ -197,25 +197,25 @@ func (s *Scheduler) chooseReceiver(from *executor) *executor {
 		if e.node == from.node {
 			rank += len(s.executors) // The whole node may be about to be drained.
 		}
-		if len(e.tasks) == 0 && !e.Keeper {
+		if len(e.tasks) == 0 && !e.BlockHolder {
 			rank++ // An idle executor may be the next to be removed.
 		}
 		return rank
 	}
 	for _, e := range s.executors {
 		switch {
-		case e.leaving != "" || !e.Keeper && s.pools[e.Pool].SingleUse:
+		case e.leaving != "" || !e.BlockHolder && s.pools[e.Pool].SingleUse:
 		case e.connected && (best == nil || rank(e) < rank(best)):
 			best = e
-		case !e.connected && (e.Keeper || starting == nil && !e.stuck()):
+		case !e.connected && (e.BlockHolder || starting == nil && !e.stuck()):
 			starting = e
 		}
 	}
 	switch {
 	case best != nil:
 	case starting == nil:
-		s.addExecutor(Executor{ID: s.nextExecutor, Pool: from.Pool, Keeper: true})
-	case (starting.blocked.Hopeless || starting.blocked.Reason == fault.QuotaExceeded) && !from.evicted &&
+		s.addExecutor(Executor{ID: s.nextExecutor, Pool: from.Pool, BlockHolder: true})
+	case (starting.blocked.NeedsUser || starting.blocked.Reason == fault.QuotaExceeded) && !from.evicted &&
 		s.now.Sub(starting.blocked.since) >= BlockedGrace && s.stop == nil && s.anyPoolBlocked():
 		s.abort(failure(fault.StoreNeeded, "executor %d of pool %q must make way, but no pod can start to keep its data (%s); "+
 			"set spec.store, or raise the quota", from.ID, s.pools[from.Pool].Name, starting.blocked.Message))

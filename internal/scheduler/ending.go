@@ -45,7 +45,7 @@ func (s *Scheduler) advanceEnding() {
 	// A retry can use unchecked output only if its commands are seen to exit. A stopped DAGJob does not wait for that.
 	if slices.ContainsFunc(s.executors, s.holdsNeeded) || s.stop == nil && slices.ContainsFunc(s.executors, s.hasUnchecked) {
 		if s.ending.copyDeadline.IsZero() {
-			s.ending.copyDeadline, s.resubmit = s.now.Add(StowTimeout), true
+			s.ending.copyDeadline, s.resubmit = s.now.Add(CopyToStoreTimeout), true
 		}
 		if s.now.Before(s.ending.copyDeadline) {
 			return

@@ -52,9 +52,9 @@ type ExecutorBlocked struct {
 	Executor protocol.ExecutorID
 	Reason   fault.Reason
 	Message  string
-	// Hopeless means that the executor cannot start until a person fixes something. If its pool has no other
+	// NeedsUser means that the executor cannot start until a person fixes something. If its pool has no other
 	// executor, the pool's jobs fail after BlockedGrace.
-	Hopeless bool
+	NeedsUser bool
 }
 
 // ExecutorLeaving says that an executor's pod is being evicted or deleted.
@@ -90,7 +90,7 @@ type BlocksMoved struct {
 // CommandsStopped says that a stage's persistent commands have exited on an executor.
 type CommandsStopped struct {
 	Executor protocol.ExecutorID
-	Report   protocol.Rested
+	Report   protocol.CommandsStopped
 }
 
 // HealthReported carries an executor's current use of memory and disk, and any stalled command.

@@ -65,6 +65,6 @@ func (s *Scheduler) replaceExecutor(e *executor, reason string, blameNode bool) 
 func (s *Scheduler) avoidedNodes() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.replacedOnNode)), func(node string) bool {
 		recent := slices.DeleteFunc(slices.Clone(s.replacedOnNode[node]), func(at time.Time) bool { return s.now.Sub(at) >= NodeAvoidance })
-		return len(recent) < MaxRetiredPerNode
+		return len(recent) < MaxReplacedPerNode
 	})
 }

@@ -57,7 +57,7 @@ type blockage struct {
 }
 
 // usable reports whether the executor takes tasks.
-func (e *executor) usable() bool { return e.connected && !e.Keeper && e.leaving == "" }
+func (e *executor) usable() bool { return e.connected && !e.BlockHolder && e.leaving == "" }
 
 // orders returns the batch of orders that is being filled for an executor, and starts one if there is none.
 func (s *Scheduler) orders(e *executor) *protocol.Orders {
@@ -78,7 +78,7 @@ func (s *Scheduler) forget(e *executor, id protocol.TaskID) {
 
 func (s *Scheduler) addExecutor(spec Executor) *executor {
 	e := &executor{Executor: spec, requested: s.now, blocked: blockage{since: s.now}, inputs: map[int]*inputs{}}
-	if !spec.Keeper {
+	if !spec.BlockHolder {
 		e.slots = s.slots(s.pools[spec.Pool])
 	}
 	s.executors, s.byID[e.ID] = append(s.executors, e), e
@@ -119,7 +119,7 @@ func (ev ExecutorAdded) apply(s *Scheduler) {
 	}
 	if inventory.Leaving {
 		ExecutorLeaving{Executor: e.ID}.apply(s)
-	} else if inventory.Used && !e.Keeper && s.pools[e.Pool].SingleUse {
+	} else if inventory.Used && !e.BlockHolder && s.pools[e.Pool].SingleUse {
 		s.decommission(e, singleUseDone)
 	}
 	// allocate visits every executor, so running it for each new connection would take quadratic time. If
@@ -201,7 +201,7 @@ func (ev ExecutorBlocked) apply(s *Scheduler) {
 	if e == nil || e.added || e.blocked.ExecutorBlocked == ev {
 		return
 	}
-	if e.blocked.Reason != ev.Reason || e.blocked.Hopeless != ev.Hopeless {
+	if e.blocked.Reason != ev.Reason || e.blocked.NeedsUser != ev.NeedsUser {
 		e.blocked.since = s.now
 	}
 	e.blocked.ExecutorBlocked = ev

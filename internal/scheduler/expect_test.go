@@ -35,7 +35,7 @@ func (sc *scenario) describe(subject string) string {
 		}
 	case "executors":
 		for _, e := range snapshot.Executors {
-			add("%d%s", e.ID, map[bool]string{true: "(block-holder)"}[e.Keeper])
+			add("%d%s", e.ID, map[bool]string{true: "(block-holder)"}[e.BlockHolder])
 		}
 	case "results":
 		for _, result := range snapshot.Results {

@@ -30,17 +30,17 @@ const (
 	// finishedIdleTimeout replaces IdleTimeout when the pool has no work left. It is not zero, because the
 	// DAGJob may be about to end and remove the executor anyway.
 	finishedIdleTimeout = 2 * time.Second
-	// StowTimeout bounds how long a failed DAGJob copies blocks to the store for a retry.
-	StowTimeout = 5 * time.Minute
+	// CopyToStoreTimeout bounds how long a failed DAGJob copies blocks to the store for a retry.
+	CopyToStoreTimeout = 5 * time.Minute
 	// maxMoveFailures is how often copying an executor's blocks may fail before they are recomputed instead.
 	maxMoveFailures = 3
 
 	// MaxStrikes is how many strikes get an executor replaced. It applies to tasks in a row that failed on
 	// the executor and then succeeded elsewhere, and separately to failed fetches of its blocks.
 	MaxStrikes = 3
-	// MaxRetiredPerNode is how many executors must be replaced on one node, within NodeAvoidance, before new
+	// MaxReplacedPerNode is how many executors must be replaced on one node, within NodeAvoidance, before new
 	// executors avoid that node.
-	MaxRetiredPerNode = 2
+	MaxReplacedPerNode = 2
 	// NodeAvoidance is how long a replaced executor counts against its node.
 	NodeAvoidance = time.Hour
 	// RetryPatience is how long a retry waits for another executor before it runs on one where it has

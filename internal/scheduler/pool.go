@@ -71,7 +71,7 @@ func (s *Scheduler) measure(p *pool) {
 	var longest time.Duration
 	for _, e := range s.executors {
 		switch {
-		case e.Pool != p.index || e.Keeper || e.evicted:
+		case e.Pool != p.index || e.BlockHolder || e.evicted:
 			continue
 		case e.leaving != "":
 			d.Max--
@@ -130,7 +130,7 @@ func (s *Scheduler) failIfBlocked(p *pool) {
 	}
 	var grace time.Duration
 	switch {
-	case p.stuck.blocked.Hopeless && s.now.Sub(p.stuck.blocked.since) >= BlockedGrace:
+	case p.stuck.blocked.NeedsUser && s.now.Sub(p.stuck.blocked.since) >= BlockedGrace:
 		grace = BlockedGrace
 	case s.stop != nil && s.now.Sub(p.servedAt) >= StartTimeout:
 		// The DAGJob has been stopped already, so no deadline or cancellation is left to end the wait of its
@@ -154,7 +154,7 @@ func (s *Scheduler) reasonToRemove(e *executor, needRoom, closing bool) string {
 		return ""
 	case closing:
 		return "the DAGJob is suspended or ending"
-	case e.Keeper:
+	case e.BlockHolder:
 		if s.holdsNeeded(e) || slices.ContainsFunc(s.executors, s.needsReceiver) || e.added && s.now.Sub(e.idleSince) < IdleTimeout {
 			return ""
 		}

@@ -219,7 +219,7 @@ func (sc *scenario) actOnPod(verb string, p *pod, l line) {
 		p.hangUp()
 		sc.handle(ExecutorDisconnected{Executor: p.ID, Silent: l.has("silent")})
 	case "block":
-		sc.handle(ExecutorBlocked{Executor: p.ID, Reason: fault.Reason(l.words[1]), Message: "blocked", Hopeless: l.has("hopeless")})
+		sc.handle(ExecutorBlocked{Executor: p.ID, Reason: fault.Reason(l.words[1]), Message: "blocked", NeedsUser: l.has("hopeless")})
 	case "stopped":
 		if len(p.commandStops) == 0 {
 			sc.fatalf("pod %d was not told to stop its commands", p.ID)

@@ -161,7 +161,7 @@ func (c *computation) checkTurn(stage *dag.Stage) {
 		if stage.Legs[l].Cached == dag.NoStage {
 			steps = append(steps, stage.Legs[l].Step)
 		}
-		for _, run := range stage.Legs[l].Runs {
+		for _, run := range stage.Legs[l].Ops {
 			steps = append(steps, run.Step)
 		}
 	}
@@ -225,7 +225,7 @@ func (c *computation) runLeg(stage *dag.Stage) {
 			}
 		}
 	}
-	for _, run := range leg.Runs {
+	for _, run := range leg.Ops {
 		for _, id := range run.Broadcast {
 			c.fetchAll(id)
 		}

@@ -70,9 +70,9 @@ type Executor struct {
 	ID protocol.ExecutorID
 	// Pool indexes the plan's pools.
 	Pool int
-	// Keeper marks a block holder: an executor without slots that only holds the blocks of removed
+	// BlockHolder marks a block holder: an executor without slots that only holds the blocks of removed
 	// executors. It needs few resources and none of the pool's mounts.
-	Keeper bool
+	BlockHolder bool
 }
 
 // Settings holds what may change during a run.

@@ -39,7 +39,7 @@ func (s *Scheduler) stopCommands(st *stage, e *executor) {
 		st.liveCommands[e.ID] = commandsStopping
 		st.unansweredStops[e.ID]++
 		orders := s.orders(e)
-		orders.Rest = append(orders.Rest, st.ID)
+		orders.StopCommands = append(orders.StopCommands, st.ID)
 	}
 }
 

@@ -316,9 +316,10 @@ func (s *Scheduler) failedStep(t *task, why *protocol.Failure) int {
 	if i := slices.IndexFunc(st.Steps, func(id int) bool { return s.plan.Steps[id].Name == why.Step }); i >= 0 {
 		return st.Steps[i]
 	}
-	if leg, _ := st.layout.Locate(t.Partition); !st.Role.Chore() && len(st.Legs[leg].Runs) > 0 {
-		runs := st.Legs[leg].Runs
-		return runs[len(runs)-1].Step
+	if leg, _ := st.layout.Locate(t.Partition); !st.Role.Chore() {
+		if commands := s.plan.Commands(&st.Legs[leg]); len(commands) > 0 {
+			return commands[len(commands)-1].Step
+		}
 	}
 	return st.Step
 }

@@ -189,7 +189,7 @@ func (w *world) hear(p *pod) {
 		delete(p.inputs, stage)
 	}
 	p.moves = append(p.moves, orders.Moves...)
-	p.commandStops = append(p.commandStops, orders.Rest...)
+	p.commandStops = append(p.commandStops, orders.StopCommands...)
 	p.exited = p.exited || orders.Exit
 }
 
@@ -204,7 +204,7 @@ func (w *world) stopCommands(p *pod, surplus string) {
 		w.checked[id] = true
 	}
 	delete(p.answered, stage)
-	p.send(CommandsStopped{Executor: p.ID, Report: protocol.Rested{Stage: stage, Error: surplus, Unchecked: slices.Clone(p.unchecked[stage])}})
+	p.send(CommandsStopped{Executor: p.ID, Report: protocol.CommandsStopped{Stage: stage, Error: surplus, Unchecked: slices.Clone(p.unchecked[stage])}})
 }
 
 // report ends a task.

@@ -24,18 +24,18 @@ const (
 
 // broadcastInputs gives a run's $DAGJOB_INPUTS. Each broadcast is fetched once per executor, and
 // linked into the folder of every step that names it.
-func (t *task) broadcastInputs(run dag.LegRun) (string, error) {
+func (t *task) broadcastInputs(run dag.LegOp) (string, error) {
 	key := fmt.Sprintf("step %d of stage %d", run.Step, t.Stage)
 	for _, stage := range run.Broadcast {
 		key += " " + t.broadcastKey(stage)
 	}
-	shelf := &t.runner.broadcasts
-	return shelf.get(t.ctx, key, append([]int{t.Stage}, run.Broadcast...), func(inputs string) error {
+	folders := &t.runner.broadcasts
+	return folders.get(t.ctx, key, append([]int{t.Stage}, run.Broadcast...), func(inputs string) error {
 		for i, stage := range run.Broadcast {
 			if slices.Index(run.Broadcast, stage) < i {
 				continue
 			}
-			fetched, err := shelf.get(t.ctx, t.broadcastKey(stage), []int{stage}, func(dir string) error { return t.fetchBroadcast(stage, dir) })
+			fetched, err := folders.get(t.ctx, t.broadcastKey(stage), []int{stage}, func(dir string) error { return t.fetchBroadcast(stage, dir) })
 			if err != nil {
 				return err
 			}
@@ -87,14 +87,14 @@ func linkTree(from, to string) error {
 	})
 }
 
-// shelf holds folders that are filled once and then shared by tasks.
-type shelf struct {
+// sharedFolders holds folders that are filled once and then shared by tasks.
+type sharedFolders struct {
 	dir   string
 	mu    sync.Mutex
-	items map[string]*shelfItem
+	items map[string]*sharedFolder
 }
 
-type shelfItem struct {
+type sharedFolder struct {
 	// stages are those whose release drops the item.
 	stages []int
 	// turn is held by the one task that looks at or fills the folder.
@@ -103,11 +103,11 @@ type shelfItem struct {
 }
 
 // get lets the next task try when fill fails, as it does when its own task is killed.
-func (s *shelf) get(ctx context.Context, key string, stages []int, fill func(folder string) error) (string, error) {
+func (s *sharedFolders) get(ctx context.Context, key string, stages []int, fill func(folder string) error) (string, error) {
 	s.mu.Lock()
 	item := s.items[key]
 	if item == nil {
-		item = &shelfItem{stages: stages, turn: make(chan struct{}, 1)}
+		item = &sharedFolder{stages: stages, turn: make(chan struct{}, 1)}
 		s.items[key] = item
 	}
 	s.mu.Unlock()
@@ -132,10 +132,10 @@ func (s *shelf) get(ctx context.Context, key string, stages []int, fill func(fol
 	return folder, nil
 }
 
-func (s *shelf) release(stage int) {
+func (s *sharedFolders) release(stage int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.items, func(_ string, item *shelfItem) bool {
+	maps.DeleteFunc(s.items, func(_ string, item *sharedFolder) bool {
 		released := slices.Contains(item.stages, stage)
 		if released {
 			go item.remove()
@@ -144,7 +144,7 @@ func (s *shelf) release(stage int) {
 	})
 }
 
-func (item *shelfItem) remove() {
+func (item *sharedFolder) remove() {
 	item.turn <- struct{}{}
 	defer func() { <-item.turn }()
 	_ = process.RemoveAll(item.folder) // what stays goes with the scratch folder

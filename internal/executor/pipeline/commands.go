@@ -36,8 +36,8 @@ func Without(env []string, names ...string) []string {
 }
 
 func (t *task) commands(leg *dag.Leg) ([]process.Command, error) {
-	commands := make([]process.Command, len(leg.Runs))
-	for i, run := range leg.Runs {
+	commands := make([]process.Command, len(leg.Ops))
+	for i, run := range leg.Ops {
 		if err := t.command(run, &commands[i]); err != nil {
 			return nil, blame(&t.plan.Steps[run.Step], err)
 		}
@@ -45,7 +45,7 @@ func (t *task) commands(leg *dag.Leg) ([]process.Command, error) {
 	return commands, nil
 }
 
-func (t *task) command(run dag.LegRun, command *process.Command) error {
+func (t *task) command(run dag.LegOp, command *process.Command) error {
 	step := &t.plan.Steps[run.Step]
 	program, err := t.program(run.Step)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/shuffle"
+	"dagjob.dev/dagjob/internal/truncate"
 )
 
 func blame(step *dag.Step, err error) error { return process.Blame(step.Name, err) }
@@ -45,11 +46,6 @@ func explain(err error) (protocol.Outcome, *protocol.Failure) {
 // printable fits a message for the status and for a finally step's environment. A long one loses
 // its middle, as the cause comes first and the last words of stderr last.
 func printable(message string) string {
-	const gap = " ... "
 	message = strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", "?"), "?")
-	if len(message) <= protocol.MaxFailureBytes {
-		return message
-	}
-	half := (protocol.MaxFailureBytes - len(gap)) / 2
-	return strings.ToValidUTF8(message[:half]+gap+message[len(message)-half:], "")
+	return truncate.Middle(message, protocol.MaxFailureBytes, " ... ")
 }

@@ -47,7 +47,7 @@ func (t *task) strictestStep(leg *dag.Leg) (strictest *dag.Step) {
 	if leg.Cached == dag.NoStage {
 		consider(leg.Step)
 	}
-	for _, run := range leg.Runs {
+	for _, run := range leg.Ops {
 		consider(run.Step)
 	}
 	consider(t.stage.Step)
@@ -82,7 +82,7 @@ func (t *task) stream(leg share) (err error) {
 	chain := t.slot.NewChain(t.ctx, commands, records, t.log)
 	succeeded := false
 	defer func() { t.report.Metrics.CPUTime = chain.Close(succeeded) }()
-	lastRun := &t.plan.Steps[leg.Runs[len(leg.Runs)-1].Step]
+	lastRun := &t.plan.Steps[leg.Ops[len(leg.Ops)-1].Step]
 	if err := t.feed(leg, &valve{ctx: t.ctx, to: chain, step: lastRun}); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (t *task) feed(leg share, into *valve) error {
 	switch {
 	case errors.Is(into.err, process.ErrEnough):
 		return nil
-	case into.err != nil && (len(leg.Runs) > 0 || !errors.Is(err, into.err)):
+	case into.err != nil && (len(leg.Ops) > 0 || !errors.Is(err, into.err)):
 		// A source may add its file and line to a failure downstream, but not across a command.
 		return into.err
 	default:

@@ -25,7 +25,7 @@ import (
 // Runner holds what an executor's tasks share. It is safe for concurrent use.
 type Runner struct {
 	config     Config
-	broadcasts shelf
+	broadcasts sharedFolders
 	// turns counts the bytes that tasks have reserved. Its size depends on the plan.
 	turns     *semaphore.Weighted
 	turnsOnce sync.Once
@@ -49,7 +49,7 @@ type Config struct {
 
 // NewRunner makes a Runner.
 func NewRunner(config Config) *Runner {
-	return &Runner{config: config, broadcasts: shelf{dir: config.Dir, items: map[string]*shelfItem{}}, programs: map[int]*process.Program{}}
+	return &Runner{config: config, broadcasts: sharedFolders{dir: config.Dir, items: map[string]*sharedFolder{}}, programs: map[int]*process.Program{}}
 }
 
 // Release drops the broadcasts fetched from or for a stage.

@@ -8,6 +8,7 @@ import (
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset"
+	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/transform"
@@ -31,8 +32,10 @@ func (t *task) produce(leg share, out io.Writer) error {
 		return t.generate(leg, uint64(step.End-step.Start), out, func(dst []byte, i uint64) []byte {
 			return strconv.AppendInt(dst, step.Start+int64(i), 10)
 		})
-	default:
+	case step.Kind == dag.KindRange, step.Kind == dag.KindRun:
 		return nil
+	default:
+		return fault.Finalf(fault.InternalError, "this executor does not know the step kind %q", step.Kind)
 	}
 }
 

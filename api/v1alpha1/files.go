@@ -7,11 +7,19 @@ type Read struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Path string `json:"path"`
-	// format is Text, which gives lines, or CSV or Parquet, which give a JSON object per row. Default: Text.
-	// +kubebuilder:validation:Enum=Text;CSV;Parquet
+	// format is Text, which gives lines, or CSV, JSON or Parquet, which give rows. Default: Text.
+	// +kubebuilder:validation:Enum=Text;CSV;JSON;Parquet
 	Format string `json:"format,omitempty"`
 	// delimiter is the one character between the cells of a CSV file. Default: a comma.
 	Delimiter string `json:"delimiter,omitempty"`
+	// quote is the one character that encloses CSV cells, or "" if there is none. Default: a double quote.
+	Quote *string `json:"quote,omitempty"`
+	// escape is the one character that goes before a quote within a quoted CSV cell, such as Spark's
+	// backslash. Default: the quote itself.
+	Escape string `json:"escape,omitempty"`
+	// types gives CSV columns a type, by name, as in {price: "Decimal(12,2)"}. The others are untyped text.
+	// +kubebuilder:validation:MaxProperties=10000
+	Types map[string]string `json:"types,omitempty"`
 	// header says that a CSV file's first row names its columns. Default: true.
 	Header *bool `json:"header,omitempty"`
 	// columns lists the columns to read. For a CSV file without a header it names them.
@@ -32,14 +40,14 @@ type Save struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Path string `json:"path"`
-	// format is the type of the files. Parquet needs columns with types. Default: Text.
+	// format is the type of the files. Default: Text.
 	// +kubebuilder:validation:Enum=Text;CSV;Parquet
 	Format string `json:"format,omitempty"`
 	// delimiter is the one character between the cells of a CSV file. Default: a comma.
 	Delimiter string `json:"delimiter,omitempty"`
 	// header starts each CSV file with the names of its columns. Default: true.
 	Header *bool `json:"header,omitempty"`
-	// columns lists the columns of CSV or Parquet files.
+	// columns lists the columns of CSV or Parquet files. Default: all that the records have.
 	Columns []Column `json:"columns,omitempty"`
 	// compression is how the files are packed.
 	// +kubebuilder:validation:Enum=None;Gzip;Zstd
@@ -50,6 +58,8 @@ type Save struct {
 	// overwrite replaces an earlier result, which is otherwise refused before any work. With partitionBy
 	// only the folders written are replaced.
 	Overwrite bool `json:"overwrite,omitempty"`
+	// overwriteForeign lets overwrite also remove data files that another tool wrote, which are otherwise refused.
+	OverwriteForeign bool `json:"overwriteForeign,omitempty"`
 }
 
 // Column is a saved column.
@@ -57,7 +67,7 @@ type Column struct {
 	// name is the column's name, and the JSON member that fills it.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// type is needed for Parquet only.
-	// +kubebuilder:validation:Enum=String;Int64;Double;Boolean;Date;Timestamp;Binary
+	// type is a Parquet column's type, such as Int64, Decimal(12,2) or List(Float). Default: that of the values.
+	// +kubebuilder:validation:MaxLength=4096
 	Type string `json:"type,omitempty"`
 }

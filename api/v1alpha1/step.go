@@ -2,7 +2,7 @@ package v1alpha1
 
 // Step is a set of records, or an action on one. Exactly one of its kinds is set.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.read), has(self.list), has(self.items), has(self.range), has(self.run), has(self.aggregate), has(self.group), has(self.sort), has(self.distinct), has(self.join), has(self.repartition), has(self.save), has(self.count), has(self.take)].exists_one(set, set)",message="a step needs exactly one of read, list, items, range, run, aggregate, group, sort, distinct, join, repartition, save, count and take"
+// +kubebuilder:validation:XValidation:rule="[has(self.read), has(self.list), has(self.items), has(self.range), has(self.run), has(self.select), has(self.aggregate), has(self.window), has(self.group), has(self.sort), has(self.distinct), has(self.join), has(self.repartition), has(self.save), has(self.count), has(self.take)].exists_one(set, set)",message="a step needs exactly one of read, list, items, range, run, select, aggregate, window, group, sort, distinct, join, repartition, save, count and take"
 type Step struct {
 	// name is a DNS label, unique in the DAGJob.
 	// +kubebuilder:validation:MaxLength=63
@@ -47,8 +47,12 @@ type Step struct {
 	Range *Range `json:"range,omitempty"`
 	// run pipes each partition through a command.
 	Run *Run `json:"run,omitempty"`
+	// select filters records and computes fields, without a process.
+	Select *Select `json:"select,omitempty"`
 	// aggregate gives one record per key: the key's fields, then the computed values.
 	Aggregate *Aggregate `json:"aggregate,omitempty"`
+	// window gives each record, with values computed from the records of its key.
+	Window *Window `json:"window,omitempty"`
 	// group makes the records of each key adjacent, in one partition.
 	Group *Group `json:"group,omitempty"`
 	// sort puts records in a stable total order across partitions.
@@ -93,7 +97,11 @@ type Run struct {
 	// persistent keeps one process per slot across tasks. It must answer each input line with exactly
 	// one flushed line; an empty one drops the record.
 	Persistent bool `json:"persistent,omitempty"`
+	// format is Lines, or Arrow for Arrow IPC streams on stdin and stdout, in which types survive. Default: Lines.
+	// +kubebuilder:validation:Enum=Lines;Arrow
+	Format string `json:"format,omitempty"`
 	// batch makes each line to and from a persistent command a JSON array of up to this many records.
+	// With format Arrow it is the most rows in a batch.
 	// +kubebuilder:validation:Minimum=1
 	Batch *int32 `json:"batch,omitempty"`
 }
@@ -105,6 +113,16 @@ type EnvVar struct {
 	Name string `json:"name"`
 	// value reaches the command as it is.
 	Value string `json:"value,omitempty"`
+}
+
+// Select is SQL's WHERE and select list. Write $(NAME) for the value of a param.
+type Select struct {
+	// where is a condition. Only the records for which it is true pass.
+	// +kubebuilder:validation:MaxLength=65536
+	Where string `json:"where,omitempty"`
+	// fields is a select list, such as `id, price * count as total`. Default: the records, unchanged.
+	// +kubebuilder:validation:MaxLength=65536
+	Fields string `json:"fields,omitempty"`
 }
 
 // Aggregate computes values per key.
@@ -120,22 +138,56 @@ type Aggregate struct {
 // Compute is one value of an aggregate.
 type Compute struct {
 	// op is the function. It skips records whose field is null.
-	// +kubebuilder:validation:Enum=Count;Sum;Min;Max;Mean
+	// +kubebuilder:validation:Enum=Count;Sum;Min;Max;Mean;CountDistinct;Quantile;StdDev;First;Last;List
 	Op string `json:"op"`
 	// field is a column number or a dotted JSON path. Only Count can do without.
 	Field *IntOrString `json:"field,omitempty"`
 	// as names the member in JSON output. Default: count, sum_FIELD and so on.
 	As string `json:"as,omitempty"`
-	// numeric, when false, makes Min and Max compare text. Default: true.
+	// numeric says whether Min and Max read text as numbers. Default: untyped text is read as numbers if it holds them.
 	Numeric *bool `json:"numeric,omitempty"`
+	// at is a Quantile's fraction, from "0" to "1", or $(NAME).
+	// +kubebuilder:validation:MaxLength=256
+	At string `json:"at,omitempty"`
+}
+
+// Window adds to each record values that are computed from the records of its key.
+type Window struct {
+	// key lists column numbers, from 1, or dotted JSON paths. Without it all records have one key.
+	// +kubebuilder:validation:MaxItems=16
+	Key []IntOrString `json:"key,omitempty"`
+	// order sorts the records of each key. With it, Count, Sum, Min, Max and Mean are running values.
+	// +kubebuilder:validation:MaxItems=16
+	Order []Order `json:"order,omitempty"`
+	// compute lists the values to add.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	Compute []WindowCompute `json:"compute"`
+}
+
+// WindowCompute is one value of a window.
+type WindowCompute struct {
+	// op is the function.
+	// +kubebuilder:validation:Enum=RowNumber;Rank;DenseRank;Lag;Lead;Count;Sum;Min;Max;Mean
+	Op string `json:"op"`
+	// field is a column number or a dotted JSON path. RowNumber and the ranks take none, and Count can do without.
+	Field *IntOrString `json:"field,omitempty"`
+	// as names the new field. Default: rank, lag_FIELD and so on.
+	As string `json:"as,omitempty"`
+	// numeric is as for an aggregate.
+	Numeric *bool `json:"numeric,omitempty"`
+	// offset is how many records back Lag looks, or how many ahead Lead does. Default: 1.
+	// +kubebuilder:validation:Minimum=1
+	Offset *int32 `json:"offset,omitempty"`
 }
 
 // Order is one level of a sort. Nulls come last in both directions.
 type Order struct {
 	// field is a column number or a dotted JSON path. Default: the whole record.
 	Field *IntOrString `json:"field,omitempty"`
-	// numeric compares numbers in place of bytes.
-	Numeric bool `json:"numeric,omitempty"`
+	// numeric says whether text is compared as numbers or as bytes. Unset, untyped text that holds only
+	// numbers fails the step if the two orders differ. Typed values always follow their type.
+	Numeric *bool `json:"numeric,omitempty"`
 	// descending puts the greatest first.
 	Descending bool `json:"descending,omitempty"`
 }
@@ -166,22 +218,31 @@ type Distinct struct {
 	// key lists column numbers, from 1, or dotted JSON paths. Default: the whole record.
 	// +kubebuilder:validation:MaxItems=16
 	Key []IntOrString `json:"key,omitempty"`
+	// order says which record of a key is the first. Default: the input order.
+	// +kubebuilder:validation:MaxItems=16
+	Order []Order `json:"order,omitempty"`
 }
 
 // Join pairs records by key. Null keys never match.
 type Join struct {
-	// key lists the left side's column numbers, from 1, or dotted JSON paths.
-	// +kubebuilder:validation:MinItems=1
+	// key lists the left side's column numbers, from 1, or dotted JSON paths. A Cross join has none,
+	// and one with where can do without.
 	// +kubebuilder:validation:MaxItems=16
-	Key []IntOrString `json:"key"`
+	Key []IntOrString `json:"key,omitempty"`
 	// rightKey lists the right side's fields. Default: key.
 	// +kubebuilder:validation:MaxItems=16
 	RightKey []IntOrString `json:"rightKey,omitempty"`
 	// type says which unmatched records are kept. Default: Inner.
-	// +kubebuilder:validation:Enum=Inner;Left;Right;Full;Semi;Anti
+	// +kubebuilder:validation:Enum=Inner;Left;Right;Full;Semi;Anti;Cross
 	Type string `json:"type,omitempty"`
-	// rightPrefix goes before the names of the right side's JSON members. Without it the left wins a clash.
+	// rightPrefix goes before the names of the right side's columns. Without it, a name that the left has too gains _right.
 	RightPrefix string `json:"rightPrefix,omitempty"`
+	// where is a further condition on a pair, in the names that the pair's columns have in the output.
+	// +kubebuilder:validation:MaxLength=65536
+	Where string `json:"where,omitempty"`
+	// numeric says whether keys that are text on both sides match as numbers. Unset, untyped keys that are
+	// equal as numbers but not as text fail the step.
+	Numeric *bool `json:"numeric,omitempty"`
 }
 
 // Repartition changes the number of partitions.

@@ -75,7 +75,7 @@ func appendSettings(text []byte, path string, v reflect.Value, inV1 bool) []byte
 	return text
 }
 
-// describeV1 writes the settings that the first format had. It never changes.
+// describeV1 writes the settings that the first format had. Its text for a step of that format never changes.
 func (c *cutter) describeV1(s *Step) []byte {
 	text := fmt.Appendf(nil, "%q %s %d %q %q %d %d %d %d", s.Name, s.Kind, s.Partitions, s.Path, s.Items, s.Start, s.End, s.Limit, s.Records)
 	text = fmt.Appendf(text, " %s %q %t %s", s.Format.Type, s.Format.Delimiter, s.Format.Header, s.Format.Compression)
@@ -95,7 +95,9 @@ func (c *cutter) describeV1(s *Step) []byte {
 	for _, compute := range s.Compute {
 		fields(fmt.Sprintf("%s %q %t", compute.Op, compute.As, compute.Numeric), compute.Field)
 	}
-	if s.Join != nil {
+	if s.Join != nil && len(s.Join.RightKey) == 0 {
+		text = fmt.Appendf(text, " %s %q", s.Join.Type, s.Join.RightPrefix)
+	} else if s.Join != nil {
 		fields(fmt.Sprintf("%s %q", s.Join.Type, s.Join.RightPrefix), s.Join.RightKey...)
 	}
 	if r := s.Run; r != nil {

@@ -40,12 +40,6 @@ func TestEverySettingChangesTheFingerprint(t *testing.T) {
 	var step Step
 	seen := map[uint64]string{}
 	eachSetting(reflect.ValueOf(&step).Elem(), "Step", func(path string) {
-		step := step
-		if step.Join != nil && step.Join.RightKey == nil {
-			// The first format writes a join's settings with each of its right key's fields.
-			join := *step.Join
-			join.RightKey, step.Join = []Field{{Column: 2}}, &join
-		}
 		c := cutter{Plan: &Plan{Steps: []Step{{Name: "a"}, {Name: "b"}, step}, Pools: []Pool{{}}, Jobs: []Job{{Step: 2}}}}
 		c.fingerprint()
 		if other, same := seen[c.Jobs[0].Fingerprint]; same {

@@ -10,7 +10,9 @@ const (
 	KindItems       Kind = "items"
 	KindRange       Kind = "range"
 	KindRun         Kind = "run"
+	KindSelect      Kind = "select"
 	KindAggregate   Kind = "aggregate"
+	KindWindow      Kind = "window"
 	KindGroup       Kind = "group"
 	KindSort        Kind = "sort"
 	KindDistinct    Kind = "distinct"
@@ -55,6 +57,8 @@ var kinds = map[Kind]Traits{
 	KindItems:       {Class: Source},
 	KindRange:       {Class: Source},
 	KindRun:         {Class: Narrow, Action: RoleCommand},
+	KindSelect:      {Class: Narrow},
+	KindWindow:      {Class: Shuffle},
 	KindAggregate:   {Class: Shuffle},
 	KindGroup:       {Class: Shuffle},
 	KindSort:        {Class: Shuffle},

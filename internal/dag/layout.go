@@ -15,6 +15,10 @@ type Totals struct {
 	Columns int32 `cbor:"4,keyasint,omitempty"`
 	// Width is the number of partitions that a list or bounds chore chose.
 	Width int32 `cbor:"5,keyasint,omitempty"`
+	// Sought has a bit for each field that a select looked for in some record, and Found for each that
+	// it found. Plan.SelectedFields says which bit is which.
+	Sought uint64 `cbor:"6,keyasint,omitempty"`
+	Found  uint64 `cbor:"7,keyasint,omitempty"`
 }
 
 // Merge adds another output's figures.
@@ -22,6 +26,8 @@ func (t *Totals) Merge(o Totals) {
 	t.Records += o.Records
 	t.Weight += o.Weight
 	t.Fields |= o.Fields
+	t.Sought |= o.Sought
+	t.Found |= o.Found
 	t.Columns = max(t.Columns, o.Columns)
 	t.Width = max(t.Width, o.Width)
 }

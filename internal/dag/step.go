@@ -43,12 +43,13 @@ type Step struct {
 	Format Format   `cbor:"Format,omitempty" fingerprint:"v1"`
 	Items  []string `cbor:"Items,omitempty" fingerprint:"v1"`
 	// Start and End bound a range.
-	Start int64 `cbor:"Start,omitempty" fingerprint:"v1"`
-	End   int64 `cbor:"End,omitempty" fingerprint:"v1"`
-	Run   *Run  `cbor:"Run,omitempty" fingerprint:"v1"`
-	// Key belongs to aggregate, group, distinct and the left side of a join.
+	Start  int64   `cbor:"Start,omitempty" fingerprint:"v1"`
+	End    int64   `cbor:"End,omitempty" fingerprint:"v1"`
+	Run    *Run    `cbor:"Run,omitempty" fingerprint:"v1"`
+	Select *Select `cbor:"Select,omitempty"`
+	// Key belongs to aggregate, window, group, distinct and the left side of a join.
 	Key []Field `cbor:"Key,omitempty" fingerprint:"v1"`
-	// Order belongs to sort and group.
+	// Order belongs to sort, group, window and distinct.
 	Order   []Order   `cbor:"Order,omitempty" fingerprint:"v1"`
 	Compute []Compute `cbor:"Compute,omitempty" fingerprint:"v1"`
 	Join    *Join     `cbor:"Join,omitempty" fingerprint:"v1"`
@@ -56,9 +57,19 @@ type Step struct {
 	Limit int64 `cbor:"Limit,omitempty" fingerprint:"v1"`
 	// Records is the size of a repartition's partitions, or 0 to spread over Partitions.
 	Records int64 `cbor:"Records,omitempty" fingerprint:"v1"`
-	// PartitionBy and Overwrite belong to save.
-	PartitionBy []Field `cbor:"PartitionBy,omitempty" fingerprint:"v1"`
-	Overwrite   bool    `cbor:"Overwrite,omitempty" fingerprint:"-"`
+	// PartitionBy and the two Overwrites belong to save.
+	PartitionBy      []Field `cbor:"PartitionBy,omitempty" fingerprint:"v1"`
+	Overwrite        bool    `cbor:"Overwrite,omitempty" fingerprint:"-"`
+	OverwriteForeign bool    `cbor:"OverwriteForeign,omitempty" fingerprint:"-"`
+
+	// The planner derives the rest from the step's readers. Stage fingerprints take them in where they count.
+
+	// Needs is what the readers use of the step's rows.
+	Needs Needs `cbor:"Needs,omitempty" fingerprint:"-"`
+	// InputNeeds is, for each side of a shuffle, what the reducers use of its rows.
+	InputNeeds []Needs `cbor:"InputNeeds,omitempty" fingerprint:"-"`
+	// Scans holds what each of a read's readers wants of it, or one Scan for all of them.
+	Scans []Scan `cbor:"Scans,omitempty" fingerprint:"-"`
 }
 
 // AnyPool lets a built-in step stay with its neighbours.
@@ -75,26 +86,49 @@ type Order struct {
 	Field      Field `cbor:"Field,omitempty" fingerprint:"v1"`
 	Numeric    bool  `cbor:"Numeric,omitempty" fingerprint:"v1"`
 	Descending bool  `cbor:"Descending,omitempty" fingerprint:"v1"`
+	// AsText is an explicit numeric: false. With neither it nor Numeric, text that holds only numbers may
+	// fail the step. A step that succeeds gives the same records with and without it.
+	AsText bool `cbor:"AsText,omitempty" fingerprint:"-"`
 }
 
-// Op is an aggregate function.
+// Op is a function of an aggregate or a window.
 type Op string
 
-// The aggregate functions.
+// The functions. The first five serve both kinds of step, the next six an aggregate, and the rest a window.
 const (
 	OpCount Op = "Count"
 	OpSum   Op = "Sum"
 	OpMin   Op = "Min"
 	OpMax   Op = "Max"
 	OpMean  Op = "Mean"
+
+	OpCountDistinct Op = "CountDistinct"
+	OpQuantile      Op = "Quantile"
+	OpStdDev        Op = "StdDev"
+	OpFirst         Op = "First"
+	OpLast          Op = "Last"
+	OpList          Op = "List"
+
+	OpRowNumber Op = "RowNumber"
+	OpRank      Op = "Rank"
+	OpDenseRank Op = "DenseRank"
+	OpLag       Op = "Lag"
+	OpLead      Op = "Lead"
 )
 
-// Compute is one output of an aggregate. A Count with the zero Field counts records.
+// Compute is one output of an aggregate or a window. A Count with the zero Field counts records.
 type Compute struct {
-	Op      Op     `cbor:"Op,omitempty" fingerprint:"v1"`
-	Field   Field  `cbor:"Field,omitempty" fingerprint:"v1"`
-	As      string `cbor:"As,omitempty" fingerprint:"v1"`
-	Numeric bool   `cbor:"Numeric,omitempty" fingerprint:"v1"`
+	Op    Op     `cbor:"Op,omitempty" fingerprint:"v1"`
+	Field Field  `cbor:"Field,omitempty" fingerprint:"v1"`
+	As    string `cbor:"As,omitempty" fingerprint:"v1"`
+	// Numeric is false for a Count, and for a Min or Max with numeric: false.
+	Numeric bool `cbor:"Numeric,omitempty" fingerprint:"v1"`
+	// AsNumber is an explicit numeric: true on a Min or Max.
+	AsNumber bool `cbor:"AsNumber,omitempty"`
+	// At is a Quantile's fraction.
+	At float64 `cbor:"At,omitempty"`
+	// Offset is how far Lag or Lead looks.
+	Offset int `cbor:"Offset,omitempty"`
 }
 
 // JoinType says which unmatched records a join keeps.
@@ -108,13 +142,18 @@ const (
 	JoinFull  JoinType = "Full"
 	JoinSemi  JoinType = "Semi"
 	JoinAnti  JoinType = "Anti"
+	JoinCross JoinType = "Cross"
 )
 
-// Join holds what a join has beyond Step.Key. RightKey is always set.
+// Join holds what a join has beyond Step.Key. RightKey is as long as that.
 type Join struct {
 	Type        JoinType `cbor:"Type,omitempty" fingerprint:"v1"`
 	RightKey    []Field  `cbor:"RightKey,omitempty" fingerprint:"v1"`
 	RightPrefix string   `cbor:"RightPrefix,omitempty" fingerprint:"v1"`
+	// Where is the zero Expression when keys alone decide.
+	Where Expression `cbor:"Where,omitempty"`
+	// Numeric says whether text keys match as numbers. It is nil when the manifest does not say.
+	Numeric *bool `cbor:"Numeric,omitempty"`
 }
 
 // Run is a user's command: a Script or else a Command.
@@ -126,56 +165,8 @@ type Run struct {
 	Persistent bool     `cbor:"Persistent,omitempty" fingerprint:"v1"`
 	// Batch is 0 for one record a line.
 	Batch int `cbor:"Batch,omitempty" fingerprint:"v1"`
-}
-
-// FileType is the encoding of the files read or saved.
-type FileType string
-
-// The file types.
-const (
-	Text    FileType = "Text"
-	CSV     FileType = "CSV"
-	Parquet FileType = "Parquet"
-)
-
-// Compression is how saved files are packed. The zero value is the file type's default.
-type Compression string
-
-// The compressions.
-const (
-	Uncompressed Compression = "None"
-	Gzip         Compression = "Gzip"
-	Zstd         Compression = "Zstd"
-)
-
-// ColumnType is the type of a saved Parquet column.
-type ColumnType string
-
-// The column types.
-const (
-	TypeString    ColumnType = "String"
-	TypeInt64     ColumnType = "Int64"
-	TypeDouble    ColumnType = "Double"
-	TypeBoolean   ColumnType = "Boolean"
-	TypeDate      ColumnType = "Date"
-	TypeTimestamp ColumnType = "Timestamp"
-	TypeBinary    ColumnType = "Binary"
-)
-
-// Column names a column to read or save. Type is set for saved Parquet only.
-type Column struct {
-	Name string     `cbor:"Name,omitempty" fingerprint:"v1"`
-	Type ColumnType `cbor:"Type,omitempty" fingerprint:"v1"`
-}
-
-// Format says how records map to files.
-type Format struct {
-	Type FileType `cbor:"Type,omitempty" fingerprint:"v1"`
-	// Delimiter is a CSV file's one character, or empty when the manifest names none.
-	Delimiter   string      `cbor:"Delimiter,omitempty" fingerprint:"v1"`
-	Header      bool        `cbor:"Header,omitempty" fingerprint:"v1"`
-	Columns     []Column    `cbor:"Columns,omitempty" fingerprint:"v1"`
-	Compression Compression `cbor:"Compression,omitempty" fingerprint:"v1"`
+	// Arrow makes stdin and stdout Arrow IPC streams. Batch is then the most rows in a batch, or 0 for the default.
+	Arrow bool `cbor:"Arrow,omitempty"`
 }
 
 // Pool is a kind of executor.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
@@ -58,63 +59,67 @@ func (f *fields) order(levels []v1alpha1.Order) []dag.Order {
 	at.atMost(len(levels), v1alpha1.MaxOrderFields, "fields")
 	var all []dag.Order
 	for i, level := range levels {
-		all = append(all, dag.Order{Field: f.one(at.index(i).field("field"), level.Field), Numeric: level.Numeric, Descending: level.Descending})
+		order := dag.Order{Field: f.one(at.index(i).field("field"), level.Field), Descending: level.Descending}
+		if level.Numeric != nil {
+			order.Numeric, order.AsText = *level.Numeric, !*level.Numeric
+		}
+		all = append(all, order)
 	}
 	return all
 }
 
-func (f *fields) aggregate(a *v1alpha1.Aggregate) (key []dag.Field, computes []dag.Compute) {
-	if len(a.Key)+len(a.Compute) == 0 {
-		f.at.refuse("needs a key or something to compute")
+// checkOutputNames refuses two output fields of one name.
+func (f *fields) checkOutputNames(key []v1alpha1.IntOrString, computes []dag.Compute) {
+	members := names{}
+	for i, field := range key {
+		members.once(f.at.field("key").index(i), field.String())
 	}
-	key = f.list("key", a.Key)
-	at := f.at.field("compute")
-	at.atMost(len(a.Compute), v1alpha1.MaxComputes, "values")
-	for i := range a.Compute {
-		computes = append(computes, f.compute(at.index(i), &a.Compute[i]))
+	for i, compute := range computes {
+		members.once(f.at.field("compute").index(i).field("as"), compute.As)
 	}
-	if f.named() {
-		members := names{}
-		for i, field := range a.Key {
-			members.once(f.at.field("key").index(i), field.String())
-		}
-		for i, compute := range computes {
-			members.once(at.index(i).field("as"), compute.As)
-		}
-	}
-	return key, computes
 }
 
-func (f *fields) compute(at place, c *v1alpha1.Compute) dag.Compute {
-	op := oneOf(at.field("op"), c.Op, "", dag.OpCount, dag.OpSum, dag.OpMin, dag.OpMax, dag.OpMean)
-	name, numeric := strings.ToLower(c.Op), op != dag.OpCount
-	if c.Field != nil {
-		name += "_" + c.Field.String()
+// wordStart finds where the second word of an op begins, so that RowNumber is named row_number.
+var wordStart = regexp.MustCompile(`(Row|Dense|Count)([A-Z])`)
+
+func (f *fields) compute(at place, op dag.Op, field *v1alpha1.IntOrString, as string, numeric *bool) dag.Compute {
+	name := strings.ToLower(wordStart.ReplaceAllString(string(op), "${1}_$2"))
+	if field != nil {
+		name += "_" + field.String()
 	}
-	switch op {
-	case "":
+	switch numbersRecords := op == dag.OpRowNumber || op == dag.OpRank || op == dag.OpDenseRank; {
+	case op == "":
 		at.field("op").refuse("is required")
-	case dag.OpSum, dag.OpMean, dag.OpMin, dag.OpMax:
-		if c.Field == nil {
-			at.field("field").refuse("is required for %s", op)
-		}
-	case dag.OpCount:
+	case numbersRecords && field != nil:
+		at.field("field").refuse("is not for %s, which follows the window's order", op)
+	case !numbersRecords && op != dag.OpCount && field == nil:
+		at.field("field").refuse("is required for %s", op)
 	}
-	if c.Numeric != nil && *c.Numeric != numeric {
-		if numeric = *c.Numeric; op != dag.OpMin && op != dag.OpMax {
-			at.field("numeric").refuse("is for Min and Max only")
-		}
+	compute := dag.Compute{Op: op, Field: f.one(at.field("field"), field), As: cmp.Or(as, name), Numeric: op != dag.OpCount}
+	switch {
+	case numeric == nil:
+	case op == dag.OpMin || op == dag.OpMax:
+		compute.Numeric, compute.AsNumber = *numeric, *numeric
+	case *numeric != compute.Numeric:
+		at.field("numeric").refuse("is for Min and Max only")
 	}
-	return dag.Compute{Op: op, Field: f.one(at.field("field"), c.Field), As: cmp.Or(c.As, name), Numeric: numeric}
+	return compute
 }
 
 func (f *fields) join(j *v1alpha1.Join) ([]dag.Field, *dag.Join) {
-	key := f.requiredKey(j.Key)
+	key := f.list("key", j.Key)
+	switch cross := dag.JoinType(j.Type) == dag.JoinCross; {
+	case cross && len(key) > 0:
+		f.at.field("key").refuse("is not for a Cross join, which gives every pair")
+	case !cross && len(key) == 0 && j.Where == "":
+		f.at.field("key").refuse("needs at least one field, unless the join has a where or is of the type Cross")
+	}
 	join := &dag.Join{
 		Type: oneOf(f.at.field("type"), j.Type, dag.JoinInner,
-			dag.JoinInner, dag.JoinLeft, dag.JoinRight, dag.JoinFull, dag.JoinSemi, dag.JoinAnti),
+			dag.JoinInner, dag.JoinLeft, dag.JoinRight, dag.JoinFull, dag.JoinSemi, dag.JoinAnti, dag.JoinCross),
 		RightKey:    key,
 		RightPrefix: j.RightPrefix,
+		Numeric:     j.Numeric,
 	}
 	if len(j.RightKey) > 0 {
 		join.RightKey = f.list("rightKey", j.RightKey)
@@ -122,7 +127,7 @@ func (f *fields) join(j *v1alpha1.Join) ([]dag.Field, *dag.Join) {
 	if len(join.RightKey) != len(key) {
 		f.at.field("rightKey").refuse("has %d fields, but key has %d", len(join.RightKey), len(key))
 	}
-	if j.RightPrefix != "" && !f.named() {
+	if j.RightPrefix != "" && len(key) > 0 && !f.named() {
 		f.at.field("rightPrefix").refuse("is for joins by JSON names; columns have no names")
 	}
 	return key, join

@@ -1,13 +1,17 @@
 package plan
 
 import (
+	"cmp"
 	"io/fs"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 const (
@@ -30,6 +34,9 @@ func (b *builder) save(at place, s *v1alpha1.Step, step *dag.Step) {
 	f := &fields{at: at}
 	step.Path, step.Format = b.folder(at.field("path"), s.Save.Path), saveFormat(at, s.Save)
 	step.PartitionBy, step.Overwrite = f.partitionBy(s.Save), s.Save.Overwrite
+	if step.OverwriteForeign = s.Save.OverwriteForeign; step.OverwriteForeign && !step.Overwrite {
+		at.field("overwriteForeign").refuse("needs overwrite: true")
+	}
 }
 
 func (b *builder) path(at place, text string) string {
@@ -60,14 +67,14 @@ func (b *builder) folder(at place, text string) string {
 }
 
 // format holds the rules that read and save share.
-func format(at place, fileType, delimiter string, header *bool, columns []dag.Column) dag.Format {
+func format(at place, fileType dag.FileType, delimiter string, header *bool, columns []dag.Column) dag.Format {
 	f := dag.Format{
-		Type:      oneOf(at.field("format"), fileType, dag.Text, dag.Text, dag.CSV, dag.Parquet),
+		Type:      fileType,
 		Delimiter: delimiter,
 		Columns:   columns,
 	}
 	f.Header = f.Type == dag.CSV && (header == nil || *header)
-	if f.Type == dag.Text || f.Type == dag.Parquet {
+	if f.Type != dag.CSV && f.Type != "" {
 		if delimiter != "" {
 			at.field("delimiter").refuse("needs format: CSV")
 		}
@@ -79,7 +86,7 @@ func format(at place, fileType, delimiter string, header *bool, columns []dag.Co
 		at.field("delimiter").refuse(`must be one character, and no quote or line break; write a tab as "\t", in double quotes`)
 	}
 	if f.Type == dag.Text && len(columns) > 0 {
-		at.field("columns").refuse("needs format: CSV or Parquet")
+		at.field("columns").refuse("needs a format other than Text")
 	}
 	seen := names{}
 	for i, column := range columns {
@@ -96,27 +103,56 @@ func readFormat(at place, r *v1alpha1.Read) dag.Format {
 	for _, name := range r.Columns {
 		columns = append(columns, dag.Column{Name: name})
 	}
-	return format(at, r.Format, r.Delimiter, r.Header, columns)
+	f := format(at, oneOf(at.field("format"), r.Format, dag.Text, dag.Text, dag.CSV, dag.JSON, dag.Parquet), r.Delimiter, r.Header, columns)
+	f.Quote, f.Escape = r.Quote, r.Escape
+	csvOnly := func(name string, set bool) {
+		if set && f.Type != dag.CSV {
+			at.field(name).refuse("needs format: CSV")
+		}
+	}
+	csvOnly("quote", r.Quote != nil)
+	csvOnly("escape", r.Escape != "")
+	csvOnly("types", len(r.Types) > 0)
+	if r.Quote != nil {
+		checkMark(at.field("quote"), *r.Quote, r.Delimiter)
+	}
+	if checkMark(at.field("escape"), r.Escape, r.Delimiter); r.Escape != "" && r.Quote != nil && *r.Quote == "" {
+		at.field("escape").refuse("is for quoted cells, and quote is empty")
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Types)) {
+		f.Types = append(f.Types, dag.Column{Name: name, Type: columnType(at.field("types").field(name), r.Types[name])})
+	}
+	return f
+}
+
+// checkMark checks a CSV file's quote or escape, which may be empty.
+func checkMark(at place, mark, delimiter string) {
+	if len(mark) > 1 || strings.ContainsAny(mark, "\r\n\x00 "+cmp.Or(delimiter, ",")) {
+		at.refuse("must be one ASCII character other than the delimiter, a space or a line break")
+	}
+}
+
+// columnType gives a type in its usual spelling.
+func columnType(at place, name string) dag.ColumnType {
+	parsed, err := table.ParseType(name)
+	if err != nil {
+		at.refuse("%v", err)
+	}
+	return dag.ColumnType(parsed.String())
 }
 
 func saveFormat(at place, s *v1alpha1.Save) dag.Format {
-	typed := dag.FileType(s.Format) == dag.Parquet
-	if typed && len(s.Columns) == 0 {
-		at.field("columns").refuse("is required for Parquet, as in [{name: id, type: Int64}]")
-	}
+	fileType := oneOf(at.field("format"), s.Format, dag.Text, dag.Text, dag.CSV, dag.Parquet)
 	columns := make([]dag.Column, len(s.Columns))
 	for i, column := range s.Columns {
-		typeAt := at.field("columns").index(i).field("type")
-		columnType := oneOf(typeAt, column.Type, "",
-			dag.TypeString, dag.TypeInt64, dag.TypeDouble, dag.TypeBoolean, dag.TypeDate, dag.TypeTimestamp, dag.TypeBinary)
-		columns[i].Name = column.Name
-		if typed {
-			if columns[i].Type = columnType; columnType == "" {
-				typeAt.refuse("is required for Parquet")
-			}
+		if columns[i].Name = column.Name; column.Type == "" {
+			continue
+		}
+		if typed := columnType(at.field("columns").index(i).field("type"), column.Type); fileType == dag.Parquet {
+			columns[i].Type = typed
 		}
 	}
-	f := format(at, s.Format, s.Delimiter, s.Header, columns)
+	f := format(at, fileType, s.Delimiter, s.Header, columns)
 	f.Compression = oneOf(at.field("compression"), s.Compression, "", dag.Uncompressed, dag.Gzip, dag.Zstd)
 	return f
 }

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"math"
+	"strconv"
+	"strings"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
@@ -9,7 +11,58 @@ import (
 
 func (b *builder) aggregate(at place, s *v1alpha1.Step, step *dag.Step) {
 	f := &fields{at: at}
-	step.Key, step.Compute = f.aggregate(s.Aggregate)
+	if len(s.Aggregate.Key)+len(s.Aggregate.Compute) == 0 {
+		at.refuse("needs a key or something to compute")
+	}
+	step.Key = f.list("key", s.Aggregate.Key)
+	computes := at.field("compute")
+	computes.atMost(len(s.Aggregate.Compute), v1alpha1.MaxComputes, "values")
+	for i, c := range s.Aggregate.Compute {
+		op := oneOf(computes.index(i).field("op"), c.Op, "", dag.OpCount, dag.OpSum, dag.OpMin, dag.OpMax, dag.OpMean,
+			dag.OpCountDistinct, dag.OpQuantile, dag.OpStdDev, dag.OpFirst, dag.OpLast, dag.OpList)
+		compute := f.compute(computes.index(i), op, c.Field, c.As, c.Numeric)
+		compute.At = b.fraction(computes.index(i).field("at"), op, c.At)
+		step.Compute = append(step.Compute, compute)
+	}
+	if f.named() {
+		f.checkOutputNames(s.Aggregate.Key, step.Compute)
+	}
+}
+
+func (b *builder) fraction(at place, op dag.Op, text string) float64 {
+	if (op == dag.OpQuantile) != (text != "") {
+		at.refuse(`is for Quantile, which needs it, as in at: "0.95"`)
+		return 0
+	}
+	text, ok := b.params.expand(at, text)
+	fraction, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if ok && op == dag.OpQuantile && (err != nil || !(fraction >= 0 && fraction <= 1)) {
+		at.refuse("%.63q is not a number from 0 to 1", text)
+	}
+	return fraction
+}
+
+func (b *builder) window(at place, s *v1alpha1.Step, step *dag.Step) {
+	f := &fields{at: at}
+	step.Key, step.Order = f.list("key", s.Window.Key), f.order(s.Window.Order)
+	computes := at.field("compute")
+	if computes.atMost(len(s.Window.Compute), v1alpha1.MaxComputes, "values"); len(s.Window.Compute) == 0 {
+		computes.refuse("needs at least one value")
+	}
+	for i, c := range s.Window.Compute {
+		op := oneOf(computes.index(i).field("op"), c.Op, "", dag.OpRowNumber, dag.OpRank, dag.OpDenseRank, dag.OpLag, dag.OpLead,
+			dag.OpCount, dag.OpSum, dag.OpMin, dag.OpMax, dag.OpMean)
+		compute, offset := f.compute(computes.index(i), op, c.Field, c.As, c.Numeric), computes.index(i).field("offset")
+		if op == dag.OpLag || op == dag.OpLead {
+			compute.Offset = int(optional(offset, c.Offset, 1, 1, math.MaxInt32))
+		} else if c.Offset != nil {
+			offset.refuse("is for Lag and Lead only")
+		}
+		step.Compute = append(step.Compute, compute)
+	}
+	if f.first == nil || f.named() {
+		f.checkOutputNames(nil, step.Compute)
+	}
 }
 
 func (b *builder) group(at place, s *v1alpha1.Step, step *dag.Step) {
@@ -24,12 +77,16 @@ func (b *builder) sort(at place, s *v1alpha1.Step, step *dag.Step) {
 
 func (b *builder) distinct(at place, s *v1alpha1.Step, step *dag.Step) {
 	f := &fields{at: at}
-	step.Key = f.list("key", s.Distinct.Key)
+	step.Key, step.Order = f.list("key", s.Distinct.Key), f.order(s.Distinct.Order)
+	if len(step.Order) > 0 && len(step.Key) == 0 {
+		at.field("order").refuse("needs a key: without one, the records that distinct chooses among are all alike")
+	}
 }
 
 func (b *builder) join(at place, s *v1alpha1.Step, step *dag.Step) {
 	f := &fields{at: at}
 	step.Key, step.Join = f.join(s.Join)
+	step.Join.Where = b.condition(at.field("where"), s.Join.Where)
 }
 
 func (b *builder) repartition(at place, s *v1alpha1.Step, step *dag.Step) {

@@ -98,13 +98,19 @@ spec:
                                 description: 'as names the member in JSON output.
                                   Default: count, sum_FIELD and so on.'
                                 type: string
+                              at:
+                                description: at is a Quantile's fraction, from "0"
+                                  to "1", or $(NAME).
+                                maxLength: 256
+                                type: string
                               field:
                                 description: field is a column number or a dotted
                                   JSON path. Only Count can do without.
                                 x-kubernetes-int-or-string: true
                               numeric:
-                                description: 'numeric, when false, makes Min and Max
-                                  compare text. Default: true.'
+                                description: 'numeric says whether Min and Max read
+                                  text as numbers. Default: untyped text is read as
+                                  numbers if it holds them.'
                                 type: boolean
                               op:
                                 description: op is the function. It skips records
@@ -115,6 +121,12 @@ spec:
                                 - Min
                                 - Max
                                 - Mean
+                                - CountDistinct
+                                - Quantile
+                                - StdDev
+                                - First
+                                - Last
+                                - List
                                 type: string
                             required:
                             - op
@@ -158,6 +170,29 @@ spec:
                             x-kubernetes-int-or-string: true
                           maxItems: 16
                           type: array
+                        order:
+                          description: 'order says which record of a key is the first.
+                            Default: the input order.'
+                          items:
+                            description: Order is one level of a sort. Nulls come
+                              last in both directions.
+                            properties:
+                              descending:
+                                description: descending puts the greatest first.
+                                type: boolean
+                              field:
+                                description: 'field is a column number or a dotted
+                                  JSON path. Default: the whole record.'
+                                x-kubernetes-int-or-string: true
+                              numeric:
+                                description: numeric says whether text is compared
+                                  as numbers or as bytes. Unset, untyped text that
+                                  holds only numbers fails the step if the two orders
+                                  differ. Typed values always follow their type.
+                                type: boolean
+                            type: object
+                          maxItems: 16
+                          type: array
                       type: object
                     from:
                       description: from names the steps whose records are the input.
@@ -195,8 +230,10 @@ spec:
                                   JSON path. Default: the whole record.'
                                 x-kubernetes-int-or-string: true
                               numeric:
-                                description: numeric compares numbers in place of
-                                  bytes.
+                                description: numeric says whether text is compared
+                                  as numbers or as bytes. Unset, untyped text that
+                                  holds only numbers fails the step if the two orders
+                                  differ. Typed values always follow their type.
                                 type: boolean
                             type: object
                           maxItems: 16
@@ -214,14 +251,19 @@ spec:
                       properties:
                         key:
                           description: key lists the left side's column numbers, from
-                            1, or dotted JSON paths.
+                            1, or dotted JSON paths. A Cross join has none, and one
+                            with where can do without.
                           items:
                             description: IntOrString is a 64-bit integer or a string.
                               Apimachinery's type of that name holds only 32 bits.
                             x-kubernetes-int-or-string: true
                           maxItems: 16
-                          minItems: 1
                           type: array
+                        numeric:
+                          description: numeric says whether keys that are text on
+                            both sides match as numbers. Unset, untyped keys that
+                            are equal as numbers but not as text fail the step.
+                          type: boolean
                         rightKey:
                           description: 'rightKey lists the right side''s fields. Default:
                             key.'
@@ -233,7 +275,8 @@ spec:
                           type: array
                         rightPrefix:
                           description: rightPrefix goes before the names of the right
-                            side's JSON members. Without it the left wins a clash.
+                            side's columns. Without it, a name that the left has too
+                            gains _right.
                           type: string
                         type:
                           description: 'type says which unmatched records are kept.
@@ -245,9 +288,13 @@ spec:
                           - Full
                           - Semi
                           - Anti
+                          - Cross
                           type: string
-                      required:
-                      - key
+                        where:
+                          description: where is a further condition on a pair, in
+                            the names that the pair's columns have in the output.
+                          maxLength: 65536
+                          type: string
                       type: object
                     list:
                       description: 'list gives one record per matching file: its path.'
@@ -302,13 +349,18 @@ spec:
                           description: 'delimiter is the one character between the
                             cells of a CSV file. Default: a comma.'
                           type: string
+                        escape:
+                          description: 'escape is the one character that goes before
+                            a quote within a quoted CSV cell, such as Spark''s backslash.
+                            Default: the quote itself.'
+                          type: string
                         format:
-                          description: 'format is Text, which gives lines, or CSV
-                            or Parquet, which give a JSON object per row. Default:
-                            Text.'
+                          description: 'format is Text, which gives lines, or CSV,
+                            JSON or Parquet, which give rows. Default: Text.'
                           enum:
                           - Text
                           - CSV
+                          - JSON
                           - Parquet
                           type: string
                         header:
@@ -323,6 +375,17 @@ spec:
                           maxLength: 4096
                           minLength: 1
                           type: string
+                        quote:
+                          description: 'quote is the one character that encloses CSV
+                            cells, or "" if there is none. Default: a double quote.'
+                          type: string
+                        types:
+                          additionalProperties:
+                            type: string
+                          description: 'types gives CSV columns a type, by name, as
+                            in {price: "Decimal(12,2)"}. The others are untyped text.'
+                          maxProperties: 10000
+                          type: object
                       required:
                       - path
                       type: object
@@ -347,7 +410,8 @@ spec:
                       properties:
                         batch:
                           description: batch makes each line to and from a persistent
-                            command a JSON array of up to this many records.
+                            command a JSON array of up to this many records. With
+                            format Arrow it is the most rows in a batch.
                           format: int32
                           minimum: 1
                           type: integer
@@ -377,6 +441,14 @@ spec:
                             type: object
                           maxItems: 256
                           type: array
+                        format:
+                          description: 'format is Lines, or Arrow for Arrow IPC streams
+                            on stdin and stdout, in which types survive. Default:
+                            Lines.'
+                          enum:
+                          - Lines
+                          - Arrow
+                          type: string
                         persistent:
                           description: persistent keeps one process per slot across
                             tasks. It must answer each input line with exactly one
@@ -397,8 +469,8 @@ spec:
                       description: save writes part files and then _SUCCESS.
                       properties:
                         columns:
-                          description: columns lists the columns of CSV or Parquet
-                            files.
+                          description: 'columns lists the columns of CSV or Parquet
+                            files. Default: all that the records have.'
                           items:
                             description: Column is a saved column.
                             properties:
@@ -408,15 +480,10 @@ spec:
                                 minLength: 1
                                 type: string
                               type:
-                                description: type is needed for Parquet only.
-                                enum:
-                                - String
-                                - Int64
-                                - Double
-                                - Boolean
-                                - Date
-                                - Timestamp
-                                - Binary
+                                description: 'type is a Parquet column''s type, such
+                                  as Int64, Decimal(12,2) or List(Float). Default:
+                                  that of the values.'
+                                maxLength: 4096
                                 type: string
                             required:
                             - name
@@ -434,8 +501,8 @@ spec:
                             cells of a CSV file. Default: a comma.'
                           type: string
                         format:
-                          description: 'format is the type of the files. Parquet needs
-                            columns with types. Default: Text.'
+                          description: 'format is the type of the files. Default:
+                            Text.'
                           enum:
                           - Text
                           - CSV
@@ -449,6 +516,11 @@ spec:
                           description: overwrite replaces an earlier result, which
                             is otherwise refused before any work. With partitionBy
                             only the folders written are replaced.
+                          type: boolean
+                        overwriteForeign:
+                          description: overwriteForeign lets overwrite also remove
+                            data files that another tool wrote, which are otherwise
+                            refused.
                           type: boolean
                         partitionBy:
                           description: partitionBy lists the fields whose values make
@@ -467,6 +539,21 @@ spec:
                           type: string
                       required:
                       - path
+                      type: object
+                    select:
+                      description: select filters records and computes fields, without
+                        a process.
+                      properties:
+                        fields:
+                          description: 'fields is a select list, such as `id, price
+                            * count as total`. Default: the records, unchanged.'
+                          maxLength: 65536
+                          type: string
+                        where:
+                          description: where is a condition. Only the records for
+                            which it is true pass.
+                          maxLength: 65536
+                          type: string
                       type: object
                     sort:
                       description: sort puts records in a stable total order across
@@ -493,8 +580,10 @@ spec:
                                   JSON path. Default: the whole record.'
                                 x-kubernetes-int-or-string: true
                               numeric:
-                                description: numeric compares numbers in place of
-                                  bytes.
+                                description: numeric says whether text is compared
+                                  as numbers or as bytes. Unset, untyped text that
+                                  holds only numbers fails the step if the two orders
+                                  differ. Typed values always follow their type.
                                 type: boolean
                             type: object
                           maxItems: 16
@@ -520,17 +609,100 @@ spec:
                       format: int32
                       minimum: 1
                       type: integer
+                    window:
+                      description: window gives each record, with values computed
+                        from the records of its key.
+                      properties:
+                        compute:
+                          description: compute lists the values to add.
+                          items:
+                            description: WindowCompute is one value of a window.
+                            properties:
+                              as:
+                                description: 'as names the new field. Default: rank,
+                                  lag_FIELD and so on.'
+                                type: string
+                              field:
+                                description: field is a column number or a dotted
+                                  JSON path. RowNumber and the ranks take none, and
+                                  Count can do without.
+                                x-kubernetes-int-or-string: true
+                              numeric:
+                                description: numeric is as for an aggregate.
+                                type: boolean
+                              offset:
+                                description: 'offset is how many records back Lag
+                                  looks, or how many ahead Lead does. Default: 1.'
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              op:
+                                description: op is the function.
+                                enum:
+                                - RowNumber
+                                - Rank
+                                - DenseRank
+                                - Lag
+                                - Lead
+                                - Count
+                                - Sum
+                                - Min
+                                - Max
+                                - Mean
+                                type: string
+                            required:
+                            - op
+                            type: object
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        key:
+                          description: key lists column numbers, from 1, or dotted
+                            JSON paths. Without it all records have one key.
+                          items:
+                            description: IntOrString is a 64-bit integer or a string.
+                              Apimachinery's type of that name holds only 32 bits.
+                            x-kubernetes-int-or-string: true
+                          maxItems: 16
+                          type: array
+                        order:
+                          description: order sorts the records of each key. With it,
+                            Count, Sum, Min, Max and Mean are running values.
+                          items:
+                            description: Order is one level of a sort. Nulls come
+                              last in both directions.
+                            properties:
+                              descending:
+                                description: descending puts the greatest first.
+                                type: boolean
+                              field:
+                                description: 'field is a column number or a dotted
+                                  JSON path. Default: the whole record.'
+                                x-kubernetes-int-or-string: true
+                              numeric:
+                                description: numeric says whether text is compared
+                                  as numbers or as bytes. Unset, untyped text that
+                                  holds only numbers fails the step if the two orders
+                                  differ. Typed values always follow their type.
+                                type: boolean
+                            type: object
+                          maxItems: 16
+                          type: array
+                      required:
+                      - compute
+                      type: object
                   required:
                   - name
                   type: object
                   x-kubernetes-validations:
                   - message: a step needs exactly one of read, list, items, range,
-                      run, aggregate, group, sort, distinct, join, repartition, save,
-                      count and take
+                      run, select, aggregate, window, group, sort, distinct, join,
+                      repartition, save, count and take
                     rule: '[has(self.read), has(self.list), has(self.items), has(self.range),
-                      has(self.run), has(self.aggregate), has(self.group), has(self.sort),
-                      has(self.distinct), has(self.join), has(self.repartition), has(self.save),
-                      has(self.count), has(self.take)].exists_one(set, set)'
+                      has(self.run), has(self.select), has(self.aggregate), has(self.window),
+                      has(self.group), has(self.sort), has(self.distinct), has(self.join),
+                      has(self.repartition), has(self.save), has(self.count), has(self.take)].exists_one(set,
+                      set)'
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
@@ -4869,13 +5041,19 @@ spec:
                                 description: 'as names the member in JSON output.
                                   Default: count, sum_FIELD and so on.'
                                 type: string
+                              at:
+                                description: at is a Quantile's fraction, from "0"
+                                  to "1", or $(NAME).
+                                maxLength: 256
+                                type: string
                               field:
                                 description: field is a column number or a dotted
                                   JSON path. Only Count can do without.
                                 x-kubernetes-int-or-string: true
                               numeric:
-                                description: 'numeric, when false, makes Min and Max
-                                  compare text. Default: true.'
+                                description: 'numeric says whether Min and Max read
+                                  text as numbers. Default: untyped text is read as
+                                  numbers if it holds them.'
                                 type: boolean
                               op:
                                 description: op is the function. It skips records
@@ -4886,6 +5064,12 @@ spec:
                                 - Min
                                 - Max
                                 - Mean
+                                - CountDistinct
+                                - Quantile
+                                - StdDev
+                                - First
+                                - Last
+                                - List
                                 type: string
                             required:
                             - op
@@ -4929,6 +5113,29 @@ spec:
                             x-kubernetes-int-or-string: true
                           maxItems: 16
                           type: array
+                        order:
+                          description: 'order says which record of a key is the first.
+                            Default: the input order.'
+                          items:
+                            description: Order is one level of a sort. Nulls come
+                              last in both directions.
+                            properties:
+                              descending:
+                                description: descending puts the greatest first.
+                                type: boolean
+                              field:
+                                description: 'field is a column number or a dotted
+                                  JSON path. Default: the whole record.'
+                                x-kubernetes-int-or-string: true
+                              numeric:
+                                description: numeric says whether text is compared
+                                  as numbers or as bytes. Unset, untyped text that
+                                  holds only numbers fails the step if the two orders
+                                  differ. Typed values always follow their type.
+                                type: boolean
+                            type: object
+                          maxItems: 16
+                          type: array
                       type: object
                     from:
                       description: from names the steps whose records are the input.
@@ -4966,8 +5173,10 @@ spec:
                                   JSON path. Default: the whole record.'
                                 x-kubernetes-int-or-string: true
                               numeric:
-                                description: numeric compares numbers in place of
-                                  bytes.
+                                description: numeric says whether text is compared
+                                  as numbers or as bytes. Unset, untyped text that
+                                  holds only numbers fails the step if the two orders
+                                  differ. Typed values always follow their type.
                                 type: boolean
                             type: object
                           maxItems: 16
@@ -4985,14 +5194,19 @@ spec:
                       properties:
                         key:
                           description: key lists the left side's column numbers, from
-                            1, or dotted JSON paths.
+                            1, or dotted JSON paths. A Cross join has none, and one
+                            with where can do without.
                           items:
                             description: IntOrString is a 64-bit integer or a string.
                               Apimachinery's type of that name holds only 32 bits.
                             x-kubernetes-int-or-string: true
                           maxItems: 16
-                          minItems: 1
                           type: array
+                        numeric:
+                          description: numeric says whether keys that are text on
+                            both sides match as numbers. Unset, untyped keys that
+                            are equal as numbers but not as text fail the step.
+                          type: boolean
                         rightKey:
                           description: 'rightKey lists the right side''s fields. Default:
                             key.'
@@ -5004,7 +5218,8 @@ spec:
                           type: array
                         rightPrefix:
                           description: rightPrefix goes before the names of the right
-                            side's JSON members. Without it the left wins a clash.
+                            side's columns. Without it, a name that the left has too
+                            gains _right.
                           type: string
                         type:
                           description: 'type says which unmatched records are kept.
@@ -5016,9 +5231,13 @@ spec:
                           - Full
                           - Semi
                           - Anti
+                          - Cross
                           type: string
-                      required:
-                      - key
+                        where:
+                          description: where is a further condition on a pair, in
+                            the names that the pair's columns have in the output.
+                          maxLength: 65536
+                          type: string
                       type: object
                     list:
                       description: 'list gives one record per matching file: its path.'
@@ -5073,13 +5292,18 @@ spec:
                           description: 'delimiter is the one character between the
                             cells of a CSV file. Default: a comma.'
                           type: string
+                        escape:
+                          description: 'escape is the one character that goes before
+                            a quote within a quoted CSV cell, such as Spark''s backslash.
+                            Default: the quote itself.'
+                          type: string
                         format:
-                          description: 'format is Text, which gives lines, or CSV
-                            or Parquet, which give a JSON object per row. Default:
-                            Text.'
+                          description: 'format is Text, which gives lines, or CSV,
+                            JSON or Parquet, which give rows. Default: Text.'
                           enum:
                           - Text
                           - CSV
+                          - JSON
                           - Parquet
                           type: string
                         header:
@@ -5094,6 +5318,17 @@ spec:
                           maxLength: 4096
                           minLength: 1
                           type: string
+                        quote:
+                          description: 'quote is the one character that encloses CSV
+                            cells, or "" if there is none. Default: a double quote.'
+                          type: string
+                        types:
+                          additionalProperties:
+                            type: string
+                          description: 'types gives CSV columns a type, by name, as
+                            in {price: "Decimal(12,2)"}. The others are untyped text.'
+                          maxProperties: 10000
+                          type: object
                       required:
                       - path
                       type: object
@@ -5118,7 +5353,8 @@ spec:
                       properties:
                         batch:
                           description: batch makes each line to and from a persistent
-                            command a JSON array of up to this many records.
+                            command a JSON array of up to this many records. With
+                            format Arrow it is the most rows in a batch.
                           format: int32
                           minimum: 1
                           type: integer
@@ -5148,6 +5384,14 @@ spec:
                             type: object
                           maxItems: 256
                           type: array
+                        format:
+                          description: 'format is Lines, or Arrow for Arrow IPC streams
+                            on stdin and stdout, in which types survive. Default:
+                            Lines.'
+                          enum:
+                          - Lines
+                          - Arrow
+                          type: string
                         persistent:
                           description: persistent keeps one process per slot across
                             tasks. It must answer each input line with exactly one
@@ -5168,8 +5412,8 @@ spec:
                       description: save writes part files and then _SUCCESS.
                       properties:
                         columns:
-                          description: columns lists the columns of CSV or Parquet
-                            files.
+                          description: 'columns lists the columns of CSV or Parquet
+                            files. Default: all that the records have.'
                           items:
                             description: Column is a saved column.
                             properties:
@@ -5179,15 +5423,10 @@ spec:
                                 minLength: 1
                                 type: string
                               type:
-                                description: type is needed for Parquet only.
-                                enum:
-                                - String
-                                - Int64
-                                - Double
-                                - Boolean
-                                - Date
-                                - Timestamp
-                                - Binary
+                                description: 'type is a Parquet column''s type, such
+                                  as Int64, Decimal(12,2) or List(Float). Default:
+                                  that of the values.'
+                                maxLength: 4096
                                 type: string
                             required:
                             - name
@@ -5205,8 +5444,8 @@ spec:
                             cells of a CSV file. Default: a comma.'
                           type: string
                         format:
-                          description: 'format is the type of the files. Parquet needs
-                            columns with types. Default: Text.'
+                          description: 'format is the type of the files. Default:
+                            Text.'
                           enum:
                           - Text
                           - CSV
@@ -5220,6 +5459,11 @@ spec:
                           description: overwrite replaces an earlier result, which
                             is otherwise refused before any work. With partitionBy
                             only the folders written are replaced.
+                          type: boolean
+                        overwriteForeign:
+                          description: overwriteForeign lets overwrite also remove
+                            data files that another tool wrote, which are otherwise
+                            refused.
                           type: boolean
                         partitionBy:
                           description: partitionBy lists the fields whose values make
@@ -5238,6 +5482,21 @@ spec:
                           type: string
                       required:
                       - path
+                      type: object
+                    select:
+                      description: select filters records and computes fields, without
+                        a process.
+                      properties:
+                        fields:
+                          description: 'fields is a select list, such as `id, price
+                            * count as total`. Default: the records, unchanged.'
+                          maxLength: 65536
+                          type: string
+                        where:
+                          description: where is a condition. Only the records for
+                            which it is true pass.
+                          maxLength: 65536
+                          type: string
                       type: object
                     sort:
                       description: sort puts records in a stable total order across
@@ -5264,8 +5523,10 @@ spec:
                                   JSON path. Default: the whole record.'
                                 x-kubernetes-int-or-string: true
                               numeric:
-                                description: numeric compares numbers in place of
-                                  bytes.
+                                description: numeric says whether text is compared
+                                  as numbers or as bytes. Unset, untyped text that
+                                  holds only numbers fails the step if the two orders
+                                  differ. Typed values always follow their type.
                                 type: boolean
                             type: object
                           maxItems: 16
@@ -5291,17 +5552,100 @@ spec:
                       format: int32
                       minimum: 1
                       type: integer
+                    window:
+                      description: window gives each record, with values computed
+                        from the records of its key.
+                      properties:
+                        compute:
+                          description: compute lists the values to add.
+                          items:
+                            description: WindowCompute is one value of a window.
+                            properties:
+                              as:
+                                description: 'as names the new field. Default: rank,
+                                  lag_FIELD and so on.'
+                                type: string
+                              field:
+                                description: field is a column number or a dotted
+                                  JSON path. RowNumber and the ranks take none, and
+                                  Count can do without.
+                                x-kubernetes-int-or-string: true
+                              numeric:
+                                description: numeric is as for an aggregate.
+                                type: boolean
+                              offset:
+                                description: 'offset is how many records back Lag
+                                  looks, or how many ahead Lead does. Default: 1.'
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              op:
+                                description: op is the function.
+                                enum:
+                                - RowNumber
+                                - Rank
+                                - DenseRank
+                                - Lag
+                                - Lead
+                                - Count
+                                - Sum
+                                - Min
+                                - Max
+                                - Mean
+                                type: string
+                            required:
+                            - op
+                            type: object
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        key:
+                          description: key lists column numbers, from 1, or dotted
+                            JSON paths. Without it all records have one key.
+                          items:
+                            description: IntOrString is a 64-bit integer or a string.
+                              Apimachinery's type of that name holds only 32 bits.
+                            x-kubernetes-int-or-string: true
+                          maxItems: 16
+                          type: array
+                        order:
+                          description: order sorts the records of each key. With it,
+                            Count, Sum, Min, Max and Mean are running values.
+                          items:
+                            description: Order is one level of a sort. Nulls come
+                              last in both directions.
+                            properties:
+                              descending:
+                                description: descending puts the greatest first.
+                                type: boolean
+                              field:
+                                description: 'field is a column number or a dotted
+                                  JSON path. Default: the whole record.'
+                                x-kubernetes-int-or-string: true
+                              numeric:
+                                description: numeric says whether text is compared
+                                  as numbers or as bytes. Unset, untyped text that
+                                  holds only numbers fails the step if the two orders
+                                  differ. Typed values always follow their type.
+                                type: boolean
+                            type: object
+                          maxItems: 16
+                          type: array
+                      required:
+                      - compute
+                      type: object
                   required:
                   - name
                   type: object
                   x-kubernetes-validations:
                   - message: a step needs exactly one of read, list, items, range,
-                      run, aggregate, group, sort, distinct, join, repartition, save,
-                      count and take
+                      run, select, aggregate, window, group, sort, distinct, join,
+                      repartition, save, count and take
                     rule: '[has(self.read), has(self.list), has(self.items), has(self.range),
-                      has(self.run), has(self.aggregate), has(self.group), has(self.sort),
-                      has(self.distinct), has(self.join), has(self.repartition), has(self.save),
-                      has(self.count), has(self.take)].exists_one(set, set)'
+                      has(self.run), has(self.select), has(self.aggregate), has(self.window),
+                      has(self.group), has(self.sort), has(self.distinct), has(self.join),
+                      has(self.repartition), has(self.save), has(self.count), has(self.take)].exists_one(set,
+                      set)'
                 maxItems: 1000
                 minItems: 1
                 type: array

@@ -53,7 +53,11 @@ func List(ctx context.Context, step *dag.Step, out block.Writer) (dag.Totals, er
 			}
 		}
 	}
-	return dag.Totals{Records: int64(len(files)), Width: int32(len(splits))}, nil
+	totals := dag.Totals{Records: int64(len(files)), Width: int32(len(splits))}
+	for _, file := range files {
+		totals.Weight += file.Size
+	}
+	return totals, nil
 }
 
 // makeSplits returns the split of each partition. A read step is first cut by size alone, and its format

@@ -18,6 +18,7 @@ import (
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/storage"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 func TestMatching(t *testing.T) { testMatching(t, t.TempDir()) }
@@ -80,7 +81,7 @@ func testChangedInput(t *testing.T, root string) {
 		_, err := dataset.List(t.Context(), step, splits)
 		Must(t, err)
 		change(step.Path)
-		WantFinal(t, dataset.Read(t.Context(), step, splits, 0, io.Discard, &events.TaskMetrics{}), fault.InputChanged, step.Path)
+		WantFinal(t, dataset.Read(t.Context(), step, dag.Scan{}, splits, 0, table.AsLines(io.Discard), &events.TaskMetrics{}), fault.InputChanged, step.Path)
 	}
 }
 

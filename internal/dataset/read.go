@@ -10,12 +10,13 @@ import (
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/storage"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // Read writes one partition of a read or list step to a record stream. splits holds what List wrote.
 // An error from out is returned, wrapped with the file and line where it is about a line of broken JSON.
 // If out is a record.Projection too, Parquet rows go to that where they can.
-func Read(ctx context.Context, step *dag.Step, splits block.Reader, partition int, out io.Writer, m *events.TaskMetrics) error {
+func Read(ctx context.Context, step *dag.Step, _ dag.Scan, splits block.Reader, partition int, out table.Stream, m *events.TaskMetrics) error {
 	var pieces []fileformat.Piece
 	err := splits.Read(ctx, []block.Span{{Lo: partition, Hi: partition + 1}}, func(segment block.Segment) (err error) {
 		pieces, err = parsePieces(pieces, segment.Data)
@@ -51,6 +52,9 @@ func Read(ctx context.Context, step *dag.Step, splits block.Reader, partition in
 	}
 	return nil
 }
+
+// Schema returns the columns of the rows that a read gives, or nil if it gives lines.
+func Schema(context.Context, block.Reader) (*table.Schema, error) { return nil, nil }
 
 func writePaths(pieces []fileformat.Piece, out io.Writer) error {
 	batcher := record.NewBatcher(out)

@@ -24,6 +24,7 @@ import (
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/storage"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // Tester is what testing.T and rapid.T share.
@@ -151,7 +152,7 @@ func Scan(ctx context.Context, step *dag.Step, out func() io.Writer) error {
 	splits := MemoryBlock{}
 	totals, err := dataset.List(ctx, step, splits)
 	for p := 0; p < int(totals.Width) && err == nil; p++ {
-		err = dataset.Read(ctx, step, splits, p, out(), &events.TaskMetrics{})
+		err = dataset.Read(ctx, step, dag.Scan{}, splits, p, table.AsLines(out()), &events.TaskMetrics{})
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 	"dagjob.dev/dagjob/internal/transform"
 )
 
@@ -23,7 +24,7 @@ func (t *task) produce(leg share, out io.Writer) error {
 	case step.Kind.Shuffles():
 		return t.reduce(step, leg, out)
 	case step.Kind == dag.KindRead, step.Kind == dag.KindList:
-		return dataset.Read(t.ctx, step, t.blocksOf(leg.Guide), leg.index, t.checkedForLaterStages(leg, out), &t.report.Metrics)
+		return dataset.Read(t.ctx, step, dag.Scan{}, t.blocksOf(leg.Guide), leg.index, table.AsLines(t.checkedForLaterStages(leg, out)), &t.report.Metrics)
 	case step.Kind == dag.KindItems:
 		return t.generate(leg, uint64(len(step.Items)), out, func(dst []byte, i uint64) []byte {
 			return append(dst, step.Items[i]...)

@@ -1,0 +1,28 @@
+package record
+
+import "bytes"
+
+// AppendElements appends the elements of a valid JSON array, as written. They point into the array.
+func AppendElements(elements [][]byte, array []byte) [][]byte {
+	depth, start := 0, 1
+	for i := 1; i < len(array); i++ {
+		switch c := array[i]; {
+		case c == '"':
+			for i++; array[i] != '"'; i++ {
+				if array[i] == '\\' {
+					i++
+				}
+			}
+		case c == '[' || c == '{':
+			depth++
+		case depth == 0 && (c == ',' || c == ']'):
+			if element := bytes.TrimSpace(array[start:i]); len(element) > 0 {
+				elements = append(elements, element)
+			}
+			start = i + 1
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return elements
+}

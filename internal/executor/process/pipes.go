@@ -71,10 +71,15 @@ type pipeFinder struct {
 	managesJobs bool
 	// paths holds, for each pipe, the nodes from the top of the script down to the pipe's statement.
 	paths [][]syntax.Node
+	// calls holds, by name, the paths to the statements that call a function or program.
+	calls map[string][][]syntax.Node
+	// ignoredFunctions remembers the results of callsAreIgnored.
+	ignoredFunctions map[string]bool
 }
 
 func findPipes(script string) *pipes {
-	f := pipeFinder{script: script, pipes: pipes{guardedText: "set -o pipefail; " + script}}
+	f := pipeFinder{script: script, calls: map[string][][]syntax.Node{}, ignoredFunctions: map[string]bool{}}
+	f.guardedText = "set -o pipefail; " + script
 	file, err := shell.Parse(script)
 	if err != nil {
 		// The shell may understand more than the parser does. If not, it reports the mistake itself.
@@ -121,6 +126,7 @@ func (f *pipeFinder) visit(path []syntax.Node) {
 			}
 			f.ownChecks = f.ownChecks || checksOff.MatchString(strings.Join(words, " "))
 		default:
+			f.calls[name] = append(f.calls[name], slices.Clone(path[:len(path)-1]))
 			f.usesGrep = f.usesGrep || grepName.MatchString(name)
 		}
 	}
@@ -165,9 +171,9 @@ func (f *pipeFinder) guards(path []syntax.Node) (insertions []insertion) {
 	return insertions
 }
 
-// statusIsIgnored reports whether the pipe at the end of a path could fail without -e or the script noticing.
+// statusIsIgnored reports whether the statement at the end of a path could fail without -e or the script noticing.
 func (f *pipeFinder) statusIsIgnored(path []syntax.Node) bool {
-	pipe, _ := path[len(path)-1].(*syntax.Stmt)
+	statement, _ := path[len(path)-1].(*syntax.Stmt)
 	var child *syntax.Stmt
 	for i, node := range slices.Backward(path) {
 		switch node := node.(type) {
@@ -188,17 +194,28 @@ func (f *pipeFinder) statusIsIgnored(path []syntax.Node) bool {
 				return false
 			}
 		case *syntax.FuncDecl:
-			return false
+			return node.Name != nil && f.callsAreIgnored(node.Name.Value)
 		case *syntax.ProcSubst:
 			return true
 		case *syntax.CmdSubst:
 			// Some shells turn off -e within a substitution, so only its last command counts.
-			if last := node.Stmts[len(node.Stmts)-1]; last.Cmd == nil || last.Cmd.End() != pipe.Cmd.End() || !givesStatus(node, path[:i]) {
+			if last := node.Stmts[len(node.Stmts)-1]; last.Cmd == nil || last.Cmd.End() != statement.Cmd.End() || !givesStatus(node, path[:i]) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// callsAreIgnored reports whether the script calls a function, and ignores its status every time.
+func (f *pipeFinder) callsAreIgnored(name string) bool {
+	if ignored, known := f.ignoredFunctions[name]; known {
+		return ignored
+	}
+	f.ignoredFunctions[name] = false // This ends the search in a function that calls itself.
+	ignored := len(f.calls[name]) > 0 && !slices.ContainsFunc(f.calls[name], func(call []syntax.Node) bool { return !f.statusIsIgnored(call) })
+	f.ignoredFunctions[name] = ignored
+	return ignored
 }
 
 // givesStatus reports whether a substitution's status becomes that of its command. That is so only

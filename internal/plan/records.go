@@ -45,6 +45,7 @@ func (b *builder) run(at place, s *v1alpha1.Step, step *dag.Step) {
 		at.refuse("needs exactly one of script and command")
 	}
 	at.field("script").noNUL(r.Script)
+	b.checkReferences(at, r)
 	for i, argument := range r.Command {
 		if i == 0 || argument != "" {
 			at.field("command").index(i).text(argument, maxVariableBytes)

@@ -134,7 +134,7 @@ func scalarOf(from, to table.Type) scalar {
 	case from.Kind == table.Float && isNumber(to.Kind):
 		return func(dst, src *table.Vector, row int) bool { return appendFloat(dst, src.Floats[row], src.Type.Bits) }
 	case isNumber(from.Kind) && isNumber(to.Kind):
-		return func(dst, src *table.Vector, row int) bool { return appendNumber(dst, src.Decimal(row)) }
+		return func(dst, src *table.Vector, row int) bool { return AppendNumber(dst, src.Decimal(row)) }
 	case isTemporal(from.Kind) && isTemporal(to.Kind):
 		return appendTemporal
 	default:

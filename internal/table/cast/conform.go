@@ -48,7 +48,7 @@ func (c *Conformer) Conform(b *table.Batch) (*table.Batch, error) {
 }
 
 func (c *Conformer) bind(from *table.Schema) {
-	c.from, c.sources = from, matchColumns(c.to.Columns, from.Columns, c.to.Positional)
+	c.from, c.sources = from, MatchColumns(c.to.Columns, from.Columns, c.to.Positional)
 	c.casts, c.asIs = make([]bool, len(c.sources)), true
 	for i, source := range c.sources {
 		if source < 0 || !from.Columns[source].Type.Equal(c.to.Columns[i].Type) {

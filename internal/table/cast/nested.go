@@ -16,7 +16,7 @@ func nestedOf(from, to table.Type, lenient bool) func(dst, src *table.Vector, ro
 	case from.Kind != to.Kind:
 		return func(_, _ *table.Vector, _ int) (bool, *Error) { return false, nil }
 	}
-	sources := matchColumns(to.Members, from.Members, to.Kind != table.Struct)
+	sources := MatchColumns(to.Members, from.Members, to.Kind != table.Struct)
 	parts := make([]*converter, len(sources))
 	for i, source := range sources {
 		if source >= 0 {

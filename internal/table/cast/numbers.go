@@ -64,8 +64,9 @@ func convertSmall(dst, src *table.Vector) bool {
 	return true
 }
 
-// appendNumber appends to a vector of numbers or Booleans. It rounds halves away from zero.
-func appendNumber(dst *table.Vector, value decimal.Value) bool {
+// AppendNumber appends to a vector of numbers or Booleans, or reports that the value is out of range.
+// It rounds halves away from zero.
+func AppendNumber(dst *table.Vector, value decimal.Value) bool {
 	switch t := &dst.Type; {
 	case t.Kind == table.Boolean:
 		return appendBoolean(dst, value.Sign() != 0 || !value.Finite())
@@ -111,7 +112,7 @@ func appendFloat(dst *table.Vector, value float64, bits uint8) bool {
 	case table.Boolean:
 		return appendBoolean(dst, value != 0)
 	case table.Number:
-		return appendNumber(dst, decimal.FromFloat(value, int(bits)))
+		return AppendNumber(dst, decimal.FromFloat(value, int(bits)))
 	case table.Int:
 		return appendWhole(dst, math.RoundToEven(value))
 	case table.Decimal:
@@ -134,10 +135,10 @@ func appendWhole(dst *table.Vector, digits float64) bool {
 	case math.IsNaN(digits) || math.IsInf(digits, 0):
 		return false
 	case math.Abs(digits) < 1<<63:
-		return appendNumber(dst, decimal.Value{Small: int64(digits), Scale: dst.Type.Scale})
+		return AppendNumber(dst, decimal.Value{Small: int64(digits), Scale: dst.Type.Scale})
 	default:
 		integer, _ := big.NewFloat(digits).Int(nil)
-		return appendNumber(dst, decimal.FromBig(integer, dst.Type.Scale))
+		return AppendNumber(dst, decimal.FromBig(integer, dst.Type.Scale))
 	}
 }
 
@@ -148,7 +149,7 @@ func parseNumber(dst *table.Vector, text []byte) bool {
 			return false
 		}
 	}
-	return appendNumber(dst, value)
+	return AppendNumber(dst, value)
 }
 
 func parseFloat(dst *table.Vector, text []byte) bool {

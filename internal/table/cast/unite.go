@@ -99,7 +99,7 @@ var errMixedRows = errors.New("some rows have named columns, and others are tab-
 
 func uniteColumns(a, b []table.Column, positional bool, clash func(string, table.Type, table.Type) (table.Type, error)) ([]table.Column, error) {
 	united, matched := slices.Clone(a), make([]bool, len(b))
-	for i, j := range matchColumns(a, b, positional) {
+	for i, j := range MatchColumns(a, b, positional) {
 		if j < 0 {
 			continue
 		}
@@ -127,8 +127,8 @@ func uniteColumns(a, b []table.Column, positional bool, clash func(string, table
 	return united, nil
 }
 
-// matchColumns gives, for each of to, the index of its column in from, or -1.
-func matchColumns(to, from []table.Column, positional bool) []int {
+// MatchColumns gives, for each of to, the index of its column in from, or -1. UniteSchemas has the rules.
+func MatchColumns(to, from []table.Column, positional bool) []int {
 	sources := make([]int, len(to))
 	exact, inFrom, inTo := map[string]int{}, map[string][]int{}, map[string]int{}
 	for j, column := range slices.Backward(from) {

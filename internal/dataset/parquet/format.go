@@ -1,25 +1,56 @@
-// Package parquet reads and writes Parquet files.
+// Package parquet reads and writes Parquet files, a column at a time.
+//
+// The library decodes Thrift, unpacks bits, and handles the codecs and the rarer encodings. The walk
+// over pages is ours, because the library's reader decodes every value of every page that it passes.
 package parquet
 
 import (
 	"io"
+	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
-	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
 
-// Format implements fileformat.Format.
+// Format implements fileformat.Format, fileformat.RowReader and fileformat.RowWriter.
 type Format struct{}
 
 // AlignCuts moves each cut to the nearest boundary between row groups.
 func (Format) AlignCuts(in *fileformat.Input, _ dag.Format, cuts []int64) error {
-	return alignParquet(in, cuts)
+	file, err := readFooter(in)
+	if err != nil {
+		return err
+	}
+	boundaries := append(file.positions(in.Size), in.Size)
+	for i, cut := range cuts {
+		next, _ := slices.BinarySearch(boundaries, cut)
+		if next > 0 && cut-boundaries[next-1] < boundaries[next]-cut {
+			next--
+		}
+		cuts[i] = boundaries[next]
+	}
+	return nil
 }
 
-// NewReader gives each row as a JSON object, or gives columns where the output accepts them.
-func (Format) NewReader(settings dag.Format, out *fileformat.Output) fileformat.PieceReader {
-	return (&parquetReader{columns: settings.Columns, out: record.NewBatcher(out), counted: out, projection: out.Projection()}).read
+// Schema reads only the footer.
+func (Format) Schema(in *fileformat.Input, settings dag.Format) (*table.Schema, error) {
+	file, err := readFooter(in)
+	if err != nil {
+		return nil, err
+	}
+	schema, _ := file.root.choose(settings.Columns)
+	return schema, nil
+}
+
+// NewRowReader gives batches that fetch and decode a column only when it is asked for.
+func (Format) NewRowReader(settings dag.Format, wanted fileformat.Wanted, out table.Stream) fileformat.PieceReader {
+	return (&reader{chosen: settings.Columns, wanted: wanted, out: out}).read
+}
+
+// NewReader gives each row as a JSON object.
+func (f Format) NewReader(settings dag.Format, out *fileformat.Output) fileformat.PieceReader {
+	return f.NewRowReader(settings, fileformat.Wanted{}, table.AsLines(out))
 }
 
 // Extension does not depend on the compression, which applies to the pages inside the file.

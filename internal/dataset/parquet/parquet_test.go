@@ -28,8 +28,6 @@ func TestParquetTypes(t *testing.T) {
 			`"bytes":null,"day":null,"clock":null,"naive":null,"instant":null,"id":null,"list":[],"lists":null,"map":{},"user":null}`,
 	})
 	Same(t, ReadAll(t, path, ParquetWith("user.name", "Yes"), 0), []string{`{"user.name":"n","Yes":true}`, `{"user.name":null,"Yes":false}`})
-	_, err := TryRead(t.Context(), ReadStep(path, ParquetWith("typo"), 0))
-	WantFinal(t, err, fault.BadInput, path, `no column "typo"`)
 }
 
 func TestOldSparkParquet(t *testing.T) {

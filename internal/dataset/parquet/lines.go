@@ -29,8 +29,6 @@ const (
 	sampleBytes = 1 << 20
 	// The columns share openPagesBytes for the pages that they are filling.
 	openPagesBytes, minPageBytes = 4 << 20, 8 << 10
-	// valueBytes is counted for each value beside its text, for numbers that are longer stored than written.
-	valueBytes = 8
 	// roomyBytes is the least budget under which a row group waits in memory, not in scratch files.
 	roomyBytes = rowGroupBytes * 3 / 2
 	// maxIntegerText bounds the exact arithmetic for an integer written like 1.0 or 1e3.
@@ -271,7 +269,7 @@ func (*parquetEncoder) parseBoolean(text []byte) (parquet.Value, bool) {
 
 func (*parquetEncoder) parseDate(text []byte) (parquet.Value, bool) {
 	day, err := time.Parse(time.DateOnly, string(text))
-	return parquet.Int32Value(int32(day.Unix() / secondsPerDay)), err == nil
+	return parquet.Int32Value(int32(day.Unix() / 86400)), err == nil
 }
 
 // timestampLayouts each take a fraction of a second too. A time with no zone is in UTC.

@@ -11,6 +11,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"dagjob.dev/dagjob/internal/dag"
 )
 
 var errUnpackedSize = errors.New("a page does not unpack to its stated size")
@@ -85,4 +87,30 @@ func unpackHadoopLZ4(dst, src []byte) bool {
 		src, dst, owed = src[size:], dst[n:], owed-n
 	}
 	return len(src) == 0 && len(dst) == 0
+}
+
+func codecOf(compression dag.Compression) format.CompressionCodec {
+	switch compression {
+	case dag.Uncompressed:
+		return format.Uncompressed
+	case dag.Gzip:
+		return format.Gzip
+	case dag.Zstd:
+		return format.Zstd
+	default:
+		return format.Snappy
+	}
+}
+
+// pack gives src as a codec stores it, usually in room.
+func pack(codec format.CompressionCodec, room *buffer, src []byte) ([]byte, error) {
+	switch codec {
+	case format.Uncompressed:
+		return src, nil
+	case format.Snappy:
+		// The library would choose the slower of two encoders.
+		return s2.EncodeSnappy(room.resize(s2.MaxEncodedLen(len(src))), src), nil
+	default:
+		return parquet.LookupCompressionCodec(codec).Encode(room.resize(len(src)), src)
+	}
 }

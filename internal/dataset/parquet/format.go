@@ -67,3 +67,12 @@ func (Format) NewEncoder(dst io.Writer, settings dag.Format, rows *fileformat.Ro
 	}
 	return newParquetEncoder(dst, settings, rows, pages), nil
 }
+
+// NewRowEncoder writes one file, in which every column is optional.
+func (Format) NewRowEncoder(dst io.Writer, settings dag.Format, schema *table.Schema, resources fileformat.Resources) (fileformat.RowEncoder, error) {
+	e, err := newEncoder(dst, codecOf(settings.Compression), schema, resources)
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}

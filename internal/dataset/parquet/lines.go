@@ -21,16 +21,10 @@ import (
 
 // These are measured in the records that come in, so that the file depends on nothing else.
 const (
-	// rowGroupBytes bounds the memory of a writer, which holds a row group until it is full.
-	rowGroupBytes = 32 << 20
 	// pendingBytes is how much goes to the library in one call.
 	pendingBytes = 32 << 10
 	// sampleBytes is how much of a file decides which columns get a dictionary.
 	sampleBytes = 1 << 20
-	// The columns share openPagesBytes for the pages that they are filling.
-	openPagesBytes, minPageBytes = 4 << 20, 8 << 10
-	// roomyBytes is the least budget under which a row group waits in memory, not in scratch files.
-	roomyBytes = rowGroupBytes * 3 / 2
 	// maxIntegerText bounds the exact arithmetic for an integer written like 1.0 or 1e3.
 	maxIntegerText = 100
 )

@@ -7,8 +7,6 @@ import (
 )
 
 const (
-	// maxDictionaryBytes is the memory that the dictionaries of all columns together may take.
-	maxDictionaryBytes = 8 << 20
 	// entryBytes is what the library spends on a dictionary's entry beside two copies of its text.
 	entryBytes = 64
 	// gaugeBits is over ten for each entry that fits, so few entries are taken for known ones.

@@ -195,9 +195,19 @@ type Member struct {
 // AppendMembers appends the members of a record in the order written. They point into the record.
 // It fails, showing the record, unless all of it is one valid JSON object.
 func AppendMembers(members []Member, record []byte) ([]Member, error) {
+	members, end := AppendLeadingMembers(members, record)
+	if end < 0 || skipSpace(record, end) != len(record) {
+		return members, notAnObject(record)
+	}
+	return members, nil
+}
+
+// AppendLeadingMembers is AppendMembers for the object that some text starts with. It also gives the
+// offset after that object, which is negative unless the object is whole and valid.
+func AppendLeadingMembers(members []Member, record []byte) (_ []Member, end int) {
 	i := skipSpace(record, 0)
 	if i == len(record) || record[i] != '{' {
-		return members, notAnObject(record)
+		return members, broken
 	}
 	i = skipSpace(record, i+1)
 	more := i == len(record) || record[i] != '}'
@@ -218,10 +228,10 @@ func AppendMembers(members []Member, record []byte) ([]Member, error) {
 		members = append(members, member)
 		i, more = afterElement(record, end, '}')
 	}
-	if more || i < 0 || skipSpace(record, i) != len(record) {
-		return members, notAnObject(record)
+	if more {
+		return members, broken
 	}
-	return members, nil
+	return members, i
 }
 
 // AppendCompact appends a valid JSON value without its insignificant white space.

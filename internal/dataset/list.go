@@ -4,7 +4,7 @@
 // each partition reads. That list of pieces is the partition's split. Each later task calls Read for its
 // own split, so a task that runs again reads the same bytes, or fails because a file has changed.
 //
-// The packages below this one hold the rest: fileformat, text, csv and parquet for the contents of
+// The packages below this one hold the rest: fileformat, text, csv, json and parquet for the contents of
 // files, layout for their names, and staging and commit for the save step.
 package dataset
 
@@ -16,48 +16,77 @@ import (
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
+	"dagjob.dev/dagjob/internal/dataset/layout"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
-const (
-	// segmentPieces is the most pieces in one segment of a split list. It keeps segments small however
-	// many files a split has.
-	segmentPieces = 1024
-	// parallelScans is how many files have their cuts aligned at once. It is lower than
-	// storage.ParallelRequests, because each scan holds a buffer.
-	parallelScans = 8
-)
+// parallelScans is how many files are looked into at once. It is lower than storage.ParallelRequests,
+// because each scan holds a buffer.
+const parallelScans = 8
 
-// List finds the files of a read or list step and writes split p as bucket p.
-// Totals.Width counts the splits, and Totals.Records the files.
+// listing is the plan of a read or list step.
+type listing struct {
+	files  []storage.File
+	splits []split
+	// columns is nil for a step that gives lines.
+	columns *columns
+}
+
+// List finds the files of a read or list step and writes split p as bucket p. It leaves out the folders
+// that all of step.Scans rule out. Totals.Width counts the splits, Totals.Records the files, and
+// Totals.Weight their bytes.
 func List(ctx context.Context, step *dag.Step, out block.Writer) (dag.Totals, error) {
 	fsys, err := storage.For(step.Path)
 	if err != nil {
 		return dag.Totals{}, err
 	}
-	files, err := matchFiles(ctx, fsys, step.Path)
+	list := listLines
+	if step.Kind == dag.KindRead && step.Format.Type.GivesRows() {
+		list = listRows
+	}
+	listed, err := list(ctx, fsys, step)
 	if err != nil {
 		return dag.Totals{}, err
 	}
-	splits, err := makeSplits(ctx, fsys, step, files)
-	if err != nil {
-		return dag.Totals{}, err
-	}
-	var segment []byte
-	for p, pieces := range splits {
-		for some := range slices.Chunk(pieces, segmentPieces) {
-			segment = appendPieces(segment[:0], some)
-			if err := out.Append(p, segment); err != nil {
-				return dag.Totals{}, err
-			}
-		}
-	}
-	totals := dag.Totals{Records: int64(len(files)), Width: int32(len(splits))}
-	for _, file := range files {
+	totals := dag.Totals{Records: int64(len(listed.files)), Width: int32(len(listed.splits))}
+	for _, file := range listed.files {
 		totals.Weight += file.Size
 	}
-	return totals, nil
+	return totals, listed.write(out)
+}
+
+func keepAll(string) bool { return false }
+
+// findFiles matches a step's path, and checks that the files make up a whole input.
+func findFiles(ctx context.Context, fsys storage.FS, step *dag.Step, rulesOut func(folder string) bool) (*matches, saves, error) {
+	found, err := matchFiles(ctx, fsys, step.Path, rulesOut)
+	if err != nil {
+		return nil, nil, err
+	}
+	if step.Kind == dag.KindRead {
+		if err := refuseTables(ctx, fsys, found); err != nil {
+			return nil, nil, err
+		}
+	}
+	saved, err := checkResults(ctx, fsys, found)
+	if err != nil || len(found.files) > 0 || found.pruned {
+		return found, saved, err
+	}
+	// A folder that holds only a _SUCCESS is an empty result.
+	if !exists(ctx, fsys, storage.Join(step.Path, layout.SuccessFile)) {
+		err = fault.Finalf(fault.InputNotFound, "no file matches %s (names that start with _ or . are skipped, as are unfinished copies; in a pod, the volume must be among the pool's mounts)", step.Path)
+	}
+	return found, saved, err
+}
+
+func listLines(ctx context.Context, fsys storage.FS, step *dag.Step) (*listing, error) {
+	found, _, err := findFiles(ctx, fsys, step, keepAll)
+	if err != nil {
+		return nil, err
+	}
+	splits, err := makeSplits(ctx, fsys, step, found.files)
+	return &listing{files: found.files, splits: splits}, err
 }
 
 // makeSplits returns the split of each partition. A read step is first cut by size alone, and its format
@@ -106,7 +135,7 @@ func dividedFiles(splits []split) [][]*fileformat.Piece {
 
 // alignPieces moves the cuts between one file's pieces to places where its format can start reading.
 func alignPieces(ctx context.Context, fsys storage.FS, step *dag.Step, pieces []*fileformat.Piece) error {
-	format, err := FormatOf(step)
+	format, err := readerOf(step)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	pathpkg "path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,59 +18,132 @@ import (
 
 const globCharacters = `*?[{\`
 
-// matchFiles returns the files that a path names, in bytewise order. The path is tried as a file, then as
-// a folder, and only then as a glob, so that a real name may hold glob characters.
-func matchFiles(ctx context.Context, fsys storage.FS, path string) ([]storage.File, error) {
+// leftovers matches the ends of the names that tools give to markers and to files that they are still
+// writing. Dask calls its finished files 0.part, so that end counts only after another extension.
+var leftovers = regexp.MustCompile(`(?i)(_\$folder\$|\._COPYING_|\.(crc|tmp|gstmp|partial|filepart|crdownload|inprogress)|\.[a-z]\w*\.part|/(Thumbs\.db|desktop\.ini|~\$[^/]*))$`)
+
+// matches is what a path names.
+type matches struct {
+	// files is in bytewise order of the paths.
+	files []storage.File
+	// folder is where the walk started, with a final slash.
+	folder string
+	// pruned says that a filter ruled out some folder.
+	pruned bool
+	// wants reports whether the walk would have taken a file, had it been there. It is nil if the
+	// path names one file.
+	wants func(path string) bool
+	// results holds the folders that have a _SUCCESS with content, or a save's work folder.
+	results map[string]bool
+	// tables holds the folders below the start that are the top of a table with a log.
+	tables map[string]tableKind
+}
+
+// matchFiles finds the files that a path names, outside the folders that rulesOut is true for. The path
+// is tried as a file, then as a folder, and only then as a glob, so that a real name may hold glob characters.
+func matchFiles(ctx context.Context, fsys storage.FS, path string, rulesOut func(folder string) bool) (*matches, error) {
 	folder, pattern := splitGlob(path)
-	var files []storage.File
 	file, err := fsys.Stat(ctx, path)
 	switch {
 	case err == nil:
-		return []storage.File{file}, nil
+		return &matches{files: []storage.File{file}, folder: storage.FolderOf(path)}, nil
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, storage.ErrFolder):
-		if files, err = listSorted(ctx, fsys, storage.Query{Folder: path, Want: layout.Visible}); err != nil {
-			return nil, err
+		found, err := walk(ctx, fsys, storage.Query{Folder: path, Want: isData}, rulesOut)
+		if err != nil || len(found.files) > 0 || found.pruned || pattern == "" {
+			return found, err
 		}
 	case pattern == "":
 		return nil, err
 	}
-	if len(files) > 0 {
-		folder = path
-	} else if pattern != "" {
-		if !doublestar.ValidatePattern(pattern) {
-			return nil, fault.Finalf(fault.InputNotFound, "%s does not exist, and is not a valid glob: a bracket or brace is unpaired", path)
-		}
-		if files, err = listSorted(ctx, fsys, newGlob(pattern).query(folder)); err != nil {
-			return nil, err
-		}
+	if !doublestar.ValidatePattern(pattern) {
+		return nil, fault.Finalf(fault.InputNotFound, "%s does not exist, and is not a valid glob: a bracket or brace is unpaired", path)
 	}
-	return files, checkFolder(ctx, fsys, path, folder, len(files))
+	return walk(ctx, fsys, newGlob(pattern).query(folder), rulesOut)
 }
 
-// checkFolder fails if a commit into the folder is unfinished, because old and new parts may be mixed. It
-// also fails if nothing matched, unless the path is a folder with a _SUCCESS, which is an empty result.
-func checkFolder(ctx context.Context, fsys storage.FS, path, folder string, matches int) error {
-	exists := func(name string) bool {
-		_, err := fsys.Stat(ctx, storage.Join(folder, name))
-		return err == nil
-	}
-	if (exists(layout.ClaimFile) || exists(layout.AbandonedFile)) && !exists(layout.SuccessFile) {
-		return fault.Errorf(fault.InputChanged, "%s holds a save whose commit has not finished: wait for it, or run that DAGJob again", folder)
-	}
-	if matches == 0 && (folder != path || !exists(layout.SuccessFile)) {
-		return fault.Finalf(fault.InputNotFound, "no file matches %s (names that start with _ or . are skipped; in a pod, the volume must be among the pool's mounts)", path)
-	}
-	return nil
+func isVisible(relative string, folder bool) bool {
+	name := storage.BaseName(relative)
+	return layout.Visible(relative, folder) || folder && name[0] == '_' && strings.Contains(name, "=")
 }
 
-func listSorted(ctx context.Context, fsys storage.FS, query storage.Query) ([]storage.File, error) {
-	var files []storage.File
+func isData(relative string, folder bool) bool {
+	return isVisible(relative, folder) && (folder || !isLeftover(relative))
+}
+
+func isLeftover(path string) bool {
+	name := "/" + storage.BaseName(path)
+	switch pathpkg.Ext(name) {
+	case ".parquet", ".gz", ".json", ".jsonl":
+		// The pattern costs more than listing a file does.
+		return false
+	}
+	return leftovers.MatchString(name)
+}
+
+func walk(ctx context.Context, fsys storage.FS, query storage.Query, rulesOut func(folder string) bool) (*matches, error) {
+	found := &matches{folder: storage.Join(query.Folder, ""), results: map[string]bool{}, tables: map[string]tableKind{}}
+	selects := query.Want
+	found.wants = func(path string) bool {
+		relative, below := strings.CutPrefix(path, found.folder)
+		for i := range len(relative) {
+			if relative[i] == '/' && !selects(relative[:i], true) {
+				return false
+			}
+		}
+		return below && selects(relative, false) && !rulesOut(storage.FolderOf(path))
+	}
+	query.Want = func(relative string, folder bool) bool {
+		path, name := found.folder+relative, storage.BaseName(relative)
+		if top, kind, ok := tableMarkedBy(relative, folder); ok {
+			found.tables[found.folder+top] = kind
+		}
+		switch {
+		case folder && name == layout.WorkFolder:
+			found.results[storage.FolderOf(path)] = true
+			return false
+		case !folder && name == layout.SuccessFile:
+			return true
+		case !selects(relative, folder):
+			return false
+		case folder:
+			path += "/"
+		}
+		out := rulesOut(storage.FolderOf(path))
+		found.pruned = found.pruned || out
+		return !out
+	}
 	err := fsys.Walk(ctx, query, func(file storage.File) error {
-		files = append(files, file)
+		if storage.BaseName(file.Path) != layout.SuccessFile {
+			found.files = append(found.files, file)
+		} else if file.Size > 0 {
+			found.results[storage.FolderOf(file.Path)] = true
+		}
 		return nil
 	})
-	slices.SortFunc(files, func(a, b storage.File) int { return strings.Compare(a.Path, b.Path) })
-	return files, err
+	slices.SortFunc(found.files, func(a, b storage.File) int { return strings.Compare(a.Path, b.Path) })
+	found.dropFolderMarkers()
+	return found, err
+}
+
+// dropFolderMarkers removes the empty objects that some tools put in a bucket under the name of a folder.
+func (m *matches) dropFolderMarkers() {
+	if !slices.ContainsFunc(m.files, func(file storage.File) bool { return file.Size == 0 }) {
+		return
+	}
+	all := slices.Clone(m.files)
+	m.files = slices.DeleteFunc(m.files, func(file storage.File) bool {
+		if file.Size > 0 {
+			return false
+		}
+		_, namesValue := parseFolder(storage.BaseName(file.Path))
+		next, _ := findFile(all, file.Path+"/")
+		return next < len(all) && strings.HasPrefix(all[next].Path, file.Path+"/") || namesValue && m.pruned
+	})
+}
+
+// findFile searches files that are in order.
+func findFile(files []storage.File, path string) (index int, found bool) {
+	return slices.BinarySearchFunc(files, path, func(file storage.File, path string) int { return strings.Compare(file.Path, path) })
 }
 
 // splitGlob cuts a path before the first name that holds a glob character. The pattern is empty if none
@@ -105,7 +180,8 @@ func (g glob) query(folder string) storage.Query {
 }
 
 func (g glob) wants(relative string, folder bool) bool {
-	if !layout.Visible(relative, folder) {
+	// A pattern that itself ends like a leftover, as *.tmp does, asks for such files.
+	if !isData(relative, folder) && (!isVisible(relative, folder) || !isLeftover(g.pattern)) {
 		return false
 	}
 	if folder {

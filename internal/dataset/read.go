@@ -8,29 +8,17 @@ import (
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
+	"dagjob.dev/dagjob/internal/dataset/text"
 	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/storage"
 	"dagjob.dev/dagjob/internal/table"
 )
 
-// Read writes one partition of a read or list step to a record stream. splits holds what List wrote.
-// An error from out is returned, wrapped with the file and line where it is about a line of broken JSON.
-// If out is a record.Projection too, Parquet rows go to that where they can.
-func Read(ctx context.Context, step *dag.Step, _ dag.Scan, splits block.Reader, partition int, out table.Stream, m *events.TaskMetrics) error {
-	var pieces []fileformat.Piece
-	err := splits.Read(ctx, []block.Span{{Lo: partition, Hi: partition + 1}}, func(segment block.Segment) (err error) {
-		pieces, err = parsePieces(pieces, segment.Data)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	counted := fileformat.NewOutput(ctx, out)
-	defer func() { m.InputRecords += counted.Records() }()
-	if step.Kind == dag.KindList {
-		return writePaths(pieces, counted)
-	}
-	format, err := FormatOf(step)
+// Read writes one partition of a read or list step to out. splits holds what List wrote. Rows come in at
+// least one batch, all with the same schema, and those that fail one of scan.Filters may be left out.
+// An error from out is returned, with the file and line where it is a record.Error about a line.
+func Read(ctx context.Context, step *dag.Step, scan dag.Scan, splits block.Reader, partition int, out table.Stream, m *events.TaskMetrics) error {
+	pieces, err := readSplit(ctx, splits, partition)
 	if err != nil {
 		return err
 	}
@@ -38,12 +26,33 @@ func Read(ctx context.Context, step *dag.Step, _ dag.Scan, splits block.Reader, 
 	if err != nil {
 		return err
 	}
+	if step.Kind == dag.KindRead && step.Format.Type.GivesRows() {
+		return readRows(ctx, fsys, step, scan, splits, pieces, out, m)
+	}
+	counted := fileformat.NewOutput(ctx, out)
+	defer func() { m.InputRecords += counted.Records() }()
+	if step.Kind == dag.KindList {
+		return writePaths(pieces, counted)
+	}
+	return readPieces(ctx, fsys, pieces, text.NewReader(counted), m)
+}
+
+// Schema returns the columns of the rows that a read gives. It is nil for lines, and for a list of
+// version 1, which has no columns.
+func Schema(ctx context.Context, splits block.Reader) (*table.Schema, error) {
+	listed, err := readColumns(ctx, splits)
+	if listed == nil || err != nil {
+		return nil, err
+	}
+	return listed.rows, nil
+}
+
+func readPieces(ctx context.Context, fsys storage.FS, pieces split, read fileformat.PieceReader, m *events.TaskMetrics) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if fsys.Traits().HighLatency {
 		fsys = &prefetcher{FS: fsys, upcoming: pieces}
 	}
-	read := format.NewReader(step.Format, counted)
 	for _, p := range pieces {
 		if err := fileformat.WithInput(ctx, fsys, p.File, func(in *fileformat.Input) error { return read(in, p) }); err != nil {
 			return err
@@ -53,10 +62,7 @@ func Read(ctx context.Context, step *dag.Step, _ dag.Scan, splits block.Reader, 
 	return nil
 }
 
-// Schema returns the columns of the rows that a read gives, or nil if it gives lines.
-func Schema(context.Context, block.Reader) (*table.Schema, error) { return nil, nil }
-
-func writePaths(pieces []fileformat.Piece, out io.Writer) error {
+func writePaths(pieces split, out io.Writer) error {
 	batcher := record.NewBatcher(out)
 	for _, p := range pieces {
 		if err := batcher.End(append(batcher.Begin(), p.Path...)); err != nil {

@@ -1,12 +1,8 @@
 package dataset
 
 import (
-	"encoding/binary"
-	"errors"
-
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
-	"dagjob.dev/dagjob/internal/dataset/layout"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
@@ -118,50 +114,4 @@ func splitBySize(files []storage.File, width int) []split {
 		}
 	}
 	return splits
-}
-
-// splitVersion is the first byte of each segment of a split list. The list needs a version because it may
-// be kept in spec.store and read by a later release.
-const splitVersion = 1
-
-var errDamagedSplits = errors.New("the list of input files is damaged")
-
-// appendPieces encodes one segment. After the version, each piece is five varints (the size, start, end,
-// and the lengths of the path and the version), followed by the path and the version.
-func appendPieces(segment []byte, pieces []fileformat.Piece) []byte {
-	segment = append(segment, splitVersion)
-	for _, p := range pieces {
-		for _, number := range []int64{p.Size, p.Start, p.End, int64(len(p.Path)), int64(len(p.Version))} {
-			segment = binary.AppendUvarint(segment, uint64(number))
-		}
-		segment = append(append(segment, p.Path...), p.Version...)
-	}
-	return segment
-}
-
-// parsePieces decodes a segment that appendPieces wrote, and appends its pieces.
-func parsePieces(pieces []fileformat.Piece, segment []byte) ([]fileformat.Piece, error) {
-	if len(segment) == 0 {
-		return nil, errDamagedSplits
-	}
-	if err := layout.CheckVersion("the list of input files", int(segment[0]), splitVersion); err != nil {
-		return nil, err
-	}
-	for segment = segment[1:]; len(segment) > 0; {
-		var p fileformat.Piece
-		var pathBytes, versionBytes int64
-		for _, number := range []*int64{&p.Size, &p.Start, &p.End, &pathBytes, &versionBytes} {
-			value, n := binary.Uvarint(segment)
-			if *number = int64(value); n <= 0 || *number < 0 {
-				return nil, errDamagedSplits
-			}
-			segment = segment[n:]
-		}
-		if p.Start > p.End || p.End > p.Size || pathBytes > int64(len(segment))-versionBytes {
-			return nil, errDamagedSplits
-		}
-		p.Path, p.Version = string(segment[:pathBytes]), string(segment[pathBytes:pathBytes+versionBytes])
-		pieces, segment = append(pieces, p), segment[pathBytes+versionBytes:]
-	}
-	return pieces, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strings"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
@@ -30,19 +29,19 @@ func alignCSV(in *fileformat.Input, format dag.Format, cuts []int64, scanLimit i
 	if err != nil {
 		return err
 	}
-	table, err := openTable(in, t, format, &csvParser{})
+	file, err := openFile(in, t, format, &csvParser{})
 	t.Close()
 	if err != nil {
 		return err
 	}
-	if !t.Seekable || table.width == 0 {
+	if !t.Seekable || file.width == 0 {
 		fileformat.MoveCuts(cuts, in.Size)
 		return nil
 	}
-	previous := table.rowEnd()
+	previous := file.rowEnd()
 	for i, cut := range cuts {
 		if cut > previous {
-			if previous, err = table.rowStartAfter(previous, cut, in.Size > scanLimit); err != nil {
+			if previous, err = file.rowStartAfter(previous, cut, in.Size > scanLimit); err != nil {
 				return err
 			}
 		}
@@ -52,7 +51,7 @@ func alignCSV(in *fileformat.Input, format dag.Format, cuts []int64, scanLimit i
 }
 
 // rowStartAfter finds a row that starts at or soon after cut, given that one starts at known.
-func (t *csvTable) rowStartAfter(known, cut int64, mayGuess bool) (int64, error) {
+func (t *csvFile) rowStartAfter(known, cut int64, mayGuess bool) (int64, error) {
 	sizes := []int64{probeBytes}
 	if mayGuess {
 		sizes = append(sizes, quoteFreeBytes)
@@ -83,8 +82,8 @@ func (t *csvTable) rowStartAfter(known, cut int64, mayGuess bool) (int64, error)
 
 // plainRows reports whether text has no quote, and starts with lines that would all be rows of the
 // table, as those within a long cell hardly ever would.
-func (t *csvTable) plainRows(text []byte) bool {
-	if bytes.IndexByte(text, '"') >= 0 {
+func (t *csvFile) plainRows(text []byte) bool {
+	if t.firstQuote(text) >= 0 {
 		return false
 	}
 	sample := text[:min(len(text), probeBytes)]
@@ -104,12 +103,15 @@ func (d dialect) probe(window []byte) (index int, ok bool) {
 	// Whole lines only, so that the end of the window is not taken for the end of a cell.
 	first, last := bytes.IndexByte(window, d.lineEnd)+1, bytes.LastIndexByte(window, d.lineEnd)+1
 	lines := window[first:last]
-	if bytes.IndexByte(lines, '"') < 0 {
+	if d.quote == 0 {
+		return first, first > 0
+	}
+	if d.firstQuote(lines) < 0 {
 		return 0, false
 	}
 	outside, inside := &csvParser{dialect: d}, &csvParser{dialect: d}
 	outside.reset(bytes.NewReader(lines), int64(first))
-	inside.reset(io.MultiReader(strings.NewReader(`"`), bytes.NewReader(lines)), int64(first)-1)
+	inside.reset(io.MultiReader(bytes.NewReader([]byte{d.quote}), bytes.NewReader(lines)), int64(first)-1)
 	for outside.rowEnd() != inside.rowEnd() {
 		behind, ahead := outside, inside
 		if inside.rowEnd() < outside.rowEnd() {

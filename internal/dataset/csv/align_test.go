@@ -9,6 +9,7 @@ import (
 	. "dagjob.dev/dagjob/internal/dataset/datasettest"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 func TestAGuessedCutIsChecked(t *testing.T) {
@@ -25,7 +26,7 @@ func TestAGuessedCutIsChecked(t *testing.T) {
 			cuts := []int64{file.Size / 2}
 			Must(t, csv.AlignWithScanLimit(in, CSVFormat, cuts, 0))
 			Same(t, content[cuts[0]-1:cuts[0]+4], "\n1,2\n")
-			return csv.Format{}.NewReader(CSVFormat, fileformat.NewOutput(t.Context(), io.Discard))(in, fileformat.Piece{File: file, End: cuts[0]})
+			return csv.Format{}.NewRowReader(CSVFormat, fileformat.Wanted{}, table.AsLines(io.Discard))(in, fileformat.Piece{File: file, End: cuts[0]})
 		})
 		if wrong {
 			WantFinal(t, err, fault.BadInput, "line 2", "partitions: 1")

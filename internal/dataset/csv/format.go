@@ -6,7 +6,6 @@ import (
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
-	"dagjob.dev/dagjob/internal/record"
 )
 
 // Format implements fileformat.Format.
@@ -15,11 +14,6 @@ type Format struct{}
 // AlignCuts moves each cut forward to the start of a row.
 func (Format) AlignCuts(in *fileformat.Input, settings dag.Format, cuts []int64) error {
 	return alignCSV(in, settings, cuts, exactScanBytes)
-}
-
-// NewReader gives each row as a JSON object.
-func (Format) NewReader(settings dag.Format, out *fileformat.Output) fileformat.PieceReader {
-	return (&csvReader{format: settings, out: record.NewBatcher(out)}).read
 }
 
 // Extension is ".csv", followed by the suffix of the compression.

@@ -11,14 +11,22 @@ import (
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
 )
 
-// csvBufferBytes is the parser's first buffer. It doubles for longer rows.
-const csvBufferBytes = 128 << 10
+const (
+	// csvBufferBytes is how much the parser reads at a time, and so the size of a batch. The buffer
+	// doubles for longer rows.
+	csvBufferBytes = 256 << 10
+	// firstReadBytes is less, because a listing wants only the header.
+	firstReadBytes = 64 << 10
+)
 
 // dialect is how a CSV file is written. Quoting follows RFC 4180, except that a quote inside an
 // unquoted cell is an ordinary character, as it is for spreadsheets.
 type dialect struct {
 	delimiter []byte
 	lineEnd   byte
+	// quote is 0 if no cell is quoted. escape is 0 unless a character other than the quote makes the
+	// next quote, or the next escape, a part of a quoted cell.
+	quote, escape byte
 	// spaced drops the spaces that follow a delimiter.
 	spaced bool
 }
@@ -26,8 +34,8 @@ type dialect struct {
 // cell is a value as written, within its quotes.
 type cell struct {
 	text []byte
-	// doubled means that the text holds "" for a quote.
-	quoted, doubled bool
+	// escaped means that the text holds a doubled quote or an escape.
+	quoted, escaped bool
 }
 
 // syntaxError is a fault in the row that the parser is at.
@@ -35,7 +43,11 @@ type syntaxError string
 
 func (e syntaxError) Error() string { return string(e) }
 
-const errOpenQuote = syntaxError("a quote opens a cell and is never closed")
+const (
+	noQuoteAdvice = `set quote: "" if quotes are ordinary characters in this file`
+	escapeAdvice  = `set escape: '\' if a backslash goes before the quotes within a cell, as Spark writes them`
+	errOpenQuote  = syntaxError("a quote opens a cell and is never closed")
+)
 
 var errShortBuffer = errors.New("the row goes on past the buffer")
 
@@ -50,6 +62,8 @@ type csvParser struct {
 	base     int64
 	from, to int
 	cells    []cell
+	// keep leaves the rows that have been passed in the buffer, so that the parser can go back to one.
+	keep bool
 }
 
 func (p *csvParser) reset(src io.Reader, offset int64) {
@@ -65,22 +79,24 @@ func (p *csvParser) unread() { p.to = p.from }
 
 // next moves to the next row, blank or not, or gives io.EOF.
 func (p *csvParser) next() error {
-	for p.from = p.to; ; {
-		if p.from == len(p.buffer) && p.atEOF {
-			return io.EOF
-		}
-		n, err := p.parse(p.buffer[p.from:])
-		if err == nil {
-			p.to = p.from + n
-			return nil
-		}
-		if !errors.Is(err, errShortBuffer) {
+	for {
+		if err := p.nextBuffered(); !errors.Is(err, errShortBuffer) {
 			return err
 		}
 		if err := p.refill(); err != nil {
 			return err
 		}
 	}
+}
+
+// nextBuffered is next, but leaves the buffer as it is and gives errShortBuffer if the row goes beyond it.
+func (p *csvParser) nextBuffered() error {
+	if p.from = p.to; p.from == len(p.buffer) && p.atEOF {
+		return io.EOF
+	}
+	n, err := p.parse(p.buffer[p.from:])
+	p.to += n
+	return err
 }
 
 // nextFilled moves to the next row that is not blank.
@@ -104,17 +120,26 @@ func (p *csvParser) blank() bool {
 
 // refill drops what lies before the current row, and reads on.
 func (p *csvParser) refill() error {
-	rest := p.buffer[p.from:]
+	dropped := p.from
+	if p.keep {
+		dropped = 0
+	}
+	rest := p.buffer[dropped:]
 	if len(rest) > dag.MaxRecordBytes {
 		return syntaxError(fmt.Sprintf("the row is longer than the limit of %d MiB, or a quote in it is never closed", dag.MaxRecordBytes>>20))
 	}
-	buffer := p.buffer[:cap(p.buffer)]
-	if len(rest) >= len(buffer)/2 {
-		buffer = make([]byte, min(max(2*len(buffer), csvBufferBytes), dag.MaxRecordBytes+csvBufferBytes))
+	size := csvBufferBytes
+	if len(p.buffer) == 0 {
+		size = firstReadBytes
 	}
+	size = min(max(size, 2*len(rest)), dag.MaxRecordBytes+csvBufferBytes)
+	if size > cap(p.buffer) {
+		p.buffer = make([]byte, size)
+	}
+	buffer := p.buffer[:size]
 	kept := copy(buffer, rest)
 	n, err := fileformat.Fill(p.src, buffer[kept:])
-	p.base, p.buffer, p.from, p.to = p.rowStart(), buffer[:kept+n], 0, 0
+	p.base, p.buffer, p.from, p.to = p.base+int64(dropped), buffer[:kept+n], p.from-dropped, p.from-dropped
 	if p.atEOF = errors.Is(err, io.EOF); p.atEOF {
 		return nil
 	}
@@ -132,7 +157,7 @@ func (p *csvParser) parse(data []byte) (int, error) {
 		for p.spaced && at > 0 && at < len(line) && line[at] == ' ' {
 			at++
 		}
-		if at == len(line) || line[at] != '"' {
+		if at == len(line) || line[at] != p.quote || p.quote == 0 {
 			n := bytes.Index(line[at:], p.delimiter)
 			if n < 0 {
 				p.cells = append(p.cells, cell{text: line[at:]})
@@ -142,7 +167,7 @@ func (p *csvParser) parse(data []byte) (int, error) {
 			at += n
 			continue
 		}
-		end, doubled := closingQuote(data, at+1)
+		end, escaped := p.closingQuote(data, at+1)
 		switch {
 		case end < 0 && p.atEOF:
 			return 0, errOpenQuote
@@ -153,15 +178,23 @@ func (p *csvParser) parse(data []byte) (int, error) {
 				return 0, errShortBuffer
 			}
 		}
-		p.cells = append(p.cells, cell{text: data[at+1 : end], quoted: true, doubled: doubled})
+		p.cells = append(p.cells, cell{text: data[at+1 : end], quoted: true, escaped: escaped})
 		if at = end + 1; at == len(line) {
 			return length, nil
 		}
 		if !bytes.HasPrefix(line[at:], p.delimiter) {
 			found, _ := utf8.DecodeRune(line[at:])
-			return 0, syntaxError(fmt.Sprintf("%q follows a closing quote instead of the delimiter %q: set delimiter, or write a quote inside a quoted cell as two", string(found), p.delimiter))
+			return 0, syntaxError(fmt.Sprintf("%q follows a closing quote instead of the delimiter %q: %s", string(found), p.delimiter, p.quoteAdvice(data[:at])))
 		}
 	}
+}
+
+// quoteAdvice names the settings that may make sense of the quotes in a row that cannot be parsed.
+func (d dialect) quoteAdvice(row []byte) string {
+	if d.escape == 0 && bytes.Contains(row, []byte{'\\', d.quote}) {
+		return escapeAdvice
+	}
+	return "set delimiter if it is another, or " + noQuoteAdvice
 }
 
 // lineFrom gives data up to the first line end from an index on, and the length with that line end.
@@ -179,18 +212,34 @@ func (p *csvParser) lineFrom(data []byte, index int) (line []byte, length int) {
 	return line, length
 }
 
-// closingQuote finds the first quote from an index on that is not one of a pair, or gives -1.
-func closingQuote(data []byte, index int) (end int, doubled bool) {
-	for ; ; doubled = true {
-		n := bytes.IndexByte(data[index:], '"')
+// closingQuote finds the first quote from an index on that is neither escaped nor one of a pair, or gives -1.
+func (d *dialect) closingQuote(data []byte, index int) (end int, escaped bool) {
+	for ; ; escaped = true {
+		n := bytes.IndexByte(data[index:], d.quote)
 		if n < 0 {
 			return -1, false
 		}
-		if index += n + 1; index == len(data) || data[index] != '"' {
-			return index - 1, doubled
+		inner := data[index : index+n]
+		index += n + 1
+		if d.escape != 0 && bytes.IndexByte(inner, d.escape) >= 0 {
+			escaped = true
+			if run := len(inner) - len(bytes.TrimRight(inner, string(rune(d.escape)))); run%2 == 1 {
+				continue
+			}
+		}
+		if index == len(data) || data[index] != d.quote {
+			return index - 1, escaped
 		}
 		index++
 	}
+}
+
+// firstQuote gives the index of the first quote in some text, or -1.
+func (d *dialect) firstQuote(text []byte) int {
+	if d.quote == 0 {
+		return -1
+	}
+	return bytes.IndexByte(text, d.quote)
 }
 
 // skipTo passes rows until the next one starts at or after offset, or the text ends.
@@ -198,7 +247,7 @@ func (p *csvParser) skipTo(offset int64) error {
 	for p.rowEnd() < offset {
 		// Up to the next quote, every line is a row.
 		plain := p.buffer[p.to:min(int64(len(p.buffer)), offset-p.base)]
-		if quote := bytes.IndexByte(plain, '"'); quote >= 0 {
+		if quote := p.firstQuote(plain); quote >= 0 {
 			plain = plain[:quote]
 		}
 		if p.to += bytes.LastIndexByte(plain, p.lineEnd) + 1; p.rowEnd() >= offset {
@@ -213,15 +262,18 @@ func (p *csvParser) skipTo(offset int64) error {
 	return nil
 }
 
-// appendValue appends the cell's text with its quotes undoubled.
-func (c cell) appendValue(dst []byte) []byte {
-	text := c.text
-	for c.doubled {
-		i := bytes.IndexByte(text, '"')
-		if i < 0 {
-			break
-		}
-		dst, text = append(dst, text[:i+1]...), text[i+2:]
+// appendValue appends a cell's text without its escapes. dst may be the empty start of that text.
+func (d *dialect) appendValue(dst []byte, c cell) []byte {
+	if !c.escaped {
+		return append(dst, c.text...)
 	}
-	return append(dst, text...)
+	for i := 0; i < len(c.text); i++ {
+		b := c.text[i]
+		escapes := b == d.escape && b != 0 && i+1 < len(c.text) && (c.text[i+1] == d.quote || c.text[i+1] == d.escape)
+		if escapes || b == d.quote {
+			i++
+		}
+		dst = append(dst, c.text[i])
+	}
+	return dst
 }

@@ -16,7 +16,7 @@ func FuzzCSVParser(f *testing.F) {
 	f.Add("a,b\n\"1\n\"\"\",2\n\n\"\n,\",\"\"\n3,\n", uint8(5))
 	f.Add("a\"b,\"c\"\n\"\n\"\n\"x\"y", uint8(0))
 	f.Fuzz(func(t *testing.T, content string, cut uint8) {
-		parser := csvParser{dialect: dialect{delimiter: []byte{','}, lineEnd: '\n'}}
+		parser := csvParser{dialect: dialect{delimiter: []byte{','}, lineEnd: '\n', quote: '"'}}
 		parser.reset(iotest.OneByteReader(strings.NewReader(content)), 0)
 		var rows [][]string
 		var ends []int
@@ -24,7 +24,7 @@ func FuzzCSVParser(f *testing.F) {
 		for ; err == nil; err = parser.next() {
 			var row []string
 			for _, c := range parser.cells {
-				row = append(row, string(c.appendValue(nil)))
+				row = append(row, string(parser.appendValue(nil, c)))
 			}
 			if ends = append(ends, int(parser.rowEnd())); string(parser.row()) != "\n" {
 				rows = append(rows, row)

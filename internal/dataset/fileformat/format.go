@@ -11,14 +11,15 @@ import (
 	"dagjob.dev/dagjob/internal/storage"
 )
 
-// Format reads and writes one kind of file. Each method gets the settings of the step that uses it.
-type Format interface {
+// Splitter is a format that can be read. Each method gets the settings of the step that uses it.
+type Splitter interface {
 	// AlignCuts moves each of the ascending offsets at which a file is to be cut to an offset where a
 	// reader can start. A cut that is moved to the end of the file leaves an empty piece, which is dropped.
 	AlignCuts(in *Input, settings dag.Format, cuts []int64) error
-	// NewReader returns the reader for all the pieces of one task.
-	NewReader(settings dag.Format, out *Output) PieceReader
+}
 
+// Format is a format that can be saved.
+type Format interface {
 	// Extension returns the end of a saved part's name, such as ".csv.gz".
 	Extension(settings dag.Format) string
 	// SavesEmptyPart reports whether a partition that has no records still gets a file.
@@ -28,7 +29,7 @@ type Format interface {
 	NewEncoder(dst io.Writer, settings dag.Format, rows *RowSource, resources Resources) (io.WriteCloser, error)
 }
 
-// PieceReader writes the records of one piece of an open file to the task's Output.
+// PieceReader writes the records of one piece of an open file to the task's stream.
 type PieceReader func(in *Input, piece Piece) error
 
 // Piece is the part of a file from Start up to End. A record belongs to the piece that it starts in.

@@ -29,7 +29,7 @@ func (Format) AlignCuts(in *fileformat.Input, _ dag.Format, cuts []int64) error 
 }
 
 // NewReader gives each line as a record, without the CR of a CRLF.
-func (Format) NewReader(_ dag.Format, out *fileformat.Output) fileformat.PieceReader {
+func NewReader(out *fileformat.Output) fileformat.PieceReader {
 	return (&textReader{out: out}).read
 }
 

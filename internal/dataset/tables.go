@@ -1,0 +1,91 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/storage"
+)
+
+// tableKind is a format that keeps old and deleted rows in its files, and a log that says which count.
+type tableKind struct {
+	name string
+	// log is the log's folder, and suffix the end of the name of some file that it always holds.
+	log, suffix string
+}
+
+var tableKinds = []tableKind{
+	{"a Delta Lake", "_delta_log", ""},
+	{"an Apache Hudi", ".hoodie", ""},
+	{"an Apache Iceberg", "metadata", ".metadata.json"},
+}
+
+func (k tableKind) isLogFile(name string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(name, ".gz"), k.suffix)
+}
+
+// tableMarkedBy reports whether a path that a walk meets shows that there is a table, and gives its top folder.
+func tableMarkedBy(relative string, folder bool) (top string, kind tableKind, ok bool) {
+	for _, kind := range tableKinds {
+		log := relative
+		if !folder {
+			log = strings.TrimSuffix(storage.FolderOf(relative), "/")
+		}
+		if storage.BaseName(log) == kind.log && (kind.suffix == "" || !folder && kind.isLogFile(relative)) {
+			return storage.FolderOf(log), kind, true
+		}
+	}
+	return "", tableKind{}, false
+}
+
+func (k tableKind) refusal(top string) error {
+	return fault.Finalf(fault.BadInput, "%s is %s table, whose files may hold deleted and replaced rows: export it as plain Parquet, or read it in a run step with a tool that follows its log", top, k.name)
+}
+
+// refuseTables fails if some of the files belong to a table with a log, whether its top is below the
+// path or above it. The log itself may be read.
+func refuseTables(ctx context.Context, fsys storage.FS, found *matches) error {
+	for _, top := range slices.Sorted(maps.Keys(found.tables)) {
+		if next, _ := findFile(found.files, top); found.pruned || next < len(found.files) && strings.HasPrefix(found.files[next].Path, top) {
+			return found.tables[top].refusal(cmp.Or(top, "."))
+		}
+	}
+	start := found.folder
+	if fsys.Traits().RealFolders {
+		if absolute, err := filepath.Abs(start); err == nil {
+			start = storage.Join(absolute, "")
+		}
+	}
+	above := foldersAbove(start)
+	refusals := make([]error, len(above)*len(tableKinds))
+	err := storage.ForEach(ctx, len(refusals), storage.ParallelRequests, func(ctx context.Context, i int) error {
+		top, kind := above[i/len(tableKinds)], tableKinds[i%len(tableKinds)]
+		log := top + kind.log + "/"
+		if strings.HasPrefix(start, log) {
+			return nil
+		}
+		query := storage.Query{Folder: log, Flat: true, Want: func(name string, _ bool) bool { return kind.isLogFile(name) }}
+		// Any other error is passed over: a user may well be allowed to read only below some folder.
+		if errors.Is(fsys.Walk(ctx, query, func(storage.File) error { return errFound }), errFound) {
+			refusals[i] = kind.refusal(top)
+		}
+		return nil
+	})
+	return cmp.Or(append(refusals, err)...)
+}
+
+var errFound = errors.New("a file was found")
+
+// foldersAbove lists a folder and those that hold it, up to the root or the bucket. All end in a slash.
+func foldersAbove(folder string) (folders []string) {
+	for ; folder != "" && !strings.HasSuffix(folder, "://"); folder = storage.FolderOf(folder[:len(folder)-1]) {
+		folders = append(folders, folder)
+	}
+	return folders
+}

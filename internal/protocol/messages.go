@@ -151,6 +151,9 @@ type StageInputs struct {
 	Parents []Parent `cbor:"Parents,omitempty"`
 	// Env holds NAME=value pairs for the stage's commands: how the DAGJob ended, for a finally step.
 	Env []string `cbor:"Env,omitempty"`
+	// Generation is set for the stages of a save that a retry has started afresh. Files that were staged or
+	// committed under another generation are not the save's own.
+	Generation uint64 `cbor:"Generation,omitempty"`
 }
 
 // Parent is a finished stage.

@@ -35,6 +35,8 @@ type Output struct {
 	Stored Holder `cbor:"8,keyasint,omitempty"`
 	// Records is the result of a RoleCollect task, within dag.MaxResultBytes.
 	Records []string `cbor:"9,keyasint,omitempty"`
+	// ResultMissing is the result of a RolePreflight task: the folder does not hold the save's own result whole.
+	ResultMissing bool `cbor:"10,keyasint,omitempty"`
 }
 
 // Outcome is how a task ended.

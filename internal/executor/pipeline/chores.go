@@ -27,7 +27,7 @@ func (t *task) runChore() (err error) {
 	case dag.RoleCollect:
 		return t.collect()
 	case dag.RolePreflight:
-		return t.save(t.saveStage()).Preflight(t.ctx)
+		return t.preflight()
 	case dag.RoleCommit:
 		err = t.save(t.saveStage()).Commit(t.ctx, t.parent(t.stage.Input).Summary.Partitions)
 		if errors.Is(err, commit.ErrStagedFilesMissing) {
@@ -103,6 +103,17 @@ func (t *task) collect() error {
 	return nil
 }
 
+func (t *task) preflight() error {
+	save := t.save(t.saveStage())
+	if err := save.Preflight(t.ctx); err != nil || len(t.Job.Ancestors) == 0 {
+		return err
+	}
+	// Only a retry asks whether the result is still there.
+	inPlace, err := save.InPlace(t.ctx)
+	t.report.Output.ResultMissing = !inPlace
+	return err
+}
+
 // saveStage is the RoleSave stage that a preflight or a commit serves.
 func (t *task) saveStage() *dag.Stage {
 	for i := range t.plan.Stages {
@@ -114,5 +125,7 @@ func (t *task) saveStage() *dag.Stage {
 }
 
 func (t *task) save(stage *dag.Stage) commit.Save {
-	return commit.Save{Step: t.step(), UID: t.Job.UID, Ancestors: t.Job.Ancestors, Fingerprint: stage.Fingerprint}
+	// Each generation stages its files under another fingerprint, and so takes no other's result for its own.
+	fingerprint := stage.Fingerprint + t.Inputs.Generation
+	return commit.Save{Step: t.step(), UID: t.Job.UID, Ancestors: t.Job.Ancestors, Fingerprint: fingerprint}
 }

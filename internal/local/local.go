@@ -163,42 +163,29 @@ func (h *Host) follow(ctx context.Context, wake <-chan struct{}, executors *flee
 		}).Stop()
 	}
 	progress.SyncConditions(&h.job.Status, h.job.Generation, time.Now())
+	defer context.AfterFunc(ctx, func() { h.Send(abandonment(context.Cause(ctx))) })()
 	for stored := int64(-1); ; {
 		snapshot := h.driver.Snapshot()
-		if ctx.Err() != nil && !snapshot.Phase.Terminal() {
-			cutShort(&snapshot, context.Cause(ctx))
-		}
 		if snapshot.Phase.Terminal() {
 			progress.Apply(&h.job.Status, snapshot, h.job.Generation, time.Now())
 			return
 		}
-		executors.match(snapshot.Executors)
+		if ctx.Err() == nil {
+			executors.match(snapshot.Executors)
+		}
 		// A local run is never taken over, so its ledger needs no storing and is acknowledged at once.
 		if snapshot.Revision != stored {
 			stored = snapshot.Revision
 			h.driver.Send(scheduler.Persisted{Revision: stored})
 		}
-		select {
-		case <-wake:
-		case <-ctx.Done():
-		}
+		<-wake
 	}
 }
 
-// cutShort ends a snapshot as Failed if the cause is a fault, and otherwise as Cancelled.
-func cutShort(snapshot *scheduler.Snapshot, cause error) {
-	snapshot.Phase, snapshot.Reason, snapshot.Message = scheduler.Cancelled, fault.Cancelled, cause.Error()
-	if failure := new(fault.Error); errors.As(cause, &failure) {
-		snapshot.Phase, snapshot.Reason = scheduler.Failed, failure.Reason
+// abandonment ends the DAGJob as Failed if the cause is a fault, and otherwise as Cancelled.
+func abandonment(cause error) scheduler.Abandoned {
+	if failure, ok := errors.AsType[*fault.Error](cause); ok {
+		return scheduler.Abandoned{Reason: failure.Reason, Message: cause.Error()}
 	}
-	for i := range snapshot.Stages {
-		stage := &snapshot.Stages[i]
-		switch stage.Running = 0; {
-		case stage.Phase != scheduler.Running && stage.Phase != scheduler.Pending:
-		case stage.Attempts > 0:
-			stage.Phase = scheduler.Cancelled
-		default:
-			stage.Phase = scheduler.Skipped
-		}
-	}
+	return scheduler.Abandoned{Reason: fault.Cancelled, Message: cause.Error()}
 }

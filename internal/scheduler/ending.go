@@ -14,6 +14,8 @@ type ending struct {
 	// copyDeadline is set once executors start to copy to the store the blocks that a retry could use. The
 	// DAGJob ends at that time even if they have not finished.
 	copyDeadline time.Time
+	// abandoned means that the DAGJob must end without waiting for anything.
+	abandoned bool
 	// over means that the DAGJob has reached its terminal phase, which may not be stored yet.
 	over bool
 }
@@ -43,7 +45,7 @@ func (s *Scheduler) advanceEnding() {
 		return
 	}
 	// A retry can use unchecked output only if its commands are seen to exit. A stopped DAGJob does not wait for that.
-	if slices.ContainsFunc(s.executors, s.holdsNeeded) || s.stop == nil && slices.ContainsFunc(s.executors, s.hasUnchecked) {
+	if !s.ending.abandoned && (slices.ContainsFunc(s.executors, s.holdsNeeded) || s.stop == nil && slices.ContainsFunc(s.executors, s.hasUnchecked)) {
 		if s.ending.copyDeadline.IsZero() {
 			s.ending.copyDeadline, s.resubmit = s.now.Add(CopyToStoreTimeout), true
 		}
@@ -61,6 +63,15 @@ func (s *Scheduler) advanceEnding() {
 	s.newRevision()
 	phase, why := s.outcome(true)
 	s.post(events.ApplicationEnd{Time: s.now, Phase: string(phase), Reason: string(why.Reason), Message: why.Message})
+}
+
+func (ev Abandoned) apply(s *Scheduler) {
+	s.stop, s.ending.abandoned, s.resubmit = &ledger.Failure{Reason: ev.Reason, Message: ev.Message}, true, true
+	for _, j := range s.jobs {
+		if !j.over() {
+			s.endJob(j, ledger.Job{Failure: s.stop})
+		}
+	}
 }
 
 // submitFinally submits the finally jobs, once every other task has ended.

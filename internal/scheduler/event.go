@@ -25,6 +25,17 @@ type Stopped struct {
 	Message string
 }
 
+// Abandoned ends the DAGJob at once, in the phase that Stopped would give. It waits for no task, not even for
+// a commit, and the finally steps do not run.
+type Abandoned Stopped
+
+// PoolVersionSeen gives a digest of what an executor runs with and the plan only names, such as its image.
+// A host that sends it must do so for every pool, in every DAGJob: a retry waits for it.
+type PoolVersionSeen struct {
+	Pool    int
+	Version uint64
+}
+
 // Reconfigured replaces the Settings.
 type Reconfigured struct{ Settings Settings }
 

@@ -23,7 +23,7 @@ func (sc *scenario) describe(subject string) string {
 	var parts []string
 	add := func(format string, args ...any) { parts = append(parts, fmt.Sprintf(format, args...)) }
 	switch subject {
-	case "running", "queued", "attempts", "env":
+	case "running", "queued", "attempts", "env", "generations":
 		parts = sc.describeTasks(subject)
 	case "plan":
 		for _, stage := range sc.config.Plan.Stages {
@@ -63,6 +63,8 @@ func (sc *scenario) describeTasks(subject string) []string {
 			case (i >= p.slots) != (subject == "queued"):
 			case subject == "attempts":
 				parts = append(parts, fmt.Sprintf("%s/%d", taskName(p, t), t.Attempt))
+			case subject == "generations":
+				parts = append(parts, fmt.Sprintf("%s/%d", taskName(p, t), t.inputs.Generation>>32))
 			case subject == "env":
 				parts = append(parts, t.inputs.Env[:2]...)
 			default:

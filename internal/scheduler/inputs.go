@@ -26,6 +26,9 @@ func (s *Scheduler) inputsOf(st *stage) *inputs {
 	if st.action != nil && st.action.Finally {
 		in.Env = s.finallyEnv()
 	}
+	if j := st.action; j != nil && j.final.Role == dag.RoleCommit {
+		in.Generation = uint64(s.stages[j.final.Input].validFrom)
+	}
 	var holders []protocol.Holder
 	for _, parent := range st.parents {
 		whole := func(leg dag.Leg) bool { return slices.Contains(leg.Whole(), parent.ID) }

@@ -67,12 +67,12 @@ func (s *Scheduler) makeJobs() {
 }
 
 // nextStage returns the stage that an active job needs next: the survey, the check of its save path, or its
-// final stage.
+// final stage. The check waits until the job is confirmed, since that decides which result is the save's own.
 func (s *Scheduler) nextStage(j *job) *stage {
 	switch {
 	case s.survey != nil && !j.Finally:
 		return s.survey
-	case j.preflight != nil && !j.preflight.complete():
+	case j.preflight != nil && !j.preflight.complete() && j.final.unconfirmed == nil:
 		return j.preflight
 	default:
 		return j.final

@@ -5,12 +5,11 @@ import (
 	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/scheduler/ledger"
 )
 
 // restore loads a stored ledger, and starts the wait for the executors that an earlier scheduler left.
-// Entries are matched to stages by fingerprint, so a resumed DAGJob reuses only the stages that are
+// Entries are matched to stages by fingerprint, so a resumed DAGJob considers only the stages whose steps are
 // unchanged.
 func (s *Scheduler) restore(config Config) error {
 	l, err := ledger.Decode(config.Ledger)
@@ -24,18 +23,31 @@ func (s *Scheduler) restore(config Config) error {
 	for i := range l.Stages {
 		entries[l.Stages[i].Fingerprint] = &l.Stages[i]
 	}
+	origins := map[uint64]ledger.Origin{}
+	for _, origin := range l.Origins {
+		origins[origin.Fingerprint] = origin
+	}
 	for _, st := range s.order {
-		// A resumed DAGJob checks its save paths again, and runs its own finally steps.
-		afresh := config.Inherited && (st.Role == dag.RolePreflight || st.action != nil && st.action.Finally)
-		if entry := entries[st.Fingerprint]; entry != nil && !afresh {
-			if err := st.restore(entry, config.Inherited); err != nil {
+		entry, origin := entries[st.Fingerprint], origins[st.Fingerprint]
+		if config.Inherited {
+			entry, origin = nil, st.inherit(origin, entry, l.Jobs)
+		}
+		if err := s.restoreOrigin(st, origin); err != nil {
+			return err
+		}
+		// What a preflight found is not in the ledger, so it runs again if an unconfirmed save may ask.
+		if entry != nil && (st.Role != dag.RolePreflight || !origins[st.action.final.Fingerprint].IsUnconfirmed) {
+			if err := st.restore(entry); err != nil {
 				return err
 			}
+			st.attempts, st.failures, st.endPhase = entry.Attempts, entry.Failures, Phase(entry.Ended)
 		} else if len(st.parents) == 0 {
 			s.layOut(st)
 		}
 	}
-	s.restoreJobs(l.Jobs, config.Inherited)
+	if !config.Inherited {
+		s.restoreJobs(l.Jobs)
+	}
 	if config.Epoch > 1 && !s.mainJobsOver() {
 		if i := slices.IndexFunc(s.stages, func(st *stage) bool { return st.Role == dag.RoleSurvey }); i >= 0 {
 			s.survey = s.stages[i]
@@ -51,8 +63,45 @@ func (s *Scheduler) restore(config Config) error {
 	return nil
 }
 
+// inherit puts aside what the ledger of an earlier DAGJob holds of the stage, for confirmStages. A resumed
+// DAGJob checks its save paths again, and runs its own finally steps.
+func (st *stage) inherit(origin ledger.Origin, entry *ledger.Stage, ended []ledger.Job) ledger.Origin {
+	if st.Role == dag.RolePreflight || st.Role == dag.RoleSurvey {
+		return ledger.Origin{}
+	}
+	old := &origin.Unconfirmed
+	if !origin.IsUnconfirmed {
+		origin.IsUnconfirmed, old.Stage = true, entry
+	}
+	if st.action == nil {
+		return origin
+	}
+	old.Changed = old.Changed || st.action.Finally
+	if i := slices.IndexFunc(ended, func(j ledger.Job) bool { return j.Fingerprint == st.action.Fingerprint }); i >= 0 {
+		old.Changed = old.Changed || ended[i].InputChanged
+		if ended[i].Failure == nil && st.job != nil {
+			old.Job = &ended[i]
+		}
+	}
+	return origin
+}
+
+func (s *Scheduler) restoreOrigin(st *stage, origin ledger.Origin) error {
+	st.validFrom = origin.ValidFrom
+	if !origin.IsUnconfirmed {
+		s.pools[st.Pool].noteVersion(origin.PoolVersion)
+		return nil
+	}
+	st.unconfirmed = &unconfirmed{Unconfirmed: origin.Unconfirmed, poolVersion: origin.PoolVersion}
+	if entry := origin.Unconfirmed.Stage; entry != nil {
+		// Loading the entry into a spare stage reports any damage now, although it is used only later.
+		return (&stage{Stage: st.Stage}).restore(entry)
+	}
+	return nil
+}
+
 // restore loads the stage's ledger entry. Its parents must have been restored first.
-func (st *stage) restore(entry *ledger.Stage, resumed bool) error {
+func (st *stage) restore(entry *ledger.Stage) error {
 	var layout dag.Layout
 	for _, leg := range entry.Legs {
 		if leg.Partitions < 0 || leg.Partitions > dag.MaxPartitions {
@@ -64,10 +113,7 @@ func (st *stage) restore(entry *ledger.Stage, resumed bool) error {
 		return errors.New("the recorded progress is damaged: a stage does not match the plan")
 	}
 	st.partitioning = newPartitioning(st.Role, layout)
-	st.layoutOutdated = !st.parentsAre((*stage).outputKnown)
-	if !resumed {
-		st.attempts, st.failures, st.endPhase = entry.Attempts, entry.Failures, Phase(entry.Ended)
-	}
+	st.layoutOutdated = !st.parentsAre((*stage).outputKnown) && !st.predatesInput()
 	if st.blocks != nil {
 		st.output, st.outputStale, st.succeeded = entry.Output, entry.Stale, entry.Output != nil
 		st.minBlockTask = entry.MinBlockTask
@@ -86,24 +132,18 @@ func (st *stage) restore(entry *ledger.Stage, resumed bool) error {
 	done, err := ledger.UnpackRanges(entry.Done, st.width)
 	if err == nil {
 		st.done, st.doneCount, st.records = done, int(done.Count()), entry.Records
+		st.selected = dag.Totals{Sought: entry.Sought, Found: entry.Found}
 	}
 	return err
 }
 
-// restoreJobs ends the jobs that the ledger lists as ended. A resumed DAGJob runs the failed jobs and the
-// finally steps again, except for a save that may have committed outdated data.
-func (s *Scheduler) restoreJobs(ended []ledger.Job, resumed bool) {
+// restoreJobs ends the jobs that the DAGJob's own ledger lists as ended.
+func (s *Scheduler) restoreJobs(ended []ledger.Job) {
 	for _, outcome := range ended {
 		i := slices.IndexFunc(s.jobs, func(j *job) bool { return j.Fingerprint == outcome.Fingerprint })
-		if i < 0 || s.jobs[i].over() || resumed && (outcome.Failure != nil && !outcome.InputChanged || s.jobs[i].Finally) {
-			continue
+		if i >= 0 && !s.jobs[i].over() {
+			s.jobs[i].state, s.jobs[i].announced = jobEnded, true
+			s.endJob(s.jobs[i], outcome)
 		}
-		j := s.jobs[i]
-		if resumed && outcome.InputChanged {
-			outcome.Failure = failure(fault.NonDeterministic, "step %q may have saved a result from data that then changed, "+
-				"so it cannot be resumed; submit the manifest without resumeFrom", j.name)
-		}
-		j.state, j.announced = jobEnded, !resumed
-		s.endJob(j, outcome)
 	}
 }

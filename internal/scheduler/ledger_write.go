@@ -24,6 +24,9 @@ func (s *Scheduler) buildLedger() *ledger.Ledger {
 	}
 	room := maxRangeBytes
 	for _, st := range s.stages {
+		if origin := s.originOf(st); origin != (ledger.Origin{Fingerprint: st.Fingerprint}) {
+			l.Origins = append(l.Origins, origin)
+		}
 		if st.partitioning == nil || st.Role == dag.RoleSurvey {
 			continue
 		}
@@ -46,6 +49,16 @@ func (s *Scheduler) buildLedger() *ledger.Ledger {
 	return l
 }
 
+func (s *Scheduler) originOf(st *stage) ledger.Origin {
+	origin := ledger.Origin{Fingerprint: st.Fingerprint, ValidFrom: st.validFrom}
+	if old := st.unconfirmed; old != nil {
+		origin.IsUnconfirmed, origin.Unconfirmed, origin.PoolVersion = true, old.Unconfirmed, old.poolVersion
+	} else if st.HasCommand {
+		origin.PoolVersion = s.pools[st.Pool].version
+	}
+	return origin
+}
+
 // writeDone adds to a ledger entry as many finished partitions as fit in room bytes, and returns the bytes
 // used. Partitions that are left out run again after a restart. A count is written whole or not at all,
 // because its sum cannot be split by partition.
@@ -55,6 +68,7 @@ func (st *stage) writeDone(entry *ledger.Stage, room int) int {
 	entry.MinResultTask = st.minResultTask
 	if whole || st.Role != dag.RoleCount {
 		entry.Done, entry.Records = done, records
+		entry.Sought, entry.Found = st.selected.Sought, st.selected.Found
 	}
 	return len(entry.Done)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
 )
@@ -46,11 +47,14 @@ func (s *Scheduler) failIfTooManySetbacks() {
 	if b.count < MaxSetbacks {
 		return
 	}
-	waits := func(st *stage) bool { return st.queue.Len() > 0 }
+	waiting := func(p *pool) []*stage {
+		queued := slices.DeleteFunc(slices.Clone(p.running), func(st *stage) bool { return st.queue.Len() == 0 })
+		return append(queued, p.awaitingVersion...)
+	}
 	var worst *pool
 	for _, p := range s.pools {
 		hit := b.inPool[p.index] > 0 || p.lacksRoom()
-		if hit && slices.ContainsFunc(p.running, waits) && (worst == nil || b.inPool[p.index] > b.inPool[worst.index]) {
+		if hit && len(waiting(p)) > 0 && (worst == nil || b.inPool[p.index] > b.inPool[worst.index]) {
 			worst = p
 		}
 	}
@@ -58,10 +62,8 @@ func (s *Scheduler) failIfTooManySetbacks() {
 		return
 	}
 	why := failure(fault.TooManyLosses, "work was lost %d times with no progress between; the last time, %s", MaxSetbacks, b.last)
-	for _, st := range slices.Clone(worst.running) {
-		if waits(st) {
-			s.abortStage(st, why)
-		}
+	for _, st := range waiting(worst) {
+		s.abortStage(st, why)
 	}
 	s.setbacks = setbacks{}
 }
@@ -146,6 +148,7 @@ func (s *Scheduler) loseInput(source *stage, missing *protocol.Missing) {
 	case source.blocks == nil:
 		// A commit found staged files missing, so the save must write all of its partitions again.
 		source.done.ClearAll()
+		source.selected = dag.Totals{}
 		s.forgetChecks(source, source.all())
 		source.doneCount, source.minResultTask, source.startRevision = 0, s.nextTask, s.newRevision()
 		source.action.final.layoutOutdated, s.resubmit = true, true

@@ -15,6 +15,12 @@ type pool struct {
 	index int
 	// running lists the pool's stages that have an open attempt, in the order that they get slots.
 	running []*stage
+	// version is the one that the pool's executors have shown, or 0. awaitingVersion lists the unconfirmed
+	// stages that wait for it, and so for an executor.
+	version         uint64
+	awaitingVersion []*stage
+	// ranCommands is set once an executor of the pool has had a task with a command.
+	ranCommands bool
 	// hasWork means that an unfinished job has a stage in this pool that has not yet succeeded.
 	hasWork bool
 	demand  allocation.Demand
@@ -99,6 +105,9 @@ func (s *Scheduler) measure(p *pool) {
 		d.Tasks, waiting = d.Tasks+queued, waiting+queued
 		d.Backlog += time.Duration(queued) * min(max(st.meanRunTime, longest), time.Minute)
 	}
+	if len(p.awaitingVersion) > 0 {
+		d.Tasks = max(d.Tasks, 1)
+	}
 	// The pool does not grow while its pods are refused, because more would be refused too. Unschedulable
 	// pods are the exception, since they tell a cluster autoscaler how many nodes to add.
 	refused := p.stuck != nil && p.stuck.blocked.Reason != fault.Unschedulable
@@ -140,8 +149,8 @@ func (s *Scheduler) failIfBlocked(p *pool) {
 		return
 	}
 	why := failure(p.stuck.blocked.Reason, "pool %q had no executor for %.0f s: %s", p.Name, grace.Seconds(), p.stuck.blocked.Message)
-	for len(p.running) > 0 {
-		s.abortStage(p.running[0], why)
+	for _, st := range slices.Concat(p.running, p.awaitingVersion) {
+		s.abortStage(st, why)
 	}
 }
 

@@ -78,7 +78,7 @@ func (s *Scheduler) amendInventory(ev TaskEnd) {
 // (see startRevision), and a change of that input raises minResultTask in the same ledger as the new
 // digests. So a task whose id is at least minResultTask read the input that the ledger describes.
 func (s *Scheduler) stageForOldTask(id protocol.TaskID, stageID, partition int) *stage {
-	if stageID < 0 || stageID >= len(s.stages) || partition < 0 || id >= s.nextTask {
+	if stageID < 0 || stageID >= len(s.stages) || partition < 0 || id >= s.nextTask || id < s.stages[stageID].validFrom {
 		return nil
 	}
 	st := s.stages[stageID]
@@ -156,14 +156,23 @@ func (s *Scheduler) adoptStoredBlocks(found []protocol.Output) {
 	s.survey = nil
 	for i := range found {
 		out := &found[i]
-		st := s.stageForOldTask(out.Task, out.Stage, out.Partition)
-		if st != nil && st.storesUnchecked() && !st.checked.Test(uint(out.Partition)) {
-			continue
+		if out.Stage >= 0 && out.Stage < len(s.stages) && s.stages[out.Stage].awaitsConfirmation() {
+			old := s.stages[out.Stage].unconfirmed
+			old.blocks = append(old.blocks, *out)
+		} else {
+			s.adoptStoredBlock(out)
 		}
-		// A list of files that an earlier DAGJob stored is not reused, because the user may have fixed the
-		// files before resuming.
-		if st != nil && st.Role.MakesBlocks() && out.Stored < 0 && (st.Role != dag.RoleList || out.Stored == protocol.InStore) {
-			s.addUnverified(out, nil)
-		}
+	}
+}
+
+func (s *Scheduler) adoptStoredBlock(out *protocol.Output) {
+	st := s.stageForOldTask(out.Task, out.Stage, out.Partition)
+	switch {
+	case st == nil || !st.Role.MakesBlocks() || out.Stored >= 0:
+	case st.storesUnchecked() && !st.checked.Test(uint(out.Partition)):
+	case st.Role == dag.RoleList && out.Stored != protocol.InStore:
+		// A list of files that an earlier DAGJob stored is not reused, because the files may have changed.
+	default:
+		s.addUnverified(out, nil)
 	}
 }

@@ -59,7 +59,7 @@ func (st *stage) readersOf(affected map[int]*bitset.BitSet) *bitset.BitSet {
 	if st.partitioning == nil {
 		return bitset.New(0)
 	}
-	if len(st.Legs) == 0 {
+	if len(st.Legs) == 0 || st.predatesInput() {
 		return st.all()
 	}
 	readers := bitset.New(uint(st.width))
@@ -98,6 +98,11 @@ func (s *Scheduler) undo(st *stage, partitions *bitset.BitSet) {
 func (s *Scheduler) discard(st *stage, partitions *bitset.BitSet) {
 	s.resubmit = true
 	s.newRevision()
+	if st.unconfirmed != nil {
+		st.unconfirmed.Changed = true
+	} else if st.predatesInput() {
+		s.startAfresh(st)
+	}
 	if st.partitioning == nil {
 		return
 	}
@@ -110,6 +115,9 @@ func (s *Scheduler) discard(st *stage, partitions *bitset.BitSet) {
 	if st.blocks == nil {
 		st.done.InPlaceDifference(partitions)
 		st.doneCount, st.records, st.taken = int(st.done.Count()), 0, nil
+		if st.doneCount == 0 {
+			st.selected = dag.Totals{}
+		}
 		return
 	}
 	st.outputStale = st.output != nil && !st.blocks.AllKnown()

@@ -49,12 +49,18 @@ type scenario struct {
 	nodes int
 	// held stops the host from storing ledgers; manual, from starting pods.
 	held, manual bool
+	// newKeys is set once a release with other shuffle keys has taken over.
+	newKeys bool
 	// seen counts the posted events that have been looked at.
 	seen int
 	// last is the latest report, for repeating.
 	last TaskEnd
 	// checkpoints is what a survey finds in the store.
 	checkpoints []protocol.Output
+	// version is what the host reports for each pod that has connected, unless it is 0. reported holds the
+	// pods for which it has.
+	version  uint64
+	reported map[*pod]bool
 }
 
 // line is a scenario's line: a verb, its words, and its key=value options.
@@ -73,7 +79,7 @@ func (l line) number(key string, unset int) int {
 }
 
 func runScenario(t *testing.T, file string, first int, lines []string) {
-	sc := &scenario{t: t, nodes: 100}
+	sc := &scenario{t: t, nodes: 100, reported: map[*pod]bool{}}
 	for i, text := range lines {
 		text, _, _ = strings.Cut(text, "#")
 		verb, rest, _ := strings.Cut(strings.TrimSpace(text), " ")
@@ -116,6 +122,8 @@ func (sc *scenario) declare(verb string, l line) bool {
 		sc.declareStep(l)
 	case "store":
 		sc.store = "/store"
+	case "version":
+		sc.version, _ = strconv.ParseUint(l.words[0], 10, 64)
 	case "nodes":
 		sc.nodes, _ = strconv.Atoi(l.words[0])
 	default:
@@ -140,6 +148,9 @@ func (sc *scenario) declareStep(l line) {
 	if step.Kind == dag.KindRun {
 		step.Run = &dag.Run{Script: l.options["script"], Persistent: l.has("persistent")}
 	}
+	if step.Kind == dag.KindSelect {
+		step.Select = &dag.Select{Reads: []dag.Field{{Path: "price"}}}
+	}
 	if l.has("speculate") {
 		step.Speculate = new(true)
 	}
@@ -156,11 +167,22 @@ func (sc *scenario) act(verb string, l line) {
 		config := Config{Plan: dag.Cut(slices.Clone(sc.steps), sc.pools, sc.store), Settings: Settings{Pools: sc.sizes}}
 		if verb == "resume" {
 			config.Epoch, config.Ledger, config.Inherited = sc.config.Epoch, sc.stored, true
+			for i := range sc.checkpoints {
+				sc.checkpoints[i].Stored--
+			}
+		}
+		if l.has("new-keys") || verb == "resume" && sc.newKeys {
+			sc.newKeys = true
+			changeKeys(config.Plan)
+			sc.checkpoints = slices.DeleteFunc(sc.checkpoints, func(out protocol.Output) bool { return hasKeys(config.Plan.Stages[out.Stage].Role) })
 		}
 		sc.world, sc.manual, sc.seen = newWorld(config), l.has("manual"), 0
 	case "restart":
 		sc.manual, sc.seen = sc.manual || l.has("manual"), 0
+		clear(sc.reported)
 		sc.restart()
+	case "abandon":
+		sc.handle(Abandoned{Reason: fault.Reason(l.words[0])})
 	case "finish", "fail", "fetchfail":
 		sc.endTasks(verb, l)
 	case "repeat":
@@ -286,6 +308,7 @@ func (sc *scenario) fillSuccess(report *protocol.Report, t *podTask, l line) {
 	stage, out := &sc.config.Plan.Stages[t.Stage], &report.Output
 	out.Digest, out.Bytes = t.Input+uint64(l.number("digest", 0)), int64(l.number("bytes", 1))
 	out.Totals = dag.Totals{Records: 1, Weight: int64(l.number("MiB", 0)) << 20, Width: int32(l.number("width", 0))}
+	out.Totals.Sought, out.Totals.Found, out.ResultMissing = uint64(l.number("sought", 0)), uint64(l.number("found", 0)), l.options["result"] == "missing"
 	if stage.Role == dag.RoleSurvey {
 		report.Found = slices.Clone(sc.checkpoints)
 	}
@@ -326,6 +349,9 @@ func (sc *scenario) quiesce() {
 			switch {
 			case !p.connected && !sc.manual && !p.exited:
 				sc.connect(p)
+			case p.connected && sc.version != 0 && !sc.reported[p]:
+				sc.reported[p] = true
+				sc.handle(PoolVersionSeen{Pool: p.Pool, Version: sc.version})
 			case len(p.unheard) > 0:
 				sc.hear(p)
 			case len(p.unsent) > 0:

@@ -136,8 +136,14 @@ func New(config Config, now time.Time) (*Scheduler, error) {
 func (s *Scheduler) Handle(now time.Time, batch ...Event) Effects {
 	s.now = now
 	for _, event := range batch {
-		if _, stored := event.(Persisted); stored || !s.ending.over {
+		switch event.(type) {
+		case Persisted, PoolVersionSeen:
+			// These concern the ledger, which outlasts the DAGJob.
 			event.apply(s)
+		default:
+			if !s.ending.over {
+				event.apply(s)
+			}
 		}
 	}
 	if !s.ending.over && s.tryFinishRecovery() {

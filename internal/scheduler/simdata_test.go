@@ -21,7 +21,9 @@ type product struct {
 	stage, partition int
 	records          []simRecord
 	digest           uint64
-	read             []*product
+	// outside is the state of the files or the image that the task used.
+	outside uint64
+	read    []*product
 }
 
 const (
@@ -219,7 +221,7 @@ func (c *computation) runLeg(stage *dag.Stage) {
 	for side, id := range leg.Maps {
 		for p, records := range c.fetchAll(id) {
 			for _, record := range records {
-				if hashed := layout.Streamed != side; hashed && int(record.key)%layout.Partitions == index || !hashed && p == index {
+				if hashed := layout.Streamed != side; hashed && int(record.key+c.keys)%layout.Partitions == index || !hashed && p == index {
 					c.result.records = append(c.result.records, record)
 				}
 			}
@@ -249,6 +251,7 @@ func (c *computation) rekey(step int) {
 func (c *computation) totals(role dag.Role) dag.Totals {
 	totals := dag.Totals{Records: int64(len(c.result.records))}
 	switch role {
+	case dag.RoleCache, dag.RoleTake, dag.RoleCommand, dag.RoleSave, dag.RoleCount, dag.RoleCollect, dag.RolePreflight, dag.RoleCommit, dag.RoleSurvey:
 	case dag.RoleMap:
 		totals.Weight = min(totals.Records, 2) * int64(c.result.digest%4) * dag.PartitionWeight / 12
 	case dag.RoleList:

@@ -16,6 +16,7 @@ import (
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/scheduler/outputs"
 )
 
 var (
@@ -48,6 +49,12 @@ const (
 	allFaults
 )
 
+// savedResult is what a save's folder holds.
+type savedResult struct {
+	generation uint64
+	parts      []*product
+}
+
 type simulation struct {
 	*world
 	rand      *rand.Rand
@@ -59,7 +66,15 @@ type simulation struct {
 	// faultInterval is the mean number of moves between faults.
 	faultInterval int
 	// killed is set once a job or the DAGJob has been stopped on purpose.
-	killed, resumed bool
+	killed bool
+	// retries counts the DAGJobs with resumeFrom. undisturbed means that the latest has nothing to redo.
+	retries     int
+	undisturbed bool
+	outside
+	// shown holds the pods whose pool version the current scheduler has been told.
+	shown map[*pod]bool
+	// widths holds, by job, the width of its final stage when it last succeeded.
+	widths map[int]int
 	// surplus is set once a persistent command has been reported for a surplus line.
 	surplus bool
 	// writing is a snapshot on its way to the status.
@@ -70,7 +85,7 @@ type simulation struct {
 	store    map[protocol.TaskID]protocol.Output
 	// acted holds, by stage and partition, the latest success of each action: the one that a commit takes.
 	acted     map[int]map[int]*product
-	committed map[int][]*product
+	committed map[int]savedResult
 	runs      map[[2]int]int
 	old       []TaskEnd
 	// passed holds the steps that some task has taken for finished, through `after`.
@@ -109,7 +124,8 @@ func newSimulation(seed uint64) *simulation {
 	sim := &simulation{
 		rand: r, faultMode: min(faultMode(r.IntN(8)), allFaults), faults: 1 + r.IntN(9), blames: 3, quota: 100, faultInterval: 8 << r.IntN(4),
 		created: map[protocol.ExecutorID]bool{}, products: map[protocol.TaskID]*product{}, store: map[protocol.TaskID]protocol.Output{},
-		acted: map[int]map[int]*product{}, committed: map[int][]*product{}, runs: map[[2]int]int{}, passed: map[int]bool{},
+		acted: map[int]map[int]*product{}, committed: map[int]savedResult{}, runs: map[[2]int]int{}, passed: map[int]bool{},
+		outside: outside{files: map[int]uint64{}, images: map[int]uint64{}}, shown: map[*pod]bool{}, widths: map[int]int{},
 	}
 	var config Config
 	config.Plan, sim.random = randomPlan(r, r.IntN(3) > 0)
@@ -163,6 +179,9 @@ func (sim *simulation) podMoves(moves []func(), p *pod) []func() {
 		moves = append(moves, func() { sim.trace("pod %d connects", p.ID); sim.connect(p) })
 	case len(p.unheard) > 0:
 		moves = append(moves, func() { sim.hear(p) })
+	}
+	if p.connected && !p.BlockHolder && !sim.shown[p] {
+		moves = append(moves, func() { sim.shown[p] = true; sim.reportVersion(p.Pool) })
 	}
 	if len(p.unsent) > 0 {
 		moves = append(moves, func() { sim.deliver(p, 1+sim.rand.IntN(len(p.unsent))) })
@@ -224,24 +243,9 @@ func (sim *simulation) restart() {
 	for _, p := range sim.pods {
 		sim.created[p.ID] = true
 	}
+	clear(sim.shown)
 	sim.world.restart()
 	sim.changed = true
-}
-
-// resume follows a stopped DAGJob with one that has resumeFrom.
-func (sim *simulation) resume() bool {
-	if !sim.killed || sim.resumed {
-		return false
-	}
-	sim.trace("resume")
-	sim.killed, sim.resumed, sim.pods = false, true, nil
-	sim.config.Ledger, sim.config.Inherited, sim.stored = sim.stored, true, nil
-	for id, out := range sim.store {
-		out.Stored--
-		sim.store[id] = out
-	}
-	sim.restart()
-	return true
 }
 
 func (sim *simulation) injectFault() {
@@ -278,7 +282,7 @@ func (sim *simulation) injectFault() {
 		sim.handle(sim.old[sim.rand.IntN(len(sim.old))])
 	case kind == 16:
 		sim.suspend(true)
-	case kind == 17 && !sim.resumed:
+	case kind == 17 && sim.retries < maxSimRetries:
 		sim.killed = true
 		sim.handle([]Event{
 			JobCancelled{Job: sim.rand.IntN(len(sim.s.jobs))}, StageCancelled{Stage: sim.rand.IntN(len(sim.s.stages))},
@@ -336,6 +340,14 @@ func (sim *simulation) compute(p *pod, t *podTask) {
 	c := computation{simulation: sim, podTask: t, pod: p, result: result}
 	report := &protocol.Report{Metrics: events.TaskMetrics{RunTime: time.Millisecond << sim.rand.IntN(10)}}
 	c.checkTurn(stage)
+	if sim.undisturbed && !stage.Role.Chore() && !sim.config.Plan.Steps[stage.Step].Finally {
+		panic(fmt.Sprintf("nothing has changed, but the retry ran task %+v", t.Task))
+	}
+	result.outside = sim.outsideOf(stage)
+	result.digest = outputs.Mix(result.digest, result.outside)
+	if hasKeys(stage.Role) {
+		result.digest += uint64(sim.keys)
+	}
 	switch stage.Role {
 	case dag.RoleList:
 		c.rekey(stage.Step)
@@ -343,12 +355,13 @@ func (sim *simulation) compute(p *pod, t *podTask) {
 		result.records = slices.Concat(c.fetchAll(stage.Input)...)
 		report.Output.Records = make([]string, len(result.records))
 	case dag.RoleCommit:
-		sim.commit(stage.Input, t.inputs.Parents[0].Summary.Partitions)
+		sim.commit(stage.Input, t.inputs.Parents[0].Summary.Partitions, t.inputs.Generation)
 	case dag.RoleSurvey:
 		report.Found = slices.AppendSeq([]protocol.Output{}, maps.Values(sim.store))
 		slices.SortFunc(report.Found, func(a, b protocol.Output) int { return cmp.Compare(a.Task, b.Task) })
 	case dag.RolePreflight:
-	default:
+		report.Output.ResultMissing = !sim.holdsResult(sim.s.stages[t.Stage].action.final.Input, t.inputs.Generation)
+	case dag.RoleMap, dag.RoleCache, dag.RoleTake, dag.RoleCommand, dag.RoleSave, dag.RoleCount:
 		c.runLeg(stage)
 	}
 	if c.missing != nil {
@@ -398,9 +411,14 @@ func (sim *simulation) requireChecked(p *product) {
 	}
 }
 
-func (sim *simulation) commit(stage, width int) {
-	if sim.committed[stage] == nil {
-		sim.committed[stage] = sim.winners(stage, width)
+func (sim *simulation) holdsResult(stage int, generation uint64) bool {
+	saved, found := sim.committed[stage]
+	return found && saved.generation == generation
+}
+
+func (sim *simulation) commit(stage, width int, generation uint64) {
+	if !sim.holdsResult(stage, generation) {
+		sim.committed[stage] = savedResult{generation, sim.winners(stage, width)}
 	}
 }
 
@@ -433,12 +451,20 @@ func (sim *simulation) check(snapshot *Snapshot) error {
 			return fmt.Errorf("%s failed for another job's sake: %s", j.name, j.outcome.Failure.Message)
 		}
 	}
+	if err := sim.checkCurrent(results, map[*product]bool{}); err != nil || sim.keys != 0 {
+		// Whole results from the old keys stand beside those from the new ones, so their lineage differs.
+		return err
+	}
 	return checkLineage(results)
 }
 
 func (sim *simulation) checkRecords(j *job) ([]*product, error) {
-	winners := sim.committed[j.final.Input]
-	if j.final.Role != dag.RoleCommit {
+	winners := sim.committed[j.final.Input].parts
+	switch {
+	case j.final.Role == dag.RoleCommit:
+	case j.final.predatesInput():
+		winners = sim.winners(j.Final, sim.widths[j.ID])
+	default:
 		winners = sim.winners(j.Final, j.final.width)
 	}
 	var ids []uint32

@@ -47,6 +47,9 @@ type Snapshot struct {
 	Revision int64
 	// Urgent means that tasks, or the end of the DAGJob, wait for the Ledger to be stored.
 	Urgent bool
+	// LacksVersion means that commands have run in a pool for which no PoolVersionSeen has come. The Ledger
+	// takes one even after the DAGJob has ended.
+	LacksVersion bool
 }
 
 // StageProgress counts a stage's partitions, except for Failed, which counts failed tasks.

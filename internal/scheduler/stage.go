@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -88,6 +89,15 @@ type stage struct {
 	minBlockTask protocol.TaskID
 	// unverified is set while blocks or tasks from an earlier scheduler wait for verifyBlocks.
 	unverified *unverifiedBlocks
+	// unconfirmed is set in a resumed DAGJob until confirmStages has kept or dropped the stage's old work.
+	unconfirmed *unconfirmed
+	// validFrom is the first task id after a resumed DAGJob last started the stage afresh, or else 0. Nothing
+	// that a task with a lower id left is used.
+	validFrom protocol.TaskID
+	// resultMissing is set on a preflight that did not find its save's own result whole in the folder.
+	resultMissing bool
+	// refused means that all partitions have run, and that checkSelects found fault with their totals.
+	refused bool
 
 	runTimes    []time.Duration
 	meanRunTime time.Duration
@@ -122,6 +132,8 @@ type partitioning struct {
 	doneCount int
 	records   int64
 	taken     []string
+	// selected merges the totals of those partitions, for checkSelects.
+	selected dag.Totals
 }
 
 // attempt is the open attempt of a running stage.
@@ -175,7 +187,9 @@ func (st *stage) laidOut() bool { return st.partitioning != nil && !st.layoutOut
 
 // complete reports whether, right now, every partition is done or has a readable block, and all persistent
 // commands have exited.
-func (st *stage) complete() bool { return st.laidOut() && st.done.All() && len(st.liveCommands) == 0 }
+func (st *stage) complete() bool {
+	return st.laidOut() && st.done.All() && len(st.liveCommands) == 0 && !st.refused
+}
 
 // outputKnown reports whether readers can rely on the stage's digest and totals. Unlike complete, it stays
 // true when blocks are lost.
@@ -183,7 +197,7 @@ func (st *stage) outputKnown() bool {
 	if !st.laidOut() || st.blocks == nil {
 		return st.complete()
 	}
-	return st.output != nil && !st.outputStale && !st.blocks.AnyStale()
+	return st.output != nil && !st.outputStale && !st.blocks.AnyStale() && !st.refused
 }
 
 func (st *stage) summary() dag.Summary {
@@ -228,7 +242,7 @@ func (st *stage) has(partition int, block protocol.Block) bool {
 // layOut computes a stage's layout, once the output of every parent is known. If the new layout differs from
 // an earlier one, all work done under the earlier one is discarded.
 func (s *Scheduler) layOut(st *stage) {
-	if st.laidOut() || !st.parentsAre((*stage).outputKnown) {
+	if st.laidOut() || st.awaitsConfirmation() || !st.parentsAre((*stage).outputKnown) {
 		return
 	}
 	layout := s.plan.Layout(st.ID, func(id int) dag.Summary { return s.stages[id].summary() })
@@ -243,6 +257,7 @@ func (s *Scheduler) layOut(st *stage) {
 	}
 	if st.partitioning == nil || !slices.Equal(layout.Legs, st.layout.Legs) {
 		if st.partitioning != nil {
+			s.lastChanged = cmp.Or(s.lastChanged, st)
 			s.undo(st, st.all())
 			s.rollBack(st, st.all())
 			s.closeAttempt(st, events.Failed, "its input changed")

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
@@ -27,6 +28,7 @@ func (s *Scheduler) Snapshot() Snapshot {
 			snapshot.Results = append(snapshot.Results, Result{Step: j.name, Count: j.outcome.Count, Records: j.outcome.Records})
 		}
 	}
+	snapshot.LacksVersion = slices.ContainsFunc(s.pools, func(p *pool) bool { return p.ranCommands && p.version == 0 })
 	snapshot.Phase = s.phase()
 	if s.ending.over {
 		_, why := s.outcome(true)
@@ -112,7 +114,10 @@ func (s *Scheduler) stagePhase(st *stage) Phase {
 	switch {
 	case st.state == running:
 		return Running
-	case st.state == idle && st.endPhase != Failed && (st.outputKnown() || st.job != nil && st.job.succeeded()):
+	case st.attempts == 0 && st.endPhase == "" && !st.complete() && (st.needed && !s.ending.over || !s.recoveryDeadline.IsZero()):
+		// If an earlier DAGJob ran the stage, its blocks are gone and it may have to run again.
+		return Pending
+	case st.state == idle && st.endPhase != Failed && (st.outputKnown() || st.action != nil && st.action.succeeded()):
 		return Succeeded
 	case st.endPhase != "":
 		return st.endPhase

@@ -18,6 +18,8 @@ func (s *Scheduler) submitWaitingStages() {
 	for _, st := range s.order {
 		s.layOut(st)
 		s.verifyBlocks(st)
+		s.discardIfNoLongerWhole(st)
+		s.checkSelects(st)
 		if st.state == running && st.attempt.left == 0 && st.laidOut() {
 			s.closeAttempt(st, events.Succeeded, "")
 		}
@@ -25,6 +27,7 @@ func (s *Scheduler) submitWaitingStages() {
 			st.succeeded, s.resubmit = true, true
 		}
 	}
+	s.confirmStages()
 	s.advanceJobs()
 	if s.resubmit {
 		return
@@ -63,6 +66,9 @@ func (s *Scheduler) missingParentStages() []*work {
 	for _, st := range s.stages {
 		st.wanted, st.wantAll = nil, false
 	}
+	for _, p := range s.pools {
+		p.awaitingVersion = nil
+	}
 	for _, j := range s.jobs {
 		if j.state == jobActive && !s.suspended() {
 			s.nextStage(j).wantAll = true
@@ -81,6 +87,10 @@ func (s *Scheduler) missingParentStages() []*work {
 // stages. It returns nil if no wanted partition is missing.
 func (s *Scheduler) requestFromParents(st *stage) *work {
 	w := &work{blocked: !st.mayStart() || !st.laidOut()}
+	if st.awaitsConfirmation() {
+		s.requestChecks(st)
+		return w
+	}
 	if st.laidOut() {
 		if st.wantAll {
 			st.wanted = st.all()

@@ -54,6 +54,9 @@ func (s *Scheduler) addTask(t *task) {
 	s.tasks[t.ID] = t
 	st.tasks[t.Partition] = append(st.tasks[t.Partition], t)
 	st.active++
+	if st.HasCommand {
+		s.pools[st.Pool].ranCommands = true
+	}
 	e.tasks = append(e.tasks, t)
 	s.startQueued(e)
 	s.progressed = true
@@ -281,6 +284,8 @@ func (s *Scheduler) registerResult(st *stage, out *protocol.Output, e *executor)
 	st.done.Set(uint(out.Partition))
 	st.doneCount++
 	st.records += out.Totals.Records
+	st.selected.Merge(out.Totals)
+	st.resultMissing = out.ResultMissing
 	if st.Role == dag.RoleCollect {
 		st.taken = out.Records
 	}

@@ -66,12 +66,12 @@ func (s *Scheduler) addUnverified(out *protocol.Output, e *executor) {
 //     current input.
 //   - The digest of a parent's single partition is unknown once that block is gone, since the ledger holds
 //     only one digest for each stage. The blocks are then valid if they cover the whole stage and add up to
-//     the stage's own digest in the ledger.
+//     the stage's own digest in the ledger. The same goes for a stage that predates its input.
 func (s *Scheduler) verifyBlocks(st *stage) {
 	if st.unverified == nil || !st.laidOut() {
 		return
 	}
-	inputUnknown := slices.ContainsFunc(st.Legs, func(leg dag.Leg) bool {
+	inputUnknown := st.predatesInput() || slices.ContainsFunc(st.Legs, func(leg dag.Leg) bool {
 		return leg.Cached != dag.NoStage && !s.stages[leg.Cached].blocks.AllKnown()
 	})
 	if inputUnknown && !st.unverified.hasNew {

@@ -29,6 +29,29 @@ type Ledger struct {
 	Jobs []Job `cbor:"4,keyasint,omitempty"`
 	// AnyExecutorStarted is set once any executor has connected.
 	AnyExecutorStarted bool `cbor:"5,keyasint,omitempty"`
+	// Origins has an entry for each stage of which there is any such thing to say. Release 0.1.0 wrote none.
+	Origins []Origin `cbor:"6,keyasint,omitempty"`
+}
+
+// Origin says where a stage's work comes from, so that a retry can tell whether it is still good.
+type Origin struct {
+	Fingerprint uint64 `cbor:"1,keyasint"`
+	// ValidFrom is the first task id after the stage last started afresh in a retry.
+	ValidFrom protocol.TaskID `cbor:"2,keyasint,omitempty"`
+	// PoolVersion stands for the images and ConfigMaps with which the stage's commands ran.
+	PoolVersion uint64 `cbor:"3,keyasint,omitempty"`
+	// IsUnconfirmed is set while a retry has yet to decide whether it keeps the work in Unconfirmed.
+	IsUnconfirmed bool        `cbor:"4,keyasint,omitempty"`
+	Unconfirmed   Unconfirmed `cbor:"5,keyasint,omitempty"`
+}
+
+// Unconfirmed is what an earlier DAGJob's ledger held of a stage.
+type Unconfirmed struct {
+	Stage *Stage `cbor:"1,keyasint,omitempty"`
+	// Job is set on the final stage of a job that succeeded.
+	Job *Job `cbor:"2,keyasint,omitempty"`
+	// Changed means that the work is known to be of no use.
+	Changed bool `cbor:"3,keyasint,omitempty"`
 }
 
 // Failure is why something did not succeed.
@@ -44,7 +67,7 @@ type Job struct {
 	Count       int64    `cbor:"3,keyasint,omitempty"`
 	Records     []string `cbor:"4,keyasint,omitempty"`
 	// InputChanged marks a save that was, or may have been, committed before its input changed. A retry
-	// would find that result in the folder and take it as its own, so the retry fails this job instead.
+	// must not take that result for its own.
 	InputChanged bool `cbor:"5,keyasint,omitempty"`
 }
 
@@ -78,6 +101,9 @@ type Stage struct {
 	// MinResultTask is the lowest id of a task whose result may be counted. Earlier tasks may have read
 	// other input than the Output of the stage's parents describes.
 	MinResultTask protocol.TaskID `cbor:"10,keyasint,omitempty"`
+	// Sought and Found are those of the finished partitions' merged dag.Totals.
+	Sought uint64 `cbor:"14,keyasint,omitempty"`
+	Found  uint64 `cbor:"15,keyasint,omitempty"`
 }
 
 // Leg is the stored form of a dag.LegLayout.

@@ -107,6 +107,11 @@ func (p *pass) createPod(ctx context.Context, run *run, m *member, avoid []strin
 	if err := p.inspectNamespace(ctx, run); err != nil {
 		return podstate.RefusalOf(err)
 	}
+	if !m.BlockHolder {
+		if _, err := p.copyConfigMaps(ctx, run, m.Pool); err != nil {
+			return podstate.RefusalOf(err)
+		}
+	}
 	pod := run.builder.Executor(m.Executor, avoid)
 	// The pod's node affinity depends on the access modes of its claims, so the pod is not created until
 	// every claim exists.

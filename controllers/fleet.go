@@ -31,6 +31,12 @@ type fleet struct {
 	// namespaceInspected is set while the result of inspectNamespace is up to date.
 	namespaceInspected bool
 	connections        *connectionTable
+	// configMaps holds the digest of each pool's ConfigMaps, once they have been copied.
+	configMaps map[int]uint64
+	// versions holds, by pool, the versions that the driver has been told. versionRead holds the executors
+	// whose pods have shown theirs.
+	versions    map[int][]uint64
+	versionRead map[protocol.ExecutorID]bool
 }
 
 type podKind struct {
@@ -75,6 +81,7 @@ func newFleet() fleet {
 	return fleet{
 		members: map[protocol.ExecutorID]*member{}, refusals: map[podKind]*refusal{}, eventChecks: map[int]eventCheck{},
 		suspects: map[string]time.Time{}, connections: &connectionTable{byExecutor: map[protocol.ExecutorID]connection{}},
+		configMaps: map[int]uint64{}, versions: map[int][]uint64{}, versionRead: map[protocol.ExecutorID]bool{},
 	}
 }
 

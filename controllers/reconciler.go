@@ -82,7 +82,8 @@ func (p *pass) reconcile(ctx context.Context) error {
 	}
 	entry := p.runs.entry(p.key, p.job.UID)
 	switch {
-	case p.job.Status.Phase.Terminal():
+	// A run that has stored its own end is still here only while it waits for a pool's version.
+	case p.job.Status.Phase.Terminal() && (entry.run == nil || !entry.run.status.Phase.Terminal()):
 		p.runs.end(entry)
 		return errors.Join(p.removePods(ctx, nil), p.reconcileFinished(ctx))
 	case entry.run != nil:
@@ -114,19 +115,22 @@ func (p *pass) drive(ctx context.Context, entry *jobEntry) error {
 	p.reconfigure(run)
 	p.enforceStops(run)
 	snapshot := run.driver.Snapshot()
-	var podErr error
+	podErr := p.reportVersions(ctx, run)
 	// A finished run's pods are deleted only after its final status has been stored. If the operator
 	// restarts in between, it finds the outcome and does not run the DAGJob again.
 	if !snapshot.Phase.Terminal() {
-		podErr = p.syncPods(ctx, run, &snapshot)
+		podErr = errors.Join(podErr, p.syncPods(ctx, run, &snapshot))
 	}
 	err := p.record(ctx, run, &snapshot)
 	switch {
 	case errors.Is(err, errDeposed):
 		p.stopDriving(entry)
 		return nil
-	case run.status.Phase.Terminal():
+	case run.status.Phase.Terminal() && err == nil && !p.awaitsVersion(run, &snapshot):
 		p.runs.end(entry)
+		if p.job.Status.Phase.Terminal() {
+			p.after(0) // No write of the status is left to cause the pass that applies the time to live.
+		}
 		return p.removePods(ctx, nil)
 	}
 	return errors.Join(podErr, err)

@@ -176,6 +176,13 @@ func (r *runs) forget(key types.NamespacedName) {
 	})
 }
 
+// drives reports whether the DAGJob of that name has a driver in this process.
+func (r *runs) drives(key types.NamespacedName) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.entries[key] != nil && r.byUID[r.entries[key].uid] != nil
+}
+
 func (r *runs) find(uid types.UID) *run {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -31,6 +31,9 @@ import (
 // is computed again.
 const maxAncestors = 32
 
+// errLedgerNotFinal means that the DAGJob to resume from has ended, but still waits for a pool's version.
+var errLedgerNotFinal = errors.New("the ledger may still change")
+
 // takeOver starts a driver, for a new DAGJob or for one that an earlier leader drove. It first stores the
 // next epoch, with a write that fails if the DAGJob has changed since it was read. So no two drivers share
 // an epoch, and none starts from an outdated ledger.
@@ -42,6 +45,9 @@ func (p *pass) takeOver(ctx context.Context, entry *jobEntry) error {
 	run, spec, err := p.prepare(ctx, status)
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
 		return p.fail(ctx, status, refusal.Reason, refusal.Error(), p.unchanged())
+	} else if errors.Is(err, errLedgerNotFinal) {
+		p.after(pacingDelay)
+		return nil
 	} else if err != nil {
 		return err
 	}
@@ -128,8 +134,10 @@ func (p *pass) inherit(ctx context.Context, name string) (*v1alpha1.DriverStatus
 	if name == "" {
 		return &v1alpha1.DriverStatus{}, nil
 	}
-	old := &stored.Job{}
-	err := p.live.Get(ctx, client.ObjectKey{Namespace: p.job.Namespace, Name: name}, old)
+	old, key := &stored.Job{}, client.ObjectKey{Namespace: p.job.Namespace, Name: name}
+	// This is asked first, so that the read comes after the last write of a driver that has gone.
+	driven := p.runs.drives(key)
+	err := p.live.Get(ctx, key, old)
 	left := old.Status.Driver
 	switch {
 	case apierrors.IsNotFound(err):
@@ -138,6 +146,8 @@ func (p *pass) inherit(ctx context.Context, name string) (*v1alpha1.DriverStatus
 		return nil, err
 	case !old.Status.Phase.Terminal():
 		return nil, fault.Finalf(fault.InvalidSpec, "spec.resumeFrom: DAGJob %q has not finished; wait for it, or cancel it", name)
+	case driven:
+		return nil, errLedgerNotFinal
 	case left == nil:
 		return &v1alpha1.DriverStatus{}, nil
 	case left.Format > v1alpha1.DriverFormat:
@@ -145,7 +155,7 @@ func (p *pass) inherit(ctx context.Context, name string) (*v1alpha1.DriverStatus
 	}
 	ancestors := slices.Concat([]string{string(old.UID)}, left.Ancestors)
 	return &v1alpha1.DriverStatus{
-		Epoch: left.Epoch, Ledger: left.Ledger, Inherited: len(left.Ledger) > 0, Ancestors: ancestors[:min(len(ancestors), maxAncestors)],
+		Epoch: left.Epoch, Ledger: left.Ledger, Inherited: true, Ancestors: ancestors[:min(len(ancestors), maxAncestors)],
 	}, nil
 }
 

@@ -68,11 +68,20 @@ type fakeDriver struct {
 	config   driver.Config
 	snapshot scheduler.Snapshot
 	sent     []scheduler.Event
+	// versions holds the pool versions that were sent, which sent leaves out.
+	versions []uint64
+}
+
+func (p *fakeDriver) Send(event scheduler.Event) {
+	if seen, ok := event.(scheduler.PoolVersionSeen); ok {
+		p.versions = append(p.versions, seen.Version)
+	} else {
+		p.sent = append(p.sent, event)
+	}
 }
 
 func (*fakeDriver) Run(ctx context.Context)                                          { <-ctx.Done() }
 func (p *fakeDriver) Snapshot() scheduler.Snapshot                                   { return p.snapshot }
-func (p *fakeDriver) Send(event scheduler.Event)                                     { p.sent = append(p.sent, event) }
 func (*fakeDriver) Serve(context.Context, *protocol.Conn, protocol.ExecutorID) error { return nil }
 
 func (*world) Open(context.Context, *v1alpha1.DAGJob, listener.Controls) (*listener.Run, error) {

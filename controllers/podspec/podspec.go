@@ -89,19 +89,24 @@ func (b *Builder) Executor(executor scheduler.Executor, avoid []string) *corev1.
 	pod := b.fromPool(executor.Pool, id)
 	pod.Labels[v1alpha1.LabelExecutor] = id
 	pod.Annotations[annotationEpoch] = strconv.FormatInt(b.Epoch, 10)
-	// blockOwnerDeletion is not set, because that would need the right to update the DAGJob's
-	// finalizers.
-	pod.OwnerReferences = []metav1.OwnerReference{{
-		APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind, Name: b.Job.Name, UID: b.Job.UID, Controller: ptr.To(true),
-	}}
+	pod.OwnerReferences = b.owner()
 	if executor.BlockHolder {
 		pod.Annotations[annotationBlockHolder] = "true"
 		reduceToBlockHolder(&pod.Spec)
 	}
+	b.useCopies(&pod.Spec)
 	b.configureExecutor(&pod.Spec, id)
 	b.spread(&pod.Spec, avoid)
 	b.applyDefaults(pod)
 	return pod
+}
+
+// owner makes an object go with the DAGJob. blockOwnerDeletion is not set, because that would need the right
+// to update the DAGJob's finalizers.
+func (b *Builder) owner() []metav1.OwnerReference {
+	return []metav1.OwnerReference{{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind, Name: b.Job.Name, UID: b.Job.UID, Controller: ptr.To(true),
+	}}
 }
 
 // Sweepers builds the pods that together remove all that the plan may leave behind.

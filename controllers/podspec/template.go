@@ -63,6 +63,18 @@ func Needs(pool *v1alpha1.Pool) (account string, claims []string) {
 	return accountOf(spec), Claims(spec)
 }
 
+// OwnContainers names the containers whose images a pool chose. It leaves out those that run the operator's
+// image, so that an upgrade of the operator changes no pool.
+func (b *Builder) OwnContainers(pool int) (names []string) {
+	spec := &mergedTemplate(&b.Pools[pool]).Spec
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		if container.Image != "" && container.Image != b.Image {
+			names = append(names, container.Name)
+		}
+	}
+	return names
+}
+
 // Claims names the claims among a pod's volumes.
 func Claims(spec *corev1.PodSpec) []string {
 	var claims []string

@@ -4,6 +4,7 @@ package podstate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -50,6 +51,25 @@ func ExecutorState(pod *corev1.Pod) corev1.ContainerState {
 		}
 	}
 	return corev1.ContainerState{}
+}
+
+// HasStarted reports whether the pod's status shows that its executor runs, or has run.
+func HasStarted(pod *corev1.Pod) bool {
+	state := ExecutorState(pod)
+	// The kubelet also reports a container as terminated if the pod was deleted before it started.
+	return state.Running != nil || state.Terminated != nil && !state.Terminated.StartedAt.IsZero()
+}
+
+// ImageDigests returns the digest of the image that each of the named containers runs. It leaves out the
+// repository, because a runtime that knows one image by several names may report any of them.
+func ImageDigests(pod *corev1.Pod, containers []string) []string {
+	digests := make([]string, len(containers))
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if i := slices.Index(containers, status.Name); i >= 0 {
+			digests[i] = status.ImageID[strings.LastIndex(status.ImageID, "@")+1:]
+		}
+	}
+	return digests
 }
 
 func condition(pod *corev1.Pod, kind corev1.PodConditionType, state corev1.ConditionStatus) *corev1.PodCondition {
@@ -161,9 +181,12 @@ func ObstacleInEvents(events []corev1.Event) Obstacle {
 	}
 }
 
-// RefusalOf reads why the API server would not create a pod.
+// RefusalOf reads why a pod, or an object that it needs, could not be created.
 func RefusalOf(err error) Obstacle {
 	message := err.Error()
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		return Obstacle{Reason: refusal.Reason, Message: message, NeedsUser: true}
+	}
 	switch {
 	case strings.Contains(message, "exceeded quota") || strings.Contains(message, "status unknown for quota"):
 		return Obstacle{Reason: fault.QuotaExceeded, Message: message, NeedsUser: false}

@@ -35,19 +35,3 @@ func rowReaderOf(step *dag.Step) (fileformat.RowReader, error) {
 	}
 	return format, nil
 }
-
-// formats is the only place where a format is chosen for saving.
-var formats = map[dag.FileType]fileformat.Format{
-	dag.Text:    text.Format{},
-	dag.CSV:     csv.Format{},
-	dag.Parquet: parquet.Format{},
-}
-
-// FormatOf returns the format that a save step names. The default is text.
-func FormatOf(step *dag.Step) (fileformat.Format, error) {
-	format, ok := formats[cmp.Or(step.Format.Type, dag.Text)]
-	if !ok {
-		return nil, fault.Finalf(fault.InternalError, "this executor does not know the format %q", step.Format.Type)
-	}
-	return format, nil
-}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"dagjob.dev/dagjob/internal/dataset"
 	"dagjob.dev/dagjob/internal/dataset/layout"
 	"dagjob.dev/dagjob/internal/storage"
 )
@@ -84,14 +85,10 @@ func (d destination) listStaged(ctx context.Context, folders []string) (listing,
 	return d.list(ctx, queries...)
 }
 
-// listParts lists the files that are named like parts, whoever wrote them. It enters only NAME=VALUE
-// folders.
+// listParts lists the files that a read of the folder would take, whoever wrote them, and their companions.
 func (d destination) listParts(ctx context.Context) (listing, error) {
 	return d.list(ctx, storage.Query{Folder: d.root, Want: func(relative string, folder bool) bool {
-		if folder {
-			return layout.Visible(relative, true) && strings.Contains(storage.BaseName(relative), "=")
-		}
-		return strings.HasPrefix(storage.BaseName(relative), layout.PartPrefix)
+		return dataset.IsData(relative, folder) || !folder && isCompanion(relative)
 	}})
 }
 

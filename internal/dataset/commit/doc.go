@@ -10,7 +10,8 @@
 // When all partitions are staged, Save.Commit does this:
 //
 //  1. It plans. It picks the newest manifest of each partition, checks that the files already in the
-//     folder may be replaced, and lists the moves and removals in a journal (plan.go).
+//     folder may be replaced (oldfiles.go) and that the new parts fit those that stay (schema.go), and
+//     lists the moves and removals in a journal (plan.go).
 //  2. It stages the new _SUCCESS, and creates the claim file, whose content is the journal. Only one
 //     process can create that file. The commit is decided at this moment, and the process that
 //     created the claim is its owner (claim.go).

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,12 +13,13 @@ import (
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/layout"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/storage"
 )
 
 // maxCommitRounds bounds how often a save starts over because another commit claimed the folder first.
 const maxCommitRounds = 50
 
-// ErrStagedFilesMissing means that a partition's staged files are gone, so its stage must be redone.
+// ErrStagedFilesMissing means that a partition's staged files are gone or of no use, so its stage must be redone.
 var ErrStagedFilesMissing = errors.New("staged files are missing")
 
 // Save is one save step of one DAGJob.
@@ -68,12 +70,8 @@ func (s Save) preflight(ctx context.Context, d destination) error {
 		if err != nil {
 			return false, err
 		}
-		// With a partitionBy, the folders to be replaced depend on the data, so only the commit can check
-		// them.
-		if len(s.Step.PartitionBy) == 0 {
-			if err := old.refuseForeignParts(map[string]bool{"": true}); err != nil {
-				return false, err
-			}
+		if err := old.refuseEarly(); err != nil {
+			return false, err
 		}
 		// Creating a file shows that the folder is writable, in the way that the claim will need.
 		probe := s.stagingFolders()[0] + "/" + rand.Text() + ".probe"
@@ -96,11 +94,19 @@ func (s Save) Commit(ctx context.Context, partitions int) error {
 }
 
 func (s Save) commit(ctx context.Context, d destination, partitions int) error {
+	var planned string
 	err := s.retryBetweenCommits(ctx, d, func(current success) (bool, error) {
+		// Another save has carried out the last round's commit, and has put its own on top.
+		if current.result != nil && slices.Contains(current.result.Follows, planned) {
+			return true, nil
+		}
 		j, err := s.plan(ctx, d, current, partitions)
-		if err != nil {
+		if misfit, ok := errors.AsType[*misfitError](err); ok {
+			return false, cmp.Or(storage.WriteFile(ctx, d.fs, d.path(s.joinsFile()), misfit.result.Encode()), err)
+		} else if err != nil {
 			return false, err
 		}
+		planned = j.Result.Commit
 		if err := d.tryClaim(ctx, j); err != nil {
 			return false, err
 		}

@@ -19,19 +19,19 @@ var firstColumn = dag.Field{Column: 1}
 func TestOverwriteRules(t *testing.T) { testOverwriteRules(t, t.TempDir()) }
 
 func testOverwriteRules(t *testing.T, root string) {
-	Put(t, root+"/notes.txt", "mine")
+	Put(t, root+"/_notes.txt", "mine")
 	MustSave(t, NewSave(root, "A", false), "a0\n", "", "a2\n")
-	first := map[string]string{"notes.txt": "mine", "part-00000": "a0\n", "part-00001": "", "part-00002": "a2\n"}
+	first := map[string]string{"_notes.txt": "mine", "part-00000": "a0\n", "part-00001": "", "part-00002": "a2\n"}
 	WantResult(t, root, "A", first)
 
 	WantFinal(t, NewSave(root, "B", false).Preflight(t.Context()), fault.OutputExists, root, "overwrite: true")
 	WantFinal(t, NewSave(root, "B", true, firstColumn).Preflight(t.Context()), fault.OutputExists, "would mix")
-	WantFinal(t, NewSave(root+"/notes.txt", "B", true).Preflight(t.Context()), fault.OutputExists, "is a file")
-	Must(t, commit.Sweep(t.Context(), root+"/notes.txt", "B"))
+	WantFinal(t, NewSave(root+"/_notes.txt", "B", true).Preflight(t.Context()), fault.OutputExists, "is a file")
+	Must(t, commit.Sweep(t.Context(), root+"/_notes.txt", "B"))
 	WantResult(t, root, "A", first)
 
 	MustSave(t, NewSave(root, "B", true), "b0\n")
-	WantResult(t, root, "B", map[string]string{"notes.txt": "mine", "part-00000": "b0\n"})
+	WantResult(t, root, "B", map[string]string{"_notes.txt": "mine", "part-00000": "b0\n"})
 
 	Put(t, root+"/part-00009", "not from a save")
 	WantFinal(t, NewSave(root, "C", true).Preflight(t.Context()), fault.OutputExists, root+"/part-00009")
@@ -140,7 +140,7 @@ func TestStoredVersions(t *testing.T) {
 
 	for _, name := range []string{layout.SuccessFile, layout.ClaimFile, layout.AbandonedFile} {
 		root := t.TempDir()
-		Put(t, root+"/"+name, `{"version":2,"files":{}}`)
-		WantFinal(t, NewSave(root, "A", true).Preflight(t.Context()), fault.StorageError, name, "version 2", "upgrade")
+		Put(t, root+"/"+name, `{"version":3,"files":{}}`)
+		WantFinal(t, NewSave(root, "A", true).Preflight(t.Context()), fault.StorageError, name, "version 3", "upgrade")
 	}
 }

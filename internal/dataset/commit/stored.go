@@ -15,8 +15,9 @@ import (
 	"dagjob.dev/dagjob/internal/storage"
 )
 
-// storedVersion is the format version of the manifest, the result and the journal.
-const storedVersion = 1
+// storedVersion is the format version of the manifest, the result and the journal. Version 2 added
+// schemas, and journals that remove files of any name.
+const storedVersion = 2
 
 // manifest lists the files of one attempt. It is written last, so it shows that the attempt staged its
 // whole partition.
@@ -31,8 +32,8 @@ type Contents struct {
 	Records int64 `json:"records"`
 	// Unseen lists the fields that the step names but that none of the records had.
 	Unseen []string `json:"unseen,omitempty"`
-	// Members lists the JSON members that became columns, if neither the step nor a header names them.
-	Members []string `json:"members,omitempty"`
+	// Schema is the encoded schema of a CSV or Parquet save, with the partitionBy columns.
+	Schema []byte `json:"schema,omitempty"`
 }
 
 // stagedFile is a file that the commit moves from From to To. Both are relative to the save's folder.
@@ -46,16 +47,20 @@ type stagedFile struct {
 }
 
 // result is the content of _SUCCESS, and of the record of an abandoned commit. It lists the parts that
-// saves wrote, which are the only files that an overwrite may remove.
+// saves wrote, which are the only files that a plain overwrite may remove.
 type result struct {
 	Version     int    `json:"version"`
 	UID         string `json:"uid"`
 	Step        string `json:"step"`
 	Fingerprint string `json:"fingerprint"`
 	// Commit is a random id, which is new for each journal.
-	Commit      string   `json:"commit"`
+	Commit string `json:"commit"`
+	// Follows lists the latest commits that were published before this one, the newest last.
+	Follows     []string `json:"follows,omitempty"`
 	PartitionBy []string `json:"partitionBy,omitempty"`
-	Files       []string `json:"files"`
+	// Schema is the encoded schema of a CSV or Parquet result that has a partitionBy.
+	Schema []byte   `json:"schema,omitempty"`
+	Files  []string `json:"files"`
 	// Unfinished lists the old and new parts that an abandoned commit may have left. It is empty in
 	// _SUCCESS.
 	Unfinished []string `json:"broken,omitempty"`

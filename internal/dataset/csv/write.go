@@ -3,102 +3,92 @@ package csv
 import (
 	"bytes"
 	"cmp"
-	"io"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
 
-// csvEncoder is a record stream that writes RFC 4180 CSV with LF line ends.
+// Encoder writes rows as RFC 4180 CSV with LF line ends.
 // It changes no value, so that every reader gets back what was saved.
-type csvEncoder struct {
-	dst       io.WriteCloser
-	rows      *fileformat.RowSource
+type Encoder struct {
 	delimiter string
 	// special marks the bytes that call for quotes.
 	special [256]bool
-	// headerDue holds until the header, if one is wanted, has been written.
-	headerDue bool
-	buffer    []byte
+	cells   [][]byte
+	scratch []byte
 }
 
-func newCSVEncoder(dst io.WriteCloser, format dag.Format, rows *fileformat.RowSource) *csvEncoder {
-	e := &csvEncoder{dst: dst, rows: rows, headerDue: format.Header, delimiter: cmp.Or(format.Delimiter, ",")}
+// NewEncoder makes an Encoder.
+func NewEncoder(settings dag.Format) *Encoder {
+	e := &Encoder{delimiter: cmp.Or(settings.Delimiter, ",")}
 	for _, b := range []byte{'"', '\r', '\n', e.delimiter[0]} {
 		e.special[b] = true
 	}
 	return e
 }
 
-func (e *csvEncoder) Write(batch []byte) (int, error) {
-	if err := e.rows.Each(batch, e.addRow); err != nil {
-		return 0, err
-	}
-	return len(batch), e.flush()
-}
-
-func (e *csvEncoder) Close() error {
-	if err := e.rows.EmptyLines(e.addRow); err != nil {
-		return err
-	}
-	if e.headerDue && len(e.rows.Names()) > 0 {
-		e.addHeader()
-	}
-	if err := e.flush(); err != nil {
-		return err
-	}
-	return e.dst.Close()
-}
-
-func (e *csvEncoder) flush() error {
-	_, err := e.dst.Write(e.buffer)
-	e.buffer = e.buffer[:0]
-	return err
-}
-
-func (e *csvEncoder) addHeader() {
-	e.headerDue = false
-	for i, name := range e.rows.Names() {
+// AppendHeader appends the row of names.
+func (e *Encoder) AppendHeader(dst []byte, schema *table.Schema) []byte {
+	for i, column := range schema.Columns {
 		// Bare, these would be trimmed, or taken for a sign of another delimiter.
-		text := []byte(name)
-		e.addCell(i, text, len(bytes.TrimSpace(text)) != len(text) || bytes.ContainsAny(text, usualDelimiters+fileformat.UTF8Mark+"="))
+		name := []byte(column.Name)
+		quote := len(name) == 0 || len(bytes.TrimSpace(name)) != len(name) || bytes.ContainsAny(name, usualDelimiters+fileformat.UTF8Mark+"=")
+		dst = e.appendCell(dst, i, name, quote)
 	}
-	e.buffer = append(e.buffer, '\n')
+	return append(dst, '\n')
 }
 
-func (e *csvEncoder) addRow(_ []byte, row []record.Value) error {
-	if e.headerDue {
-		e.addHeader()
-	}
+// AppendRow appends a row of vectors of any types.
+func (e *Encoder) AppendRow(dst []byte, vectors []*table.Vector, row int) []byte {
+	e.cells, e.scratch = e.cells[:0], e.scratch[:0]
 	// A row that would look blank gets quotes, so that it is not skipped.
 	blank := true
-	for i := 0; i < len(row) && blank; i++ {
-		blank = record.Blank(row[i].Text)
+	for _, v := range vectors {
+		text := e.textOf(v, row)
+		e.cells, blank = append(e.cells, text), blank && record.Blank(text)
 	}
 	// A lone cell must not look like cells with another delimiter.
-	quoteFirst := blank || len(row) == 1 && bytes.ContainsAny(row[0].Text, usualDelimiters)
-	for i := range row {
-		e.addCell(i, row[i].Text, quoteFirst && i == 0)
+	quoteFirst := blank || len(e.cells) == 1 && bytes.ContainsAny(e.cells[0], usualDelimiters)
+	for i, text := range e.cells {
+		dst = e.appendCell(dst, i, text, quoteFirst && i == 0)
 	}
-	e.buffer = append(e.buffer, '\n')
-	return nil
+	return append(dst, '\n')
 }
 
-func (e *csvEncoder) addCell(index int, text []byte, quote bool) {
+// textOf is Vector.AppendText, but copies nothing that is text already.
+func (e *Encoder) textOf(v *table.Vector, row int) []byte {
+	switch kind := v.Type.Kind; {
+	case v.IsNull(row):
+		return nil
+	case kind == table.String || kind == table.Text:
+		return v.At(row)
+	case kind == table.JSON:
+		if raw := v.At(row); raw[0] <= '9' && raw[0] != '"' {
+			return raw
+		} else if raw[0] == '"' && bytes.IndexByte(raw, '\\') < 0 {
+			return raw[1 : len(raw)-1]
+		}
+	}
+	start := len(e.scratch)
+	e.scratch = v.AppendText(e.scratch, row)
+	return e.scratch[start:]
+}
+
+func (e *Encoder) appendCell(dst []byte, index int, text []byte, quote bool) []byte {
 	if index > 0 {
-		e.buffer = append(e.buffer, e.delimiter...)
+		dst = append(dst, e.delimiter...)
 	}
 	for i := 0; i < len(text) && !quote; i++ {
 		quote = e.special[text[i]]
 	}
 	if !quote {
-		e.buffer = append(e.buffer, text...)
-		return
+		return append(dst, text...)
 	}
-	e.buffer = append(e.buffer, '"')
+	dst = append(dst, '"')
 	for i := bytes.IndexByte(text, '"'); i >= 0; i = bytes.IndexByte(text, '"') {
-		e.buffer, text = append(append(e.buffer, text[:i+1]...), '"'), text[i+1:]
+		dst, text = append(append(dst, text[:i+1]...), '"'), text[i+1:]
 	}
-	e.buffer = append(append(e.buffer, text...), '"')
+	return append(append(dst, text...), '"')
 }

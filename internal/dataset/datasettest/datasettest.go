@@ -203,17 +203,19 @@ func Named(names ...string) []dag.Column {
 type Save struct {
 	commit.Save
 	fileformat.Resources
+	// Schema is nil where each task finds it for itself.
+	Schema *table.Schema
 }
 
 // NewWriter starts one task's attempt at a partition.
 func (s Save) NewWriter(ctx context.Context, partition int, task protocol.TaskID, m *events.TaskMetrics) (*staging.Writer, error) {
-	return staging.NewWriter(ctx, s.Save, partition, task, s.Resources, m)
+	return staging.NewWriter(ctx, s.Save, s.Schema, partition, task, s.Resources, m)
 }
 
 // NewSave returns a save of text by the DAGJob uid.
 func NewSave(root, uid string, overwrite bool, by ...dag.Field) Save {
 	step := &dag.Step{Name: "out", Kind: dag.KindSave, Path: root, Overwrite: overwrite, PartitionBy: by, Format: dag.Format{Type: dag.Text}}
-	return Save{commit.Save{Step: step, UID: uid, Fingerprint: 7}, fileformat.Resources{Memory: 64 << 20}}
+	return Save{Save: commit.Save{Step: step, UID: uid, Fingerprint: 7}, Resources: fileformat.Resources{Memory: 64 << 20}}
 }
 
 // StageOne stages one partition as the given task.

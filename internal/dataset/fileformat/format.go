@@ -1,12 +1,11 @@
 // Package fileformat defines what a file format provides, and holds what the formats share: opening
-// and unpacking an input, packing an output, and turning records into rows.
+// and unpacking an input, and packing an output.
 //
-// To add a format, implement Format in a package of its own and list it in dataset's formats table.
+// To add a format, implement Splitter in a package of its own and list it in dataset's readers table.
+// Package staging chooses among the formats that can be saved.
 package fileformat
 
 import (
-	"io"
-
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/storage"
 )
@@ -16,17 +15,6 @@ type Splitter interface {
 	// AlignCuts moves each of the ascending offsets at which a file is to be cut to an offset where a
 	// reader can start. A cut that is moved to the end of the file leaves an empty piece, which is dropped.
 	AlignCuts(in *Input, settings dag.Format, cuts []int64) error
-}
-
-// Format is a format that can be saved.
-type Format interface {
-	// Extension returns the end of a saved part's name, such as ".csv.gz".
-	Extension(settings dag.Format) string
-	// SavesEmptyPart reports whether a partition that has no records still gets a file.
-	SavesEmptyPart(settings dag.Format) bool
-	// NewEncoder returns a record stream that writes one file to dst. Its Close ends the file and leaves
-	// dst open. All the files of a partition share rows, so that they get the same columns.
-	NewEncoder(dst io.Writer, settings dag.Format, rows *RowSource, resources Resources) (io.WriteCloser, error)
 }
 
 // PieceReader writes the records of one piece of an open file to the task's stream.

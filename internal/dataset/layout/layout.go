@@ -10,12 +10,15 @@
 //	_dagjob/UID/FINGERPRINT/PARTITION-TASK.N     a staged part
 //	_dagjob/UID/FINGERPRINT/PARTITION-TASK.json  the manifest of one task's staged parts
 //	_dagjob/UID/FINGERPRINT/COMMIT.success       a staged _SUCCESS
+//	_dagjob/UID/FINGERPRINT/joins                the schema of the result that the parts must fit
 package layout
 
 import (
 	"fmt"
 	"strings"
 
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/storage"
 )
@@ -31,6 +34,31 @@ const (
 
 // PartName returns the name of a partition's part, without the extension that its format adds.
 func PartName(partition int) string { return fmt.Sprintf("%s%05d", PartPrefix, partition) }
+
+// Extension returns the end of a saved part's name, such as ".csv.gz".
+func Extension(format dag.Format) string {
+	switch format.Type {
+	case dag.Parquet:
+		// Its compression applies to the pages inside the file.
+		return ".parquet"
+	case dag.CSV:
+		return ".csv" + fileformat.PackingSuffix(format.Compression)
+	default:
+		return fileformat.PackingSuffix(format.Compression)
+	}
+}
+
+// TypeOfPart returns the format that a saved part's name shows.
+func TypeOfPart(name string) dag.FileType {
+	switch name = storage.BaseName(name); {
+	case strings.Contains(name, ".parquet"):
+		return dag.Parquet
+	case strings.Contains(name, ".csv"):
+		return dag.CSV
+	default:
+		return dag.Text
+	}
+}
 
 // Visible reports whether a file or folder counts as data. Names that start with _ or . do not. Nor
 // does lost+found, which lies at the top of a fresh volume and which only root may read.

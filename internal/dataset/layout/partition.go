@@ -42,6 +42,9 @@ func AppendFolder(dst []byte, name string, value []byte) []byte {
 	return appendEscaped(dst, value)
 }
 
+// NamesNull reports whether the folder for a value is the one for null.
+func NamesNull(value []byte) bool { return len(value) == 0 || string(value) == nullFolderValue }
+
 // appendEscaped percent-encodes the bytes that would change the meaning of a path, or that some file
 // system refuses.
 func appendEscaped(dst, text []byte) []byte {

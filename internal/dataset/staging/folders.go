@@ -9,10 +9,9 @@ import (
 	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/dataset/layout"
 	"dagjob.dev/dagjob/internal/fault"
-	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 const (
@@ -27,13 +26,13 @@ const (
 	minHeldBytes      = 64 << 10
 )
 
-// folderSorter groups records by their partitionBy folder, and keeps their order within each folder. When
-// the records in memory exceed its limit, it moves them all to one scratch file.
+// folderSorter groups encoded records by their partitionBy folder, and keeps their order within each folder.
+// When the records in memory exceed its limit, it moves them all to one scratch file.
 type folderSorter struct {
-	fields  *fileformat.FieldTracker
 	levels  []string
 	folders map[string]*folderRecords
-	key     []byte
+	// key and text are memory for a folder's path and a value. loaded is that for a run.
+	key, text, loaded []byte
 
 	held, limit int64
 	tempDir     func() (string, error)
@@ -47,6 +46,8 @@ type folderSorter struct {
 type folderRecords struct {
 	records []byte
 	last    run
+	// hidden has a bit for each partitionBy field of which the folder holds a value that its name shows as null.
+	hidden uint64
 }
 
 // run is the place in the scratch file of the records that one spill wrote for one folder.
@@ -56,24 +57,21 @@ const runLinkBytes = 16
 
 func newFolderSorter(fields []dag.Field, memory int64, tempDir func() (string, error)) *folderSorter {
 	return &folderSorter{
-		fields: fileformat.NewFieldTracker(fields), levels: layout.FolderNames(fields), folders: map[string]*folderRecords{},
+		levels: layout.FolderNames(fields), folders: map[string]*folderRecords{},
 		limit: max(memory/heldMemoryDivisor, minHeldBytes), tempDir: tempDir,
 	}
 }
 
-func (s *folderSorter) add(batch []byte) error {
-	for len(batch) > 0 {
-		var next []byte
-		next, batch = record.Next(batch)
-		if s.fields.JSON() && record.Blank(next) {
-			continue
-		}
-		folder, err := s.folderOf(next)
+// add files each row under the folder that its keys name. encode appends the row.
+func (s *folderSorter) add(rows int, keys []*table.Vector, encode rowEncoder) error {
+	for row := range rows {
+		folder, err := s.folderOf(keys, row)
 		if err != nil {
 			return err
 		}
-		folder.records = append(append(folder.records, next...), '\n')
-		if s.held += int64(len(next)) + 1; s.held > s.limit {
+		before := len(folder.records)
+		folder.records = encode(folder.records, row)
+		if s.held += int64(len(folder.records) - before); s.held > s.limit {
 			if err := s.spill(); err != nil {
 				return err
 			}
@@ -82,17 +80,18 @@ func (s *folderSorter) add(batch []byte) error {
 	return nil
 }
 
-func (s *folderSorter) folderOf(rec []byte) (*folderRecords, error) {
-	values, err := s.fields.Extract(rec)
-	if err != nil {
-		return nil, err
-	}
+func (s *folderSorter) folderOf(keys []*table.Vector, row int) (*folderRecords, error) {
+	var hidden uint64
 	s.key = s.key[:0]
-	for i := range values {
+	for i, v := range keys {
 		start := len(s.key)
-		s.key = layout.AppendFolder(s.key, s.levels[i], values[i].Text)
+		s.text = v.AppendText(s.text[:0], row)
+		if layout.NamesNull(s.text) && !v.IsNull(row) {
+			hidden |= 1 << i
+		}
+		s.key = layout.AppendFolder(s.key, s.levels[i], s.text)
 		if len(s.key)-start > maxNameBytes {
-			return nil, fault.Finalf(fault.LimitExceeded, "partitionBy would make a folder name longer than the limit of %d bytes: %s", maxNameBytes, record.Excerpt(s.key[start:]))
+			return nil, fault.Finalf(fault.LimitExceeded, "a value of %.80q in partitionBy would make a folder name longer than the limit of %d bytes", s.levels[i], maxNameBytes)
 		}
 		s.key = append(s.key, '/')
 	}
@@ -104,6 +103,7 @@ func (s *folderSorter) folderOf(rec []byte) (*folderRecords, error) {
 		folder = &folderRecords{}
 		s.folders[string(s.key)] = folder
 	}
+	folder.hidden |= hidden
 	return folder, nil
 }
 
@@ -128,7 +128,7 @@ func (s *folderSorter) spill() error {
 		// Flush reports their errors.
 		_, _ = out.Write(folder.records)
 		_, _ = out.Write(link[:])
-		*folder = folderRecords{last: run{s.spilled, int64(len(folder.records))}}
+		folder.records, folder.last = nil, run{s.spilled, int64(len(folder.records))}
 		s.spilled += folder.last.length + runLinkBytes
 	}
 	s.held = 0
@@ -137,7 +137,7 @@ func (s *folderSorter) spill() error {
 
 func (s *folderSorter) names() []string { return slices.Sorted(maps.Keys(s.folders)) }
 
-// writeFolder writes a folder's records to a record stream, in their original order, and frees them.
+// writeFolder writes a folder's records in their original order, and frees them. Each Write holds whole ones.
 func (s *folderSorter) writeFolder(name string, out io.Writer) error {
 	folder := s.folders[name]
 	delete(s.folders, name)
@@ -150,13 +150,16 @@ func (s *folderSorter) writeFolder(name string, out io.Writer) error {
 		}
 		r = run{int64(binary.LittleEndian.Uint64(link[:])), int64(binary.LittleEndian.Uint64(link[8:]))}
 	}
-	framer := record.NewFramer(out)
 	for _, r := range slices.Backward(runs) {
-		if _, err := framer.ReadFrom(io.NewSectionReader(s.scratch, r.offset, r.length)); err != nil {
+		s.loaded = table.Sized(s.loaded, int(r.length))
+		if _, err := s.scratch.ReadAt(s.loaded, r.offset); err != nil {
+			return err
+		}
+		if _, err := out.Write(s.loaded); err != nil {
 			return err
 		}
 	}
-	_, err := framer.Write(folder.records)
+	_, err := out.Write(folder.records)
 	return err
 }
 

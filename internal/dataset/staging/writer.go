@@ -4,161 +4,113 @@
 package staging
 
 import (
-	"bufio"
 	"context"
-	"io"
 
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/dataset"
 	"dagjob.dev/dagjob/internal/dataset/commit"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
-	"dagjob.dev/dagjob/internal/dataset/layout"
+	"dagjob.dev/dagjob/internal/dataset/savetypes"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
 
-// fileBufferBytes gathers a compressor's small writes. Batches of records are larger, and skip the buffer.
-const fileBufferBytes = 64 << 10
-
-// Writer is a record stream that stages one partition of a save.
-type Writer struct {
-	ctx       context.Context
-	attempt   *commit.Attempt
-	format    fileformat.Format
-	settings  dag.Format
-	resources fileformat.Resources
-	metrics   *events.TaskMetrics
-	partName  string
-	rows      *fileformat.RowSource
-	contents  commit.Contents
-	// sorter is nil without a partitionBy. With one, it holds all records until Finish, so that only one
-	// file is open at a time.
-	sorter *folderSorter
-	// encoder writes the open file through buffer. It is nil while no file is open.
-	encoder io.WriteCloser
-	buffer  *bufio.Writer
+// encoder is the stream for one format. It writes to the parts.
+type encoder interface {
+	table.Stream
+	// finish passes on what it has held back, and describes the records.
+	finish() (commit.Contents, error)
 }
 
-// NewWriter starts one task's attempt at a partition.
-func NewWriter(ctx context.Context, save commit.Save, partition int, task protocol.TaskID, resources fileformat.Resources, m *events.TaskMetrics) (*Writer, error) {
-	format, err := dataset.FormatOf(save.Step)
-	if err != nil {
-		return nil, err
-	}
+// Writer is a table.Stream that stages one partition of a save.
+type Writer struct {
+	ctx       context.Context
+	save      commit.Save
+	partition int
+	schema    *table.Schema
+	metrics   *events.TaskMetrics
+	records   int64
+	parts     *parts
+	// encoder is nil until the first batch, which may be needed for the schema.
+	encoder encoder
+}
+
+// NewWriter starts one task's attempt at a partition. schema is what a savetypes.Merger made for a CSV or
+// Parquet save. If it is nil, the step and the first batch decide, and the commit refuses parts that differ.
+func NewWriter(ctx context.Context, save commit.Save, schema *table.Schema, partition int, task protocol.TaskID, resources fileformat.Resources, m *events.TaskMetrics) (*Writer, error) {
 	attempt, err := save.NewAttempt(ctx, partition, task)
 	if err != nil {
 		return nil, err
 	}
-	settings := save.Step.Format
-	w := &Writer{
-		ctx: ctx, attempt: attempt, format: format, settings: settings, resources: resources, metrics: m,
-		partName: layout.PartName(partition) + format.Extension(settings),
-		rows:     fileformat.NewRowSource(settings.Columns),
-	}
-	if len(save.Step.PartitionBy) > 0 {
-		w.sorter = newFolderSorter(save.Step.PartitionBy, resources.Memory, resources.TempDir)
-	}
-	return w, nil
+	return &Writer{ctx: ctx, save: save, partition: partition, schema: schema, metrics: m, parts: newParts(attempt, save.Step, partition, resources)}, nil
 }
 
 func (w *Writer) Write(batch []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
-	}
-	w.contents.Records += int64(record.Count(batch))
-	if w.sorter != nil {
-		return len(batch), w.sorter.add(batch)
-	}
-	if w.encoder == nil {
-		if err := w.beginFile(""); err != nil {
-			return 0, err
-		}
-	}
-	return w.encoder.Write(batch)
+	return len(batch), w.write(record.Count(batch), func(out table.Stream) error {
+		_, err := out.Write(batch)
+		return err
+	})
 }
 
-// beginFile starts this partition's part in a folder, which is empty or ends with a slash.
-func (w *Writer) beginFile(folder string) error {
-	file, err := w.attempt.BeginFile(folder + w.partName)
-	if err != nil {
+// WriteRows implements table.Stream.
+func (w *Writer) WriteRows(batch *table.Batch) error {
+	return w.write(batch.Len, func(out table.Stream) error { return out.WriteRows(batch) })
+}
+
+func (w *Writer) write(records int, pass func(table.Stream) error) (err error) {
+	if err := w.ctx.Err(); err != nil {
 		return err
 	}
-	if w.buffer == nil {
-		w.buffer = bufio.NewWriterSize(nil, fileBufferBytes)
-	}
-	w.buffer.Reset(file)
-	w.encoder, err = w.format.NewEncoder(w.buffer, w.settings, w.rows, w.resources)
-	return err
-}
-
-func (w *Writer) endFile() error {
-	for _, step := range []func() error{w.encoder.Close, w.buffer.Flush, w.attempt.EndFile} {
-		if err := step(); err != nil {
+	if w.encoder == nil {
+		if w.encoder, err = w.newEncoder(pass); err != nil {
 			return err
 		}
 	}
-	w.encoder = nil
-	return nil
+	w.records += int64(records)
+	return pass(w.encoder)
+}
+
+func (w *Writer) newEncoder(first func(table.Stream) error) (_ encoder, err error) {
+	step, schema := w.save.Step, w.schema
+	if step.Format.Type != dag.CSV && step.Format.Type != dag.Parquet {
+		return newTextEncoder(step, w.parts), nil
+	}
+	if schema == nil {
+		if schema, err = savetypes.FromFirst(step, first); err != nil {
+			return nil, err
+		}
+	}
+	joins, err := w.save.Joins(w.ctx)
+	if err != nil {
+		return nil, err
+	}
+	if schema = savetypes.Join(step, schema, joins); step.Format.Type == dag.CSV {
+		return newCSVEncoder(step, schema, w.partition, w.parts), nil
+	}
+	return newParquetEncoder(step, schema, w.parts), nil
 }
 
 // Finish completes the files and offers them to the commit.
 func (w *Writer) Finish() error {
-	if err := w.completeFiles(); err != nil {
+	if err := w.write(0, func(table.Stream) error { return nil }); err != nil {
 		return err
 	}
-	w.contents.Unseen = append(w.contents.Unseen, w.rows.Unseen()...)
-	if !w.settings.Header {
-		w.contents.Members = w.rows.Members()
-	}
-	if err := w.attempt.Offer(w.contents); err != nil {
+	contents, err := w.encoder.finish()
+	if err != nil {
 		return err
 	}
-	w.metrics.OutputRecords += w.contents.Records
-	w.metrics.OutputBytes += w.attempt.Bytes()
-	return nil
-}
-
-func (w *Writer) completeFiles() error {
-	if w.sorter != nil {
-		return w.writeFolders()
+	if err := w.parts.finish(w.ctx); err != nil {
+		return err
 	}
-	if w.encoder == nil {
-		if !w.format.SavesEmptyPart(w.settings) {
-			return nil
-		}
-		if err := w.beginFile(""); err != nil {
-			return err
-		}
+	if err := w.parts.attempt.Offer(contents); err != nil {
+		return err
 	}
-	return w.endFile()
-}
-
-func (w *Writer) writeFolders() error {
-	defer w.sorter.close()
-	w.contents.Unseen = w.sorter.fields.Unseen()
-	w.metrics.SpilledBytes += w.sorter.spilled
-	for _, folder := range w.sorter.names() {
-		if err := w.ctx.Err(); err != nil {
-			return err
-		}
-		if err := w.beginFile(folder); err != nil {
-			return err
-		}
-		if err := w.sorter.writeFolder(folder, w.encoder); err != nil {
-			return err
-		}
-		if err := w.endFile(); err != nil {
-			return err
-		}
-	}
+	w.metrics.OutputRecords += w.records
+	w.metrics.OutputBytes += w.parts.attempt.Bytes()
+	w.metrics.SpilledBytes += w.parts.spilled()
 	return nil
 }
 
 // Abort removes what was staged. After a Finish that succeeded it does nothing.
-func (w *Writer) Abort() {
-	if w.sorter != nil {
-		w.sorter.close()
-	}
-	w.attempt.Abort()
-}
+func (w *Writer) Abort() { w.parts.abort() }

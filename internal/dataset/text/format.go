@@ -2,13 +2,11 @@
 package text
 
 import (
-	"io"
-
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
 )
 
-// Format implements fileformat.Format.
+// Format implements fileformat.Splitter.
 type Format struct{}
 
 // AlignCuts leaves the cuts where they are, because a reader finds its own first line. Text that can
@@ -31,17 +29,4 @@ func (Format) AlignCuts(in *fileformat.Input, _ dag.Format, cuts []int64) error 
 // NewReader gives each line as a record, without the CR of a CRLF.
 func NewReader(out *fileformat.Output) fileformat.PieceReader {
 	return (&textReader{out: out}).read
-}
-
-// Extension is empty unless the part is compressed.
-func (Format) Extension(settings dag.Format) string {
-	return fileformat.PackingSuffix(settings.Compression)
-}
-
-// SavesEmptyPart is always true.
-func (Format) SavesEmptyPart(dag.Format) bool { return true }
-
-// NewEncoder writes records as they are.
-func (Format) NewEncoder(dst io.Writer, settings dag.Format, _ *fileformat.RowSource, _ fileformat.Resources) (io.WriteCloser, error) {
-	return fileformat.Pack(dst, settings.Compression), nil
 }

@@ -48,7 +48,7 @@ func (t *task) openSink() (sink, error) {
 		return &takeSink{cacheSink: t.newCacheSink(), wanted: newQuota(t.step())}, nil
 	case dag.RoleSave:
 		resources := fileformat.Resources{Memory: t.memory(), TempDir: t.tempDir}
-		writer, err := staging.NewWriter(t.ctx, t.save(t.stage), t.Partition, t.ID, resources, &t.report.Metrics)
+		writer, err := staging.NewWriter(t.ctx, t.save(t.stage), nil, t.Partition, t.ID, resources, &t.report.Metrics)
 		return &saveSink{task: t, writer: writer}, err
 	default:
 		return countSink{t}, nil

@@ -36,6 +36,8 @@ const (
 	formMember
 	formIndex
 	formList
+	// formElements is the argument of unnest.
+	formElements
 	// formOperator and formCall have their name in text, in lower case.
 	formOperator
 	formCall

@@ -85,6 +85,8 @@ func (p *printer) node(n *node, least level) {
 		p.list("[", n.args[1:], "]")
 	case formList:
 		p.list("[", n.args, "]")
+	case formElements:
+		p.list("unnest(", n.args, ")")
 	case formCall:
 		p.list(n.text+"(", n.args, ")")
 	case formOperator:

@@ -76,7 +76,7 @@ func AppendNumber(dst *table.Vector, value decimal.Value) bool {
 	case !value.Finite():
 		return false
 	default:
-		if value = value.Rescale(t.Scale); !holds(t, value) {
+		if value = value.Rescale(t.Scale); !Holds(t, value) {
 			return false
 		}
 	}
@@ -84,8 +84,8 @@ func AppendNumber(dst *table.Vector, value decimal.Value) bool {
 	return true
 }
 
-// holds reports whether a number of an Int's or Decimal's scale is in its range.
-func holds(t *table.Type, value decimal.Value) bool {
+// Holds reports whether a number of an Int's or Decimal's scale is in its range.
+func Holds(t *table.Type, value decimal.Value) bool {
 	switch {
 	case value.Big == nil:
 		least, greatest := smallRange(t)
@@ -95,6 +95,20 @@ func holds(t *table.Type, value decimal.Value) bool {
 	default:
 		return value.Big.CmpAbs(decimal.BigPower(t.Precision)) < 0
 	}
+}
+
+// HoldsAll is Holds for many integers.
+func HoldsAll(t table.Type, values []int64) bool {
+	least, greatest := smallRange(&t)
+	if least == math.MinInt64 {
+		return true
+	}
+	for _, value := range values {
+		if uint64(value-least) > uint64(greatest-least) {
+			return false
+		}
+	}
+	return true
 }
 
 func appendBoolean(dst *table.Vector, value bool) bool {

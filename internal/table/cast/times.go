@@ -48,6 +48,12 @@ func appendTicks(dst *table.Vector, value int64, scale int32) bool {
 // looseInstant matches what SQL reads beyond RFC 3339: single digits, slashes, no seconds, and UTC by name.
 var looseInstant = regexp.MustCompile(`^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[Tt ] *(\d\d?):(\d\d?)(?::(\d\d?)(\.\d+)?)? ?(UTC|[Zz]|[-+][\d:]+)?)?$`)
 
+// ReadInstant reads a date or timestamp in any form that a cast takes.
+func ReadInstant(text []byte) (table.Instant, bool) {
+	instant, _, ok := readInstant(text)
+	return instant, ok
+}
+
 // readInstant reads a date or timestamp. It also gives the text in the form that table.ParseInstant reads.
 func readInstant(text []byte) (instant table.Instant, regular []byte, ok bool) {
 	if instant, ok = table.ParseInstant(text); ok {

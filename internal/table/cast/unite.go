@@ -51,15 +51,15 @@ func uniteNumbers(a, b table.Type) table.Type {
 		return b
 	}
 	scale := max(a.Scale, b.Scale)
-	precision := max(wholeDigits(a), wholeDigits(b)) + scale
+	precision := max(WholeDigits(a), WholeDigits(b)) + scale
 	if precision > table.MaxPrecision {
 		return table.Type{Kind: table.Number}
 	}
 	return table.Type{Kind: table.Decimal, Precision: precision, Scale: scale}
 }
 
-// wholeDigits is how many digits an Int or Decimal can have before its point.
-func wholeDigits(t table.Type) int32 {
+// WholeDigits is how many digits an Int or Decimal can have before its point.
+func WholeDigits(t table.Type) int32 {
 	switch {
 	case t.Kind == table.Decimal:
 		return t.Precision - t.Scale

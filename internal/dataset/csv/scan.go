@@ -21,7 +21,9 @@ const (
 )
 
 // scannable reports whether scanRow can read the dialect.
-func (d *dialect) scannable() bool { return len(d.delimiter) == 1 && d.delimiter[0] < 0x80 && !d.spaced }
+func (d *dialect) scannable() bool {
+	return len(d.delimiter) == 1 && d.delimiter[0] < 0x80 && !d.spaced
+}
 
 // findMarks lists the offsets of the delimiters, line ends and quotes in data, from an offset on.
 func (d *dialect) findMarks(marks []uint32, data []byte, from int) []uint32 {

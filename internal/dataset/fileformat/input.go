@@ -21,9 +21,12 @@ const (
 	// UTF8Mark is the byte-order mark that some programs put at the start of UTF-8 text.
 	UTF8Mark = "\xef\xbb\xbf"
 	// headBytes covers every mark and signature.
-	headBytes = 10
+	headBytes = 265
 	// maxCountedBytes bounds what is read again just to give an error its line number.
 	maxCountedBytes = 1 << 30
+
+	repackAdvice  = "pack it with gzip or zstd, or use a list step and a command"
+	convertAdvice = "save it as Parquet, or use a list step and a command"
 )
 
 // signatures names the files that would give nonsense if they were read as text. A ? is any byte.
@@ -33,10 +36,31 @@ var signatures = []struct{ start, advice string }{
 	{"PAR1\x15", "is Parquet: set format: Parquet"},
 	{"PK\x03\x04", "is a zip archive or a spreadsheet: unpack it, or export it as CSV"},
 	{"\xd0\xcf\x11\xe0", "is a spreadsheet or a document: export it as CSV or text"},
-	{"BZh?1AY&SY", "is bzip2: pack it with gzip or zstd, or use a list step and a command"},
-	{"\xfd7zXZ\x00", "is xz: pack it with gzip or zstd, or use a list step and a command"},
+	{"BZh?1AY&SY", "is bzip2: end its name in .bz2"},
+	{"\xfd7zXZ\x00", "is xz: " + repackAdvice},
+	{"\x04\x22\x4d\x18", "is LZ4: " + repackAdvice},
+	{"\xff\x06\x00\x00sNaPpY", "is Snappy: " + repackAdvice},
+	{"7z\xbc\xaf\x27\x1c", "is a 7z archive: " + repackAdvice},
+	{"\x1f\x9d\x90", "is packed by compress: " + repackAdvice},
+	{strings.Repeat("?", 257) + "ustar\x0000", "is a tar archive: unpack it"},
+	{strings.Repeat("?", 257) + "ustar  \x00", "is a tar archive: unpack it"},
+	{"Obj\x01", "is Avro: " + convertAdvice},
+	{"ARROW1\x00\x00", "is Arrow or Feather: " + convertAdvice},
+	{"SEQ\x06", "is a Hadoop sequence file: " + convertAdvice},
 	{"\xff\xfe\x00\x00", "is UTF-32: save it as UTF-8"},
 	{"\x00\x00\xfe\xff", "is UTF-32: save it as UTF-8"},
+}
+
+// unreadableEnds does the same, by the ends of their names, for the files that have no signature, or none
+// in Hadoop's framing.
+var unreadableEnds = []struct{ text, advice string }{
+	{".snappy", "is Snappy: " + repackAdvice},
+	{".lz4", "is LZ4: " + repackAdvice},
+	{".lzo", "is LZO: " + repackAdvice},
+	{".lzo_deflate", "is LZO: " + repackAdvice},
+	{".lzma", "is LZMA: " + repackAdvice},
+	{".br", "is Brotli: " + repackAdvice},
+	{".orc", "is ORC: " + convertAdvice},
 }
 
 func startsLike(head, signature string) bool {
@@ -140,6 +164,12 @@ func (in *Input) RawText(start, end int64) *Text {
 
 // Text opens the file from its beginning, and refuses a file that is known not to be text.
 func (in *Input) Text() (*Text, error) {
+	name := strings.ToLower(in.Path)
+	for _, end := range unreadableEnds {
+		if strings.HasSuffix(name, end.text) {
+			return nil, fault.Finalf(fault.BadInput, "%s %s", in.Path, end.advice)
+		}
+	}
 	t := in.RawText(0, in.Size)
 	if packing := PackingOf(in.Path); packing != dag.Uncompressed {
 		t = in.unpack(t, packing)

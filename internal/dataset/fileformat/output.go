@@ -31,18 +31,3 @@ func (o *Output) Write(batch []byte) (int, error) {
 
 // Records returns the number of records that have been passed on.
 func (o *Output) Records() int64 { return o.records }
-
-// Projection returns the destination if it also accepts columns, and else nil.
-func (o *Output) Projection() record.Projection {
-	projection, _ := o.dst.(record.Projection)
-	return projection
-}
-
-// CountProjected counts rows that a reader wrote straight to the Projection.
-func (o *Output) CountProjected(rows int) error {
-	if err := o.ctx.Err(); err != nil {
-		return err
-	}
-	o.records += int64(rows)
-	return nil
-}

@@ -12,7 +12,7 @@ type Format struct{}
 // AlignCuts leaves the cuts where they are, because a reader finds its own first line. Text that can
 // be read only from its beginning is not cut at all.
 func (Format) AlignCuts(in *fileformat.Input, _ dag.Format, cuts []int64) error {
-	t, err := in.Text()
+	t, _, err := open(in)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/fault"
@@ -25,9 +24,10 @@ type textReader struct {
 func (r *textReader) read(in *fileformat.Input, p fileformat.Piece) error {
 	var t *fileformat.Text
 	var err error
+	lineEnd := byte('\n')
 	if p.Start > 0 {
 		t = in.RawText(p.Start-1, in.Size)
-	} else if t, err = in.Text(); err != nil {
+	} else if t, lineEnd, err = open(in); err != nil {
 		return err
 	}
 	defer t.Close()
@@ -41,26 +41,40 @@ func (r *textReader) read(in *fileformat.Input, p fileformat.Piece) error {
 	if _, err = framer.ReadFrom(lines); err == nil {
 		err = framer.Close()
 	}
-	if line, ok := r.blame(err); ok {
-		return fmt.Errorf("%s: %w", in.Place(own.first, r.out.Records()-before+line, '\n'), err)
+	line, found := r.blame(err)
+	if !found {
+		return err
 	}
-	return err
+	// The error is wrapped, not changed, as whatever wraps it already has made its message.
+	located := &record.Error{Err: err, Place: in.Place(own.first, r.out.Records()-before+line, lineEnd)}
+	if culprit, ok := errors.AsType[*record.Error](err); ok {
+		located.Record = culprit.Record
+	}
+	if isPartOfJSON(located.Record) && r.failed != nil {
+		located.Err = fmt.Errorf("%w; set format: JSON to read an array, or objects that take several lines", err)
+	}
+	return located
 }
 
-// blame finds the line that an error is about, counting from the last batch that went through.
-// Checking JSON only once a later step has tripped over it costs the scan nothing.
-func (r *textReader) blame(err error) (line int64, ok bool) {
-	var failure *fault.Error
-	if !errors.As(err, &failure) {
-		return 0, false
-	}
+// isPartOfJSON recognises the first line of an array of objects, or of an object that is pretty-printed.
+func isPartOfJSON(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	elements, isArray := bytes.CutPrefix(line, []byte("["))
+	elements = bytes.TrimSpace(elements)
+	return string(line) == "{" || isArray && (len(elements) == 0 || elements[0] == '{')
+}
+
+// blame finds the line that an error is about, counting from the last batch that went through. Looking
+// for it only once a later step has tripped over it costs the scan nothing.
+func (r *textReader) blame(err error) (line int64, found bool) {
 	if r.failed == nil {
-		return 0, failure.Reason == fault.LimitExceeded
+		failure, ok := errors.AsType[*fault.Error](err)
+		return 0, ok && failure.Reason == fault.LimitExceeded
 	}
-	for rest := r.failed; len(rest) > 0 && failure.Reason == fault.BadInput; line++ {
+	culprit, ok := errors.AsType[*record.Error](err)
+	for rest := r.failed; ok && culprit.Place == "" && len(rest) > 0; line++ {
 		var next []byte
-		next, rest = record.Next(rest)
-		if _, broken := record.AppendMembers(nil, next); broken != nil && strings.Contains(err.Error(), broken.Error()) {
+		if next, rest = record.Next(rest); bytes.Equal(next, culprit.Record) {
 			return line, true
 		}
 	}

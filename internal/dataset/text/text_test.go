@@ -1,10 +1,14 @@
 package text_test
 
 import (
+	"archive/tar"
+	"compress/zlib"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
@@ -23,12 +27,35 @@ func zstded(t Tester, text string) string {
 	return string(encoder.EncodeAll([]byte(text), nil))
 }
 
+func zlibbed(t Tester, text string) string {
+	var packed strings.Builder
+	w := zlib.NewWriter(&packed)
+	_, err := io.WriteString(w, text)
+	Must(t, errors.Join(err, w.Close()))
+	return packed.String()
+}
+
+func tarred(t Tester, text string) string {
+	var packed strings.Builder
+	w := tar.NewWriter(&packed)
+	Must(t, errors.Join(w.AddFS(fstest.MapFS{"a.csv": {Data: []byte(text)}}), w.Close()))
+	return packed.String()
+}
+
+// bzipped is what Python's bz2 makes of "é\n\nb\n".
+const bzipped = "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x3d\xbf\x85\xaa\x00\x00\x02\xc1\x14\x00\x10\x10\x00\x00\x20\x08\x00\x20\x00\x21\x99\x03\x34\xd1\x13\x1c\x5d\xc9\x14\xe1\x42\x40\xf6\xfe\x16\xa8"
+
 func TestTextSpellings(t *testing.T) {
 	root := t.TempDir()
 	for name, content := range map[string]string{
 		"plain":      "é\n\nb\n",
 		"open-ended": "é\n\nb",
 		"crlf":       "é\r\n\r\nb\r\n",
+		"cr":         "é\r\rb\r",
+		"cr-then-lf": "é\r\rb\r\n",
+		"cr.gz":      Gzipped("é\r\rb"),
+		"a.deflate":  zlibbed(t, "é\n\nb\n"),
+		"a.bz2":      bzipped,
 		"bom":        fileformat.UTF8Mark + "é\n\nb\n",
 		"utf16le":    "\xff\xfe\xe9\x00\r\x00\n\x00\n\x00b\x00",
 		"utf16be":    "\xfe\xff\x00\xe9\x00\n\x00\n\x00b\x00\n",
@@ -58,7 +85,15 @@ func TestUnreadableText(t *testing.T) {
 		"empty.zst":     {"", "truncated"},
 		"plain.zst":     {long, "not valid zstd"},
 		"packed.txt":    {gz, "end its name in .gz"},
-		"quick.bz2":     {"BZh11AY&SY...", "is bzip2"},
+		"bzip2":         {bzipped, "end its name in .bz2"},
+		"cut.bz2":       {bzipped[:30], "truncated"},
+		"cut.deflate":   {zlibbed(t, long)[:50], "truncated"},
+		"a.json.snappy": {"\x00\x00\x00\x02\x00\x00\x00\x04\x02\x04a\n", "is Snappy"},
+		"a.csv.lz4":     {"\x00\x00\x00\x02\x00\x00\x00\x03\x20a\n", "is LZ4"},
+		"a.csv.xz":      {"\xfd7zXZ\x00...", "is xz"},
+		"a.csv.tar":     {tarred(t, long), "is a tar archive"},
+		"a.csv.tar.gz":  {Gzipped(tarred(t, long)), "is a tar archive"},
+		"mixed-ends":    {strings.Repeat("a\r", 50_000) + "b\nc\n", "the same line end"},
 		"sheet.xlsx":    {"PK\x03\x04...", "export it as CSV"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -76,7 +111,7 @@ func TestBrokenJSONIsLocated(t *testing.T) {
 	extract := WriterFunc(func(batch []byte) error {
 		for _, line := range Lines(string(batch)) {
 			if _, err := extractor.Extract([]byte(line)); err != nil {
-				return err
+				return fmt.Errorf("a step: %w", &record.Error{Err: fault.Finalf(fault.BadInput, "broken"), Record: []byte(line)})
 			}
 		}
 		return nil
@@ -84,8 +119,14 @@ func TestBrokenJSONIsLocated(t *testing.T) {
 	for _, path := range []string{Put(t, root+"/a.jsonl", content), Put(t, root+"/a.jsonl.gz", Gzipped(content))} {
 		for _, partitions := range []int{1, 3} {
 			err := Scan(t.Context(), ReadStep(path, dag.Format{}, partitions), func() io.Writer { return extract })
-			WantFinal(t, err, fault.BadInput, path+", line 60001:", `{"a":`)
+			WantFinal(t, err, fault.BadInput, path+", line 60001: a step: broken")
+			culprit, _ := errors.AsType[*record.Error](err)
+			Same(t, string(culprit.Record), `{"a":`)
 		}
+	}
+	for _, content := range []string{"[\n {\"a\":1}\n]\n", `[{"a":1}]`, "{\n \"a\": 1\n}\n"} {
+		err := Scan(t.Context(), ReadStep(Put(t, root+"/a.json", content), dag.Format{}, 0), func() io.Writer { return extract })
+		WantFinal(t, err, fault.BadInput, "a.json, line 1:", "format: JSON")
 	}
 }
 
@@ -98,7 +139,8 @@ func checkTextSplits(t Tester, path, content string, partitions int) {
 }
 
 func TestAnySplitGivesTheSameLines(t *testing.T) {
-	path := t.TempDir() + "/f"
+	// In a part, a CR alone never ends a line.
+	path := t.TempDir() + "/part-00000"
 	bits := rapid.SampledFrom([]string{"\n", "\n", "\r\n", "\r", "a", "bcd", fileformat.UTF8Mark, strings.Repeat("x", text.TailBytes-1)})
 	rapid.Check(t, func(t *rapid.T) {
 		checkTextSplits(t, path, strings.Join(rapid.SliceOf(bits).Draw(t, "text"), ""), rapid.IntRange(0, 40).Draw(t, "partitions"))
@@ -106,7 +148,7 @@ func TestAnySplitGivesTheSameLines(t *testing.T) {
 }
 
 func FuzzTextSplits(f *testing.F) {
-	path := f.TempDir() + "/f"
+	path := f.TempDir() + "/part-00000"
 	f.Add("a\r\n\nbc\nd", uint8(3))
 	f.Fuzz(func(t *testing.T, content string, partitions uint8) {
 		// The first line keeps the rest from passing for another encoding.

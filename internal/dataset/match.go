@@ -35,8 +35,8 @@ type matches struct {
 	wants func(path string) bool
 	// results holds the folders that have a _SUCCESS with content, or a save's work folder.
 	results map[string]bool
-	// tables holds the folders below the start that are the top of a table with a log.
-	tables map[string]tableKind
+	// besideLogs holds the folders that have a subfolder with the name of a table's log.
+	besideLogs map[string]bool
 }
 
 // matchFiles finds the files that a path names, outside the folders that rulesOut is true for. The path
@@ -81,7 +81,7 @@ func isLeftover(path string) bool {
 }
 
 func walk(ctx context.Context, fsys storage.FS, query storage.Query, rulesOut func(folder string) bool) (*matches, error) {
-	found := &matches{folder: storage.Join(query.Folder, ""), results: map[string]bool{}, tables: map[string]tableKind{}}
+	found := &matches{folder: storage.Join(query.Folder, ""), results: map[string]bool{}, besideLogs: map[string]bool{}}
 	selects := query.Want
 	found.wants = func(path string) bool {
 		relative, below := strings.CutPrefix(path, found.folder)
@@ -94,8 +94,8 @@ func walk(ctx context.Context, fsys storage.FS, query storage.Query, rulesOut fu
 	}
 	query.Want = func(relative string, folder bool) bool {
 		path, name := found.folder+relative, storage.BaseName(relative)
-		if top, kind, ok := tableMarkedBy(relative, folder); ok {
-			found.tables[found.folder+top] = kind
+		if folder && isLogName(name) {
+			found.besideLogs[storage.FolderOf(path)] = true
 		}
 		switch {
 		case folder && name == layout.WorkFolder:
@@ -130,15 +130,18 @@ func (m *matches) dropFolderMarkers() {
 	if !slices.ContainsFunc(m.files, func(file storage.File) bool { return file.Size == 0 }) {
 		return
 	}
-	all := slices.Clone(m.files)
-	m.files = slices.DeleteFunc(m.files, func(file storage.File) bool {
+	m.files = slices.DeleteFunc(slices.Clone(m.files), func(file storage.File) bool {
 		if file.Size > 0 {
 			return false
 		}
 		_, namesValue := parseFolder(storage.BaseName(file.Path))
-		next, _ := findFile(all, file.Path+"/")
-		return next < len(all) && strings.HasPrefix(all[next].Path, file.Path+"/") || namesValue && m.pruned
+		return m.hasFileBelow(file.Path+"/") || namesValue && m.pruned
 	})
+}
+
+func (m *matches) hasFileBelow(folder string) bool {
+	next, _ := findFile(m.files, folder)
+	return next < len(m.files) && strings.HasPrefix(m.files[next].Path, folder)
 }
 
 // findFile searches files that are in order.

@@ -30,42 +30,28 @@ func (k tableKind) isLogFile(name string) bool {
 	return strings.HasSuffix(strings.TrimSuffix(name, ".gz"), k.suffix)
 }
 
-// tableMarkedBy reports whether a path that a walk meets shows that there is a table, and gives its top folder.
-func tableMarkedBy(relative string, folder bool) (top string, kind tableKind, ok bool) {
-	for _, kind := range tableKinds {
-		log := relative
-		if !folder {
-			log = strings.TrimSuffix(storage.FolderOf(relative), "/")
-		}
-		if storage.BaseName(log) == kind.log && (kind.suffix == "" || !folder && kind.isLogFile(relative)) {
-			return storage.FolderOf(log), kind, true
-		}
-	}
-	return "", tableKind{}, false
-}
-
-func (k tableKind) refusal(top string) error {
-	return fault.Finalf(fault.BadInput, "%s is %s table, whose files may hold deleted and replaced rows: export it as plain Parquet, or read it in a run step with a tool that follows its log", top, k.name)
+func isLogName(name string) bool {
+	return slices.ContainsFunc(tableKinds, func(kind tableKind) bool { return kind.log == name })
 }
 
 // refuseTables fails if some of the files belong to a table with a log, whether its top is below the
 // path or above it. The log itself may be read.
 func refuseTables(ctx context.Context, fsys storage.FS, found *matches) error {
-	for _, top := range slices.Sorted(maps.Keys(found.tables)) {
-		if next, _ := findFile(found.files, top); found.pruned || next < len(found.files) && strings.HasPrefix(found.files[next].Path, top) {
-			return found.tables[top].refusal(cmp.Or(top, "."))
-		}
-	}
 	start := found.folder
 	if fsys.Traits().RealFolders {
 		if absolute, err := filepath.Abs(start); err == nil {
 			start = storage.Join(absolute, "")
 		}
 	}
-	above := foldersAbove(start)
-	refusals := make([]error, len(above)*len(tableKinds))
+	tops := foldersAbove(start)
+	for _, top := range slices.Sorted(maps.Keys(found.besideLogs)) {
+		if found.hasFileBelow(top) {
+			tops = append(tops, top)
+		}
+	}
+	refusals := make([]error, len(tops)*len(tableKinds))
 	err := storage.ForEach(ctx, len(refusals), storage.ParallelRequests, func(ctx context.Context, i int) error {
-		top, kind := above[i/len(tableKinds)], tableKinds[i%len(tableKinds)]
+		top, kind := tops[i/len(tableKinds)], tableKinds[i%len(tableKinds)]
 		log := top + kind.log + "/"
 		if strings.HasPrefix(start, log) {
 			return nil
@@ -73,7 +59,7 @@ func refuseTables(ctx context.Context, fsys storage.FS, found *matches) error {
 		query := storage.Query{Folder: log, Flat: true, Want: func(name string, _ bool) bool { return kind.isLogFile(name) }}
 		// Any other error is passed over: a user may well be allowed to read only below some folder.
 		if errors.Is(fsys.Walk(ctx, query, func(storage.File) error { return errFound }), errFound) {
-			refusals[i] = kind.refusal(top)
+			refusals[i] = fault.Finalf(fault.BadInput, "%s is %s table, whose files may hold deleted and replaced rows: export it as plain Parquet, or read it in a run step with a tool that follows its log", top, kind.name)
 		}
 		return nil
 	})

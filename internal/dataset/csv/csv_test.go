@@ -3,6 +3,7 @@ package csv_test
 import (
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -15,7 +16,16 @@ import (
 	. "dagjob.dev/dagjob/internal/dataset/datasettest"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
+
+// sparkName is how Spark names a part, without the partition's number.
+const sparkName = "part-0000%d-0a1b2c3d-1111-2222-3333-444455556666-c000.csv"
+
+func withQuoting(quote, escape string) dag.Format {
+	return dag.Format{Type: dag.CSV, Header: true, Quote: &quote, Escape: escape}
+}
 
 func TestCSVAsPeopleSaveIt(t *testing.T) {
 	const clean = "id,note\n1,\"a,\n\"\"b\"\"\"\n2,\n3,5\" é\n"
@@ -45,6 +55,8 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"tabs.tsv":     {"id\tnote\n" + rows("\t", "\n"), CSVFormat},
 		"no-header":    {rows(",", "\n"), CSVWith("", false, "id", "note")},
 		"titled":       {"Sales; 2024\n\nBy id,\nID,Note\n" + rows(",", "\n"), CSVWith("", true, "id", "note")},
+		"backslashes":  {"id,note\n1,\"a,\n\\\"b\\\"\"\n2,\n3,\"5\\\" é\"\n", withQuoting(`"`, `\`)},
+		"apostrophes":  {"id,note\n1,'a,\n\"b\"'\n2,''\n3,5\" é\n", withQuoting("'", "")},
 		"picked":       {"x,x,id,note\n,," + rows(",", "\n,,"), CSVWith("", true, "id", "note")},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -64,8 +76,51 @@ func TestCSVNames(t *testing.T) {
 	Same(t, ReadAll(t, Put(t, path, "full name\na;b\n"), CSVWith(",", true), 0), []string{`{"full name":"a;b"}`})
 	Same(t, ReadAll(t, Put(t, path, "a,5\" b\r1,2\r"), CSVFormat, 0), []string{`{"a":"1","5\" b":"2"}`})
 	Same(t, ReadAll(t, Put(t, path, "x\ry\nz\n"), CSVWith("", false), 0), []string{`{"_c0":"x\ry"}`, `{"_c0":"z"}`})
+	Same(t, ReadAll(t, Put(t, path, "a,b,,\n1,2,,\n3,4,,x\n"), CSVFormat, 2), []string{`{"a":"1","b":"2","_c3":null}`, `{"a":"3","b":"4","_c3":"x"}`})
 	for _, empty := range []string{"", "\n\n", "a,b", fileformat.UTF8Mark} {
 		Same(t, ReadAll(t, Put(t, path, empty), CSVFormat, 2), nil)
+	}
+}
+
+func TestSettingsDecideDoubtfulQuotes(t *testing.T) {
+	root := t.TempDir()
+	stray := Put(t, root+"/a.tsv", "a\tb\n1\t\"x\n2\ty\"\n")
+	spark := Put(t, root+"/"+fmt.Sprintf(sparkName, 0), "a,b\n\"x,\\\\\",c:\\d\n")
+	for partitions := range 5 {
+		Same(t, ReadAll(t, stray, withQuoting("", ""), partitions), []string{`{"a":"1","b":"\"x"}`, `{"a":"2","b":"y\""}`})
+		Same(t, ReadAll(t, stray, withQuoting(`"`, ""), partitions), []string{`{"a":"1","b":"x\n2\ty"}`})
+		Same(t, ReadAll(t, spark, withQuoting(`"`, `\`), partitions), []string{`{"a":"x,\\","b":"c:\\d"}`})
+		Same(t, ReadAll(t, spark, withQuoting(`"`, `"`), partitions), []string{`{"a":"x,\\\\","b":"c:\\d"}`})
+	}
+}
+
+func TestPartsOfOtherTools(t *testing.T) {
+	root := t.TempDir()
+	for i, content := range []string{"Ann,Oslo\n,\n", "", "Bo,Rome\n"} {
+		Put(t, root+"/spark/"+fmt.Sprintf(sparkName, i), content)
+	}
+	_, err := TryRead(t.Context(), ReadStep(root+"/spark", CSVFormat, 0))
+	WantFinal(t, err, fault.BadInput, "header: false")
+	Same(t, ReadAll(t, root+"/spark", CSVWith("", false, "n", "c"), 0), []string{`{"n":"Ann","c":"Oslo"}`, `{"n":null,"c":null}`, `{"n":"Bo","c":"Rome"}`})
+	Same(t, ReadAll(t, Put(t, root+"/data_0.csv", "n\n\n1\n"), CSVFormat, 0), []string{`{"n":null}`, `{"n":"1"}`})
+	Same(t, ReadAll(t, Put(t, root+"/array.csv", "0,1\n5,6\n"), CSVFormat, 0), []string{`{"0":"5","1":"6"}`})
+}
+
+func TestTypes(t *testing.T) {
+	format, path := CSVFormat, t.TempDir()+"/f"
+	format.Types = Named("ID:Int32", "price:Decimal(5,2)")
+	Same(t, ReadAll(t, Put(t, path, "id,price,zip\n007,1.5,007\n8,,\n"), format, 0), []string{`{"id":7,"price":1.50,"zip":"007"}`, `{"id":8,"price":null,"zip":null}`})
+	_, err := TryRead(t.Context(), ReadStep(Put(t, path, "id,price\n1,2\n\n2,n/a\n"), format, 0))
+	WantFinal(t, err, fault.BadInput, path+", line 4", `"price"`)
+	_, err = TryRead(t.Context(), ReadStep(Put(t, path, "id,prices\n"), format, 0))
+	WantFinal(t, err, fault.BadInput, `types names "price"`)
+}
+
+func TestABadRowStaysOutOfTheMessage(t *testing.T) {
+	_, err := TryRead(t.Context(), ReadStep(Put(t, t.TempDir()+"/f", "a,b\n1,2\nsecret,2,3\n"), CSVFormat, 0))
+	culprit, ok := errors.AsType[*record.Error](err)
+	if !ok || string(culprit.Record) != "secret,2,3" || strings.Contains(err.Error(), "secret") {
+		t.Fatalf("got %#v", err)
 	}
 }
 
@@ -76,27 +131,38 @@ func TestBadCSVNamesThePlace(t *testing.T) {
 		format  dag.Format
 		want    string
 	}{
-		"short-row":            {"a,b\n1,\"x\ny\"\n\n3\n", CSVFormat, "line 5: the row has 1 cells, not 2"},
-		"long-row.gz":          {Gzipped("a,b\n1,2\n3,4,5\n"), CSVFormat, "line 3: the row has 3 cells"},
-		"semicolons":           {"a;b\n1,5;2\n", CSVFormat, `line 1: the row holds ";" but not the delimiter ",": set delimiter: ";"`},
-		"commas":               {"a,b\n1,2\n", CSVWith(";", true), `set delimiter: ","`},
-		"tabs-picked":          {"a\tb\n1\t2\n", CSVWith("", true, "a"), `set delimiter: "\t"`},
-		"no-header":            {"1|2\n", CSVWith("", false), `set delimiter: "|"`},
-		"quoted-other":         {"\"a\";\"b\"\n", CSVFormat, `line 1: ";" follows a closing quote`},
-		"open-quote":           {"a,b\n1,2\n3,\"x\n4,5\n", CSVFormat, "line 3: a quote opens a cell"},
-		"stray-quote":          {"a,b\n1,\"x\"y\"\n", CSVFormat, `line 2: "y" follows a closing quote`},
-		"title":                {"Report\n\na,b\n1,2\n", CSVFormat, `line 1: "Report" seems to be a title`},
-		"padded-title":         {"Report,\na,b\n1,2\n", CSVFormat, "seems to be a title"},
-		"two-headers":          {"Who,,What,\na,b,c,d\n1,2,3,4\n", CSVFormat, `"Who  What" seems to be a title`},
-		"two-titles":           {"Report\nBy Ann\na,b\n1,2\n", CSVFormat, "if the first is a title"},
-		"title-and-semicolons": {"Report\na;b\n1;2\n", CSVFormat, "set delimiter"},
-		"twice":                {"a,a\n1,2\n", CSVFormat, `line 1: the header has the name "a" twice`},
-		"twice-picked":         {"a,a\n1,2\n", CSVWith("", true, "a"), `two columns are named "a"`},
-		"missing":              {"Title\na,b\n1,2\n", CSVWith("", true, "a", "c"), `there is no column "c"`},
-		"too-few-names":        {"1,2\n", CSVWith("", false, "a"), "has 2 cells but columns names 1"},
-		"latin-1":              {"a,b\n1,2\n3,caf\xe9\n", CSVFormat, "line 3: the text is not UTF-8"},
-		"mixed-ends":           {"a,b\r1,2\n", CSVFormat, "line 1: the header holds a line break"},
-		"bare-utf16":           {"a\x00,\x00b\x00\n\x00", CSVFormat, "UTF-16"},
+		"short-row":               {"a,b\n1,\"x\ny\"\n\n3\n", CSVFormat, "line 5: the row has 1 cells, not 2"},
+		"long-row.gz":             {Gzipped("a,b\n1,2\n3,4,5\n"), CSVFormat, "line 3: the row has 3 cells"},
+		"semicolons":              {"a;b\n1,5;2\n", CSVFormat, `line 1: the row holds ";" but not the delimiter ",": set delimiter: ";"`},
+		"commas":                  {"a,b\n1,2\n", CSVWith(";", true), `set delimiter: ","`},
+		"tabs-picked":             {"a\tb\n1\t2\n", CSVWith("", true, "a"), `set delimiter: "\t"`},
+		"no-header":               {"1|2\n", CSVWith("", false), `set delimiter: "|"`},
+		"quoted-other":            {"\"a\";\"b\"\n", CSVFormat, `line 1: ";" follows a closing quote`},
+		"open-quote":              {"a,b\n1,2\n3,\"x\n4,5\n", CSVFormat, "line 3: a quote opens a cell"},
+		"stray-quote":             {"a,b\n1,\"x\"y\"\n", CSVFormat, `line 2: "y" follows a closing quote`},
+		"title":                   {"Report\n\na,b\n1,2\n", CSVFormat, `line 1: "Report" seems to be a title`},
+		"padded-title":            {"Report,\na,b\n1,2\n", CSVFormat, "seems to be a title"},
+		"two-headers":             {"Who,,What,\na,b,c,d\n1,2,3,4\n", CSVFormat, `"Who  What" seems to be a title`},
+		"two-titles":              {"Report\nBy Ann\na,b\n1,2\n", CSVFormat, "if the first is a title"},
+		"title-and-semicolons":    {"Report\na;b\n1;2\n", CSVFormat, "set delimiter"},
+		"twice":                   {"a,a\n1,2\n", CSVFormat, `line 1: the header has the name "a" twice`},
+		"twice-picked":            {"a,a\n1,2\n", CSVWith("", true, "a"), `two columns are named "a"`},
+		"missing":                 {"Title\na,b\n1,2\n", CSVWith("", true, "a", "c"), `there is no column "c"`},
+		"name-in-the-data":        {"id,field\n1,age\n2,name\n", CSVWith("", true, "name"), `no column "name": the columns are id, field`},
+		"name-below-index":        {",field\n0,name\n", CSVWith("", true, "name"), `no column "name"`},
+		"data-first":              {"1,Ann\n2,Bo\n", CSVFormat, "header: false"},
+		"backslash":               {"a,b\n1,\"say \\\"hi\\\", go\"\n", CSVFormat, "set escape"},
+		"backslash-last":          {"a,b\n1,\"5\\\"\"\n", CSVFormat, "set escape"},
+		fmt.Sprintf(sparkName, 0): {"a,b\n1,\"x,\\\\y\"\n", CSVFormat, "line 2: a quoted cell holds a backslash: set escape"},
+		fmt.Sprintf(sparkName, 1): {"Ann,30\nBo,41\n", CSVFormat, "header: false"},
+		"stray.tsv":               {"a\tb\tc\n1\t\"Open\t5\n2\t12\"\t7\n", CSVFormat, `line 2: a quoted cell runs over several lines, each of which could be a row: set quote: ""`},
+		"leading.tsv":             {"a\tb\n1\t\"Open\" road\n", CSVFormat, `set quote: ""`},
+		"unclosed.tsv":            {"a\tb\n1\t\"Open\n", CSVFormat, `set quote: ""`},
+		"too-wide":                {strings.Repeat("a,", table.MaxColumns) + "a\n", CSVFormat, "the limit is 10000 columns"},
+		"too-few-names":           {"1,2\n", CSVWith("", false, "a"), "has 2 cells but columns names 1"},
+		"latin-1":                 {"a,b\n1,2\n3,caf\xe9\n", CSVFormat, "line 3: the text is not UTF-8"},
+		"mixed-ends":              {"a,b\r1,2\n", CSVFormat, "line 1: the header holds a line break"},
+		"bare-utf16":              {"a\x00,\x00b\x00\n\x00", CSVFormat, "UTF-16"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, partitions := range []int{1, 3} {

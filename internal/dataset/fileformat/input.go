@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -81,8 +82,9 @@ type Input struct {
 	// HighLatency is the storage.Traits field of the file system that holds the file.
 	HighLatency bool
 
-	ctx        context.Context
-	storageErr error
+	ctx context.Context
+	// storageErr may also be set by the goroutine that unpacks ahead.
+	storageErr atomic.Pointer[error]
 }
 
 // WithInput opens the listed version of a file, calls use, and closes the file. If the file changed or the
@@ -101,8 +103,8 @@ func WithInput(ctx context.Context, fsys storage.FS, file storage.File, use func
 	if changed := reader.Verify(); changed != nil {
 		return explainChange(file.Path, changed)
 	}
-	if in.storageErr != nil {
-		return explainChange(file.Path, in.storageErr)
+	if failure := in.storageErr.Load(); failure != nil {
+		return explainChange(file.Path, *failure)
 	}
 	return err
 }
@@ -119,7 +121,8 @@ func explainChange(path string, err error) error {
 
 func (in *Input) note(n int, err error) (int, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
-		in.storageErr = err
+		failure := err
+		in.storageErr.Store(&failure)
 	}
 	return n, err
 }

@@ -91,7 +91,9 @@ func (in *Input) unpack(packed *Text, packing dag.Compression) *Text {
 			return 0, fault.Finalf(fault.BadInput, "%s is not valid %s after %d unpacked bytes: %w", in.Path, strings.ToLower(string(packing)), unpacked, failure)
 		}
 	}
-	return &Text{Reader: readerFunc(read), release: func() {
+	ahead := &aheadReader{src: readerFunc(read)}
+	return &Text{Reader: ahead, release: func() {
+		ahead.close()
 		packed.Close()
 		unpackers.Put(decoders)
 	}}

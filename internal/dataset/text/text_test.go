@@ -103,6 +103,17 @@ func TestUnreadableText(t *testing.T) {
 	}
 }
 
+func TestLongPackedTextIsReadWholeOrRefused(t *testing.T) {
+	var content strings.Builder
+	for i := range 300_000 {
+		fmt.Fprintln(&content, i)
+	}
+	gz, path := Gzipped(content.String()), t.TempDir()+"/f.gz"
+	Same(t, strings.Join(ReadAll(t, Put(t, path, gz), dag.Format{}, 0), "\n")+"\n" == content.String(), true)
+	_, err := TryRead(t.Context(), ReadStep(Put(t, path, gz[:len(gz)-100]), dag.Format{}, 0))
+	WantFinal(t, err, fault.BadInput, "truncated")
+}
+
 func TestBrokenJSONIsLocated(t *testing.T) {
 	good := strings.Repeat("{\"a\":1}\r\n", 60_000)
 	content := fileformat.UTF8Mark + good + "{\"a\":\n" + good

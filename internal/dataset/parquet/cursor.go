@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -61,13 +62,20 @@ func (c *cursor) close() {
 	*c = cursor{node: c.node, work: c.work, pages: c.pages[:0]}
 }
 
-// weight estimates the bytes of the whole chunk in a vector.
+// weight estimates the bytes of the whole chunk, were each value stored in full.
 func (c *cursor) weight() float64 {
-	weight := valueBytes * float64(c.chunk.Entries)
-	if c.typ.Kind.InBytes() {
-		weight += float64(max(c.chunk.UnpackedBytes, c.chunk.Sizes.ValueBytes, 0))
+	m := &c.chunk
+	entries := float64(m.Entries)
+	if !c.typ.Kind.InBytes() {
+		return valueBytes * entries
 	}
-	return weight
+	text := float64(max(m.UnpackedBytes, m.Sizes.ValueBytes, 0))
+	if distinct := m.Statistics.Distinct; distinct > 0 && m.Sizes.ValueBytes == 0 {
+		// What the codes and levels cannot account for is the dictionary.
+		codes := entries * float64(bits.Len64(uint64(distinct))+2) / 8
+		text = max(text, (text-codes)/float64(distinct)*entries)
+	}
+	return valueBytes*entries + text
 }
 
 // pageAt gives the page of an entry in the current batch. It passes over earlier pages by their headers.

@@ -98,16 +98,15 @@ func (p *page) checkDeltaCount() error {
 	return nil
 }
 
+// decodeDeltas works in 64 bits for both widths. DuckDB writes unsigned 32-bit values as they are,
+// which the library's decoder for that width refuses.
 func (p *page) decodeDeltas(plain *buffer, width int) error {
-	err := p.checkDeltaCount()
-	if err != nil {
+	if err := p.checkDeltaCount(); err != nil {
 		return err
 	}
-	dst := plain.resize(p.stored * width)
-	if width == 4 {
-		_, err = parquet.DeltaBinaryPacked.DecodeInt32(unsafecast.Slice[int32](dst), p.values)
-	} else {
-		_, err = parquet.DeltaBinaryPacked.DecodeInt64(unsafecast.Slice[int64](dst), p.values)
+	values, err := parquet.DeltaBinaryPacked.DecodeInt64(unsafecast.Slice[int64](plain.resize(8*p.stored)), p.values)
+	if err == nil && width == 4 {
+		appendConverted(unsafecast.Slice[int32](plain.resize(4 * p.stored))[:0], values, nil)
 	}
 	return err
 }

@@ -148,13 +148,13 @@ type eachBatch func(*table.Batch) error
 func (eachBatch) Write([]byte) (int, error)            { panic("lines from a Parquet file") }
 func (f eachBatch) WriteRows(batch *table.Batch) error { return f(batch) }
 
-func scan(in *fileformat.Input, settings dag.Format, wanted fileformat.Wanted, out table.Stream) error {
+func scanRows(in *fileformat.Input, settings dag.Format, wanted fileformat.Wanted, out table.Stream) error {
 	return parquet.Format{}.NewRowReader(settings, wanted, out)(in, fileformat.Piece{End: in.Size})
 }
 
 func tryLines(data []byte, columns ...string) ([]string, error) {
 	var text strings.Builder
-	err := scan(inputOf(data), ParquetWith(columns...), fileformat.Wanted{}, table.AsLines(&text))
+	err := scanRows(inputOf(data), ParquetWith(columns...), fileformat.Wanted{}, table.AsLines(&text))
 	return Lines(text.String()), err
 }
 
@@ -176,7 +176,12 @@ func sameLines(t testing.TB, got, want []string) {
 	t.Helper()
 	for i := range min(len(got), len(want)) {
 		if got[i] != want[i] {
-			t.Fatalf("row %d:\n got %.2000s\nwant %.2000s", i+1, got[i], want[i])
+			same := 0
+			for same < min(len(got[i]), len(want[i])) && got[i][same] == want[i][same] {
+				same++
+			}
+			from := max(same-50, 0)
+			t.Fatalf("row %d, from byte %d:\n got %.200s\nwant %.200s", i+1, from, got[i][from:], want[i][from:])
 		}
 	}
 	Same(t, len(got), len(want))

@@ -60,6 +60,7 @@ type statistics struct {
 	SignedMax  []byte             `thrift:"1,optional"`
 	SignedMin  []byte             `thrift:"2,optional"`
 	Nulls      thrift.Null[int64] `thrift:"3,optional"`
+	Distinct   int64              `thrift:"4,optional"`
 	Max        []byte             `thrift:"5,optional"`
 	Min        []byte             `thrift:"6,optional"`
 	MaxIsExact thrift.Null[bool]  `thrift:"7,optional"`

@@ -13,7 +13,7 @@ import (
 	"dagjob.dev/dagjob/internal/table"
 )
 
-// Format implements fileformat.Format, fileformat.RowReader and fileformat.RowWriter.
+// Format implements fileformat.Splitter, fileformat.RowReader and fileformat.RowWriter.
 type Format struct{}
 
 // AlignCuts moves each cut to the nearest boundary between row groups.
@@ -46,26 +46,6 @@ func (Format) Schema(in *fileformat.Input, settings dag.Format) (*table.Schema, 
 // NewRowReader gives batches that fetch and decode a column only when it is asked for.
 func (Format) NewRowReader(settings dag.Format, wanted fileformat.Wanted, out table.Stream) fileformat.PieceReader {
 	return (&reader{chosen: settings.Columns, wanted: wanted, out: out}).read
-}
-
-// NewReader gives each row as a JSON object.
-func (f Format) NewReader(settings dag.Format, out *fileformat.Output) fileformat.PieceReader {
-	return f.NewRowReader(settings, fileformat.Wanted{}, table.AsLines(out))
-}
-
-// Extension does not depend on the compression, which applies to the pages inside the file.
-func (Format) Extension(dag.Format) string { return ".parquet" }
-
-// SavesEmptyPart is always true.
-func (Format) SavesEmptyPart(dag.Format) bool { return true }
-
-// NewEncoder writes the columns that the step lists.
-func (Format) NewEncoder(dst io.Writer, settings dag.Format, rows *fileformat.RowSource, resources fileformat.Resources) (io.WriteCloser, error) {
-	pages, err := pageBuffers(resources)
-	if err != nil {
-		return nil, err
-	}
-	return newParquetEncoder(dst, settings, rows, pages), nil
 }
 
 // NewRowEncoder writes one file, in which every column is optional.

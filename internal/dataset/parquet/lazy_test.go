@@ -204,3 +204,58 @@ func TestNoNullsAreListedWhereThereAreNone(t *testing.T) {
 	})))
 	Same(t, []int{len(v.Nulls), len(v.Codes), v.Dictionary.Len}, []int{0, 100, 1})
 }
+
+func TestALargeChunkComesInFewRequestsAndOnce(t *testing.T) {
+	type row struct{ A, B int64 }
+	var file bytes.Buffer
+	rows := make([]row, 2_500_000)
+	for i := range rows {
+		rows[i] = row{int64(i), -int64(i)}
+	}
+	Must(t, parquet.Write(&file, rows))
+	in, seen := inputOf(file.Bytes()), 0
+	in.HighLatency = true
+	Must(t, scanRows(in, dag.Format{}, fileformat.Wanted{}, eachBatch(func(batch *table.Batch) error {
+		vectors, err := batch.Columns()
+		Must(t, err)
+		for i := range batch.Len {
+			if got := (row{vectors[0].Ints[i], vectors[1].Ints[i]}); got != rows[seen+i] {
+				t.Fatalf("%s is %v", batch.Place(i), got)
+			}
+		}
+		seen += batch.Len
+		return nil
+	})))
+	_, footer := splitFile(t, file.Bytes())
+	reads, fetched := in.Reader.(*memoryFile).reads[1:], int64(0)
+	for _, read := range reads {
+		fetched += read[1]
+	}
+	Same(t, []int64{int64(seen), int64(len(reads)), fetched}, []int64{int64(len(rows)), 4, footer.RowGroups[0].TotalCompressedSize})
+}
+
+// The footer is longer than the first read of it.
+func TestColumnsOfAWideFile(t *testing.T) {
+	b := table.NewBuilder(schemaOf(t, slices.Repeat([]string{"Int64"}, 2000)...))
+	for i, v := range b.Vectors {
+		v.AppendInt(int64(i))
+	}
+	b.Len = 1
+	Same(t, linesIn(t, encode(t, b.Batch(), 1, "", roomy), "C1999", "missing", "c3"), []string{`{"C1999":1999,"c3":3}`})
+}
+
+func TestGathersDoNotAllocate(t *testing.T) {
+	schema := schemaOf(t, "Int64", "String", "Double", "List(Int32)")
+	file, batches := encode(t, madeRows(rand.New(rand.NewPCG(5, 0)), schema, 300_000), 4096, "", roomy), 0
+	allocations := testing.AllocsPerRun(3, func() {
+		batches = 0
+		Must(t, scanRows(inputOf(file), dag.Format{}, fileformat.Wanted{}, eachBatch(func(batch *table.Batch) error {
+			batches++
+			_, err := batch.Columns()
+			return err
+		})))
+	})
+	if allocations >= float64(batches*len(schema.Columns)) {
+		t.Fatalf("%d batches took %v allocations", batches, allocations)
+	}
+}

@@ -16,7 +16,7 @@ var errValueCount = errors.New("a page has another number of values than it stat
 // prepareValues leaves the values of a page either coded or plain.
 func (p *page) prepareValues(encoding format.Encoding, leaf *node, work *workspace) (err error) {
 	switch {
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == format.PlainDictionary || encoding == format.RLEDictionary: //nolint:staticcheck // Spark and DuckDB still write the older name.
 		if len(p.values) == 0 || p.values[0] > maxCodeBits {
 			return errPageEnded
 		}

@@ -259,3 +259,23 @@ func TestGathersDoNotAllocate(t *testing.T) {
 		t.Fatalf("%d batches took %v allocations", batches, allocations)
 	}
 }
+
+// Some writers state the length of all values, and DuckDB the number of distinct ones.
+func TestBatchesOfOneLongValueStaySmall(t *testing.T) {
+	const length = 50_000
+	file := encode(t, columnOf(t, "String", slices.Repeat([]string{strings.Repeat("x", length)}, 200)...), 100, "", roomy)
+	counted := changeFooter(t, file, func(f *format.FileMetaData) {
+		m := &f.RowGroups[0].Columns[0].MetaData
+		m.SizeStatistics, m.Statistics.DistinctCount = format.SizeStatistics{}, 1
+	})
+	for _, file := range [][]byte{file, counted} {
+		most := 0
+		Must(t, scanRows(inputOf(file), dag.Format{}, fileformat.Wanted{}, eachBatch(func(batch *table.Batch) error {
+			most = max(most, batch.Len)
+			return nil
+		})))
+		if most == 0 || most*length > 2*table.BatchBytes {
+			t.Fatalf("the largest batch has %d rows", most)
+		}
+	}
+}

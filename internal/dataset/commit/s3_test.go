@@ -12,6 +12,7 @@ func TestOnS3(t *testing.T) {
 	bucket := s3test.Start(t).URL
 	t.Run("overwrite", func(t *testing.T) { testOverwriteRules(t, bucket+"/overwrite") })
 	t.Run("partitionBy", func(t *testing.T) { testPartitionBy(t, bucket+"/partitionBy") })
+	t.Run("foreign", func(t *testing.T) { testForeignFiles(t, bucket+"/foreign") })
 	t.Run("crashes", func(t *testing.T) { testCrashes(t, bucket+"/crashes", 7) })
 	t.Run("pauses", func(t *testing.T) { testPauses(t, bucket+"/pauses", 7) })
 	t.Run("races", func(t *testing.T) { testRaces(t, bucket+"/races", 12) })

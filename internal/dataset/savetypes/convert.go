@@ -50,7 +50,8 @@ func (c *converter) convert(src *table.Vector) (_ *table.Vector, refused int) {
 		return src, 0
 	}
 	// Such a cast cannot round. If it fails, the loop below finds the reason.
-	widens := from.Kind.Exact() && from.Kind != table.Number && c.to.Kind.Exact() && from.Scale <= c.to.Scale
+	widens := from.Kind.Exact() && from.Kind != table.Number && c.to.Kind.Exact() && from.Scale <= c.to.Scale ||
+		from.Kind == table.Float && c.to.Equal(table.Float64) && !c.declared
 	if (widens || from.Kind == table.Text && c.to.Kind == table.String && allUTF8(src)) && cast.To(dst, src, c.to) == nil {
 		return dst, 0
 	}

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"dagjob.dev/dagjob/internal/record"
 )
 
 // ErrEnough is how a record stream says that it wants no more. It is not a failure.
@@ -63,24 +61,31 @@ func Blame(step string, err error) error {
 // Chain streams records through commands. Write it the input, Finish it, and always Close it.
 //
 // A command starts at its first record, and sees the end of its input only when everything before
-// it has succeeded. Nothing moves between calls.
+// it has succeeded. Nothing moves between calls. Its sink may write to another chain of the same slot.
 type Chain struct {
+	*scratch
 	ctx         context.Context
 	slot        *Slot
 	log         io.Writer
 	invocations []*invocation
 	// written counts the input.
 	written int64
+	stall   *Stall
 	err     error
+}
+
+// scratch is the memory that a chain polls and reads with. It is in use while the chain writes to
+// its sink, so open chains cannot share it.
+type scratch struct {
+	buffer []byte
+	polled []unix.PollFd
 }
 
 // NewChain connects commands to a record stream, which may return ErrEnough. With a nil sink,
 // the last command's stdout goes to the log, as every stderr does.
 func (s *Slot) NewChain(ctx context.Context, commands []Command, sink, log io.Writer) *Chain {
-	if s.buffer == nil {
-		s.buffer = make([]byte, record.BatchBytes)
-	}
 	c := &Chain{ctx: ctx, slot: s, log: log, invocations: make([]*invocation, len(commands))}
+	s.addChain(c)
 	var next reader = &sinkReader{stream: sink}
 	if sink == nil {
 		next = &sinkReader{stream: log}
@@ -141,7 +146,7 @@ func (c *Chain) Outputs() string {
 // Close kills what still runs, and returns the commands' CPU time. Persistent commands live on
 // only after a task that succeeded.
 func (c *Chain) Close(succeeded bool) (cpu time.Duration) {
-	c.slot.stall.Store(nil)
+	c.slot.removeChain(c)
 	// The commands are killed from last to first, so that none of them sees its input end.
 	for i := len(c.invocations) - 1; i >= 0; i-- {
 		cpu += c.invocations[i].release(succeeded)
@@ -160,20 +165,21 @@ func (c *Chain) running() bool {
 
 // pollOnce waits for any pipe to be ready, and moves what it can.
 func (c *Chain) pollOnce(timeout time.Duration) error {
-	polled := c.slot.polled[:0]
+	polled := c.polled[:0]
 	for _, inv := range c.invocations {
 		polled = inv.appendPolls(polled)
 		if inv.child != nil && inv.child.needsExitPolling() {
 			timeout = min(timeout, exitInterval)
 		}
 	}
-	c.slot.polled = polled
+	c.polled = polled
 	if _, err := unix.Poll(polled, int(timeout.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
 		return err
 	}
 	if c.ctx.Err() != nil {
 		return context.Cause(c.ctx)
 	}
+	c.stall = nil // An event may end the stall, and the sink may then take long to return.
 	for i, inv := range c.invocations {
 		if err := inv.handleEvents(polled[i*pollsPerCommand:]); err != nil {
 			return err
@@ -191,7 +197,8 @@ func (c *Chain) advance() error {
 		}
 		stall = cmp.Or(stall, inv.stall())
 	}
-	c.slot.stall.Store(stall)
+	c.stall = stall
+	c.slot.reportStall()
 	return nil
 }
 

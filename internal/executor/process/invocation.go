@@ -186,7 +186,7 @@ func (inv *invocation) handleEvents(polled []unix.PollFd) error {
 }
 
 func (inv *invocation) read(pipe *descriptor) []byte {
-	return inv.child.read(pipe, inv.chain.slot.buffer)
+	return inv.child.read(pipe, inv.chain.buffer)
 }
 
 func (inv *invocation) readStderr() {

@@ -25,12 +25,17 @@ func writeFile(t *testing.T, path, content string) {
 
 func newTestChain(t *testing.T, oom *OOMCounter, command Command, script string, sink io.Writer) *Chain {
 	t.Helper()
+	return newChainIn(t, NewSlot(t.TempDir(), 0, oom), command, script, sink)
+}
+
+func newChainIn(t *testing.T, slot *Slot, command Command, script string, sink io.Writer) *Chain {
+	t.Helper()
 	dir := t.TempDir()
 	var err error
 	if command.Program, err = Prepare(&dag.Run{Script: script}, os.Environ(), dir); err != nil {
 		t.Fatal(err)
 	}
-	chain := NewSlot(dir, 0, oom).NewChain(t.Context(), []Command{command}, sink, io.Discard)
+	chain := slot.NewChain(t.Context(), []Command{command}, sink, io.Discard)
 	t.Cleanup(func() { chain.Close(false) })
 	return chain
 }
@@ -120,5 +125,36 @@ func TestACommandThatRunsOnUnreadIsReported(t *testing.T) {
 	}
 	if err := chain.Finish(); err == nil || !strings.Contains(err.Error(), "exit code 3") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestChainsOfOneSlotWriteIntoEachOther(t *testing.T) {
+	const count = 300_000
+	slot := NewSlot(t.TempDir(), 0, WatchOOM(t.TempDir()))
+	var got, want strings.Builder
+	inner := newChainIn(t, slot, Command{}, "tee /dev/stderr", &got)
+	outer := newChainIn(t, slot, Command{StartEmpty: true}, fmt.Sprint("seq ", count), inner)
+	for i := range count {
+		fmt.Fprintln(&want, i+1)
+	}
+	if err := errors.Join(outer.Finish(), inner.Finish()); err != nil || got.String() != want.String() {
+		t.Errorf("got %v and %d bytes that should be the %d of seq", err, got.Len(), want.Len())
+	}
+}
+
+func TestOneChainHidesNoStallOfAnother(t *testing.T) {
+	slot := NewSlot(t.TempDir(), 0, WatchOOM(t.TempDir()))
+	stalled := newChainIn(t, slot, Command{Step: "model", Worker: &WorkerKey{}}, "read a; read b", io.Discard)
+	if _, err := stalled.Write([]byte("a\n")); err != nil {
+		t.Fatal(err)
+	}
+	stalled.invocations[0].lineProtocol.waitingSince = time.Now().Add(-2 * stallTime)
+	other := newChainIn(t, slot, Command{StartEmpty: true}, "true", io.Discard)
+	err := errors.Join(stalled.pollOnce(0), other.Finish())
+	if other.Close(true); err != nil || slot.Stall() == nil {
+		t.Errorf("got %v and the stall %v", err, slot.Stall())
+	}
+	if stalled.Close(false); slot.Stall() != nil {
+		t.Errorf("the stall %v outlasts its chain", slot.Stall())
 	}
 }

@@ -1,15 +1,16 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/record"
 )
 
 // Slot holds what one task at a time needs to run commands, and the persistent commands that
@@ -24,8 +25,8 @@ type Slot struct {
 	oom             *OOMCounter
 	workspacesNamed int
 	spare           []*workspace
-	buffer          []byte
-	polled          []unix.PollFd
+	chains          []*Chain
+	spareScratch    []*scratch
 	stall           atomic.Pointer[Stall]
 
 	mu sync.Mutex
@@ -46,6 +47,31 @@ type Stall struct {
 
 // Stall is nil unless one of the slot's commands keeps its DAGJob waiting.
 func (s *Slot) Stall() *Stall { return s.stall.Load() }
+
+// reportStall shows the stall of any open chain, so that one chain's progress hides no other's stall.
+func (s *Slot) reportStall() {
+	var stall *Stall
+	for _, c := range s.chains {
+		stall = cmp.Or(stall, c.stall)
+	}
+	s.stall.Store(stall)
+}
+
+func (s *Slot) addChain(c *Chain) {
+	s.chains = append(s.chains, c)
+	if last := len(s.spareScratch) - 1; last >= 0 {
+		c.scratch, s.spareScratch = s.spareScratch[last], s.spareScratch[:last]
+	} else {
+		c.scratch = &scratch{buffer: make([]byte, record.BatchBytes)}
+	}
+}
+
+func (s *Slot) removeChain(c *Chain) {
+	if i := slices.Index(s.chains, c); i >= 0 {
+		s.chains, s.spareScratch = slices.Delete(s.chains, i, i+1), append(s.spareScratch, c.scratch)
+	}
+	s.reportStall()
+}
 
 // takeWorkers removes a stage's workers from the slot. It gives those that are idle, and the tasks
 // that the others have answered. Those others have been killed, or serve a task that is being killed.

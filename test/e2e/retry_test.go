@@ -76,6 +76,8 @@ func TestRetryAfterEditingAConfigMap(t *testing.T) {
 			e.setWord("new")
 			e.check(os.Remove(e.path("broken")))
 			e.dagjob("retry", "second", "--wait")
+			// What the first DAGJob staged stays until that DAGJob is deleted, and is no part of the result.
+			e.check(os.RemoveAll(e.path("out/_dagjob")))
 			e.hasLines(e.path("out"), "new\nnew\nnew\n")
 		})
 	}

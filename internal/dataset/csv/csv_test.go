@@ -77,6 +77,8 @@ func TestCSVNames(t *testing.T) {
 	Same(t, ReadAll(t, Put(t, path, "a,5\" b\r1,2\r"), CSVFormat, 0), []string{`{"a":"1","5\" b":"2"}`})
 	Same(t, ReadAll(t, Put(t, path, "x\ry\nz\n"), CSVWith("", false), 0), []string{`{"_c0":"x\ry"}`, `{"_c0":"z"}`})
 	Same(t, ReadAll(t, Put(t, path, "a,b,,\n1,2,,\n3,4,,x\n"), CSVFormat, 2), []string{`{"a":"1","b":"2","_c3":null}`, `{"a":"3","b":"4","_c3":"x"}`})
+	Same(t, ReadAll(t, Put(t, path, "a,b\n,NA\nTotal,1\nx,2\n"), CSVFormat, 0), []string{`{"a":null,"b":"NA"}`, `{"a":"Total","b":"1"}`, `{"a":"x","b":"2"}`})
+	Same(t, ReadAll(t, Put(t, path, "a,b\n,kg\nTotal,1\n"), CSVWith("", true, "b"), 0), []string{`{"b":"kg"}`, `{"b":"1"}`})
 	for _, empty := range []string{"", "\n\n", "a,b", fileformat.UTF8Mark} {
 		Same(t, ReadAll(t, Put(t, path, empty), CSVFormat, 2), nil)
 	}
@@ -150,6 +152,8 @@ func TestBadCSVNamesThePlace(t *testing.T) {
 		"missing":                 {"Title\na,b\n1,2\n", CSVWith("", true, "a", "c"), `there is no column "c"`},
 		"name-in-the-data":        {"id,field\n1,age\n2,name\n", CSVWith("", true, "name"), `no column "name": the columns are id, field`},
 		"name-below-index":        {",field\n0,name\n", CSVWith("", true, "name"), `no column "name"`},
+		"total":                   {"a,b,c\nx,y,2\nz,w,3\nTotal,,5\n", CSVFormat, "line 4: the last row seems to be a total"},
+		"units":                   {"a,b,c\n,kg,$\nx,1,2.5\n", CSVFormat, "line 2: the row below the header seems to hold units"},
 		"data-first":              {"1,Ann\n2,Bo\n", CSVFormat, "header: false"},
 		"backslash":               {"a,b\n1,\"say \\\"hi\\\", go\"\n", CSVFormat, "set escape"},
 		"backslash-last":          {"a,b\n1,\"5\\\"\"\n", CSVFormat, "set escape"},

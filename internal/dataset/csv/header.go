@@ -135,7 +135,7 @@ func (f *csvFile) takeHeader(format dag.Format) error {
 	if problem := f.doubtHeader(names, format); problem != "" {
 		return f.failAt(start, "%s", problem)
 	}
-	return nil
+	return f.checkForUnits()
 }
 
 func isSparkValue(name string) bool {
@@ -232,8 +232,7 @@ func (f *csvFile) findHeader(wanted []dag.Column) error {
 		}
 	}
 	f.columns, f.width, f.spaced = best.columns, best.width, best.spaced
-	f.to = int(best.end - f.base)
-	f.from = f.to
+	f.rewind(best.end)
 	return nil
 }
 

@@ -77,6 +77,12 @@ func (p *csvParser) row() []byte     { return p.buffer[p.from:p.to] }
 // unread makes next give the current row again.
 func (p *csvParser) unread() { p.to = p.from }
 
+// rewind makes next give the row at an offset, which must still be in the buffer.
+func (p *csvParser) rewind(offset int64) {
+	p.from = int(offset - p.base)
+	p.to = p.from
+}
+
 // next moves to the next row, blank or not, or gives io.EOF.
 func (p *csvParser) next() error {
 	for {

@@ -97,6 +97,8 @@ type csvReader struct {
 	schema *table.Schema
 	batch  table.Batch
 	file   *csvFile
+	// total is the offset of the latest row if that looks like a total, and else 0.
+	total int64
 	*workspace
 }
 
@@ -106,7 +108,7 @@ func (r *csvReader) read(in *fileformat.Input, p fileformat.Piece) error {
 		return err
 	}
 	defer func() { t.Close() }()
-	r.workspace = borrowWorkspace()
+	r.workspace, r.total = borrowWorkspace(), 0
 	defer r.release()
 	if r.file, err = openFile(in, t, r.format, &r.parser); err != nil || r.file.width == 0 {
 		return err
@@ -125,6 +127,8 @@ func (r *csvReader) read(in *fileformat.Input, p fileformat.Piece) error {
 		}
 	}
 	switch {
+	case errors.Is(err, io.EOF) && p.End == p.Size && r.total > 0:
+		return r.file.failAt(r.total, "the last row seems to be a total: %s", extraRowAdvice)
 	case errors.Is(err, io.EOF):
 		return nil
 	case errors.Is(err, errOpenQuote) && p.End < p.Size:
@@ -204,6 +208,9 @@ func (r *csvReader) writeBatch() error {
 				}
 			}
 		}
+	}
+	if r.total = 0; f.looksLikeTotal(r.cells[len(r.cells)-f.width:]) {
+		r.total = f.base + int64(r.starts[len(r.starts)-1])
 	}
 	r.batch.Set(r.schema, len(r.starts), nil, r)
 	return r.out.WriteRows(&r.batch)

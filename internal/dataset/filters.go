@@ -1,6 +1,8 @@
 package dataset
 
 import (
+	"slices"
+
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/expr"
 	"dagjob.dev/dagjob/internal/table"
@@ -21,11 +23,48 @@ func parseFilters(filters []dag.Filter) (all conditions, err error) {
 	return all, nil
 }
 
-// ruleOutFolder rules out nothing until expressions can be evaluated.
-func (c conditions) ruleOutFolder([]folderValue, []table.Column) bool { return false }
+// ruleOutFolder reports whether the values of a folder fail a condition that names only the given
+// columns. A condition that cannot be evaluated rules out nothing: the step that has it reports that.
+func (c conditions) ruleOutFolder(values []folderValue, columns []table.Column) bool {
+	if len(c) == 0 {
+		return false
+	}
+	schema, vectors := &table.Schema{}, []*table.Vector{}
+	for _, column := range columns {
+		value, found := valueOf(values, column.Name)
+		if !found {
+			continue
+		}
+		if vector, err := value.vector(column.Type); err == nil {
+			schema.Columns, vectors = append(schema.Columns, column), append(vectors, vector)
+		}
+	}
+	var row table.Batch
+	row.Set(schema, 1, vectors, nil)
+	unknown := func(field dag.Field) bool { return table.IndexOf(schema.Columns, field.Path) < 0 }
+	return len(vectors) > 0 && slices.ContainsFunc(c, func(condition *expr.Expr) bool {
+		if slices.ContainsFunc(condition.Reads(), unknown) {
+			return false
+		}
+		evaluator, err := condition.Bind(schema)
+		if err != nil {
+			return false
+		}
+		kept, err := evaluator.Select(&row)
+		return err == nil && len(kept) == 0
+	})
+}
 
-// ruleOutRanges rules out nothing until expressions can be evaluated.
-func (c conditions) ruleOutRanges(*table.Schema, func(column int) table.Range) bool { return false }
+// withoutNulls drops the values that are not certain in a save's result, where the folder for nulls also
+// holds the empty string.
+func withoutNulls(values []folderValue) []folderValue {
+	return slices.DeleteFunc(values, func(v folderValue) bool { return v.text == "" })
+}
+
+// ruleOutRanges reports whether no row of a schema can pass, given what is known of its columns.
+func (c conditions) ruleOutRanges(schema *table.Schema, rangeOf func(column int) table.Range) bool {
+	return slices.ContainsFunc(c, func(condition *expr.Expr) bool { return !condition.CanBeTrue(schema, rangeOf) })
+}
 
 // widenRange gives a range of one file's column in the type that the column has among all the files.
 func widenRange(known table.Range, to table.Type) table.Range {

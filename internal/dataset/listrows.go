@@ -60,7 +60,7 @@ func (f schemaFinder) listWith(ctx context.Context, pruner *pruner) (*listing, e
 	if err := pruner.observeFiles(samples); err != nil {
 		return nil, err
 	}
-	if !pruner.settle(stored, saved.wroteAll(samples)) {
+	if !pruner.settle(stored, samples, saved) {
 		return nil, errWalkAgain
 	}
 	fromFolders := slices.DeleteFunc(slices.Clone(pruner.seen), func(c table.Column) bool { return saved.repeatsField(c.Name, stored) })

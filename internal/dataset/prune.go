@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/storage"
 	"dagjob.dev/dagjob/internal/table"
 )
 
@@ -25,6 +26,8 @@ type pruner struct {
 	// assumed holds each list of columns by which a folder was left out in this walk.
 	assumed  [][]table.Column
 	verdicts map[string]bool
+	// metNull says that a folder was left out that stands for a null, and keepsNulls that none may be.
+	metNull, keepsNulls bool
 }
 
 func newPruner(step *dag.Step) (*pruner, error) {
@@ -46,13 +49,16 @@ func (p *pruner) rulesOut(folder string) bool {
 		return out
 	}
 	values := folderValues(folder)
-	p.seen.observe(values)
+	if p.seen.observe(values); p.keepsNulls {
+		values = withoutNulls(values)
+	}
 	if len(values) > 0 && len(p.scans) > 0 {
 		columns := p.decisive()
 		out = !slices.ContainsFunc(p.scans, func(c conditions) bool { return !c.ruleOutFolder(values, columns) })
 		if out && (len(p.assumed) == 0 || !sameColumns(p.assumed[len(p.assumed)-1], columns)) {
 			p.assumed = append(p.assumed, columns)
 		}
+		p.metNull = p.metNull || out && len(withoutNulls(values)) < len(values)
 	}
 	p.verdicts[folder] = out
 	return out
@@ -83,7 +89,8 @@ func (p *pruner) decisive() (columns []table.Column) {
 
 // settle takes the columns of the files that the walk kept, and reports whether it left out only the
 // right folders. Where a save wrote the files, a column of their own has the value of its folder.
-func (p *pruner) settle(stored *table.Schema, bySave bool) bool {
+func (p *pruner) settle(stored *table.Schema, files []storage.File, saved saves) bool {
+	bySave := saved.wroteAll(files)
 	for _, column := range stored.Columns {
 		if table.IndexOf(p.seen, column.Name) < 0 {
 			continue
@@ -105,6 +112,9 @@ func (p *pruner) settle(stored *table.Schema, bySave bool) bool {
 		i := table.IndexOf(final, assumed.Name)
 		return i < 0 || !final[i].Type.Equal(assumed.Type)
 	})
+	if (len(saved) > 0 || len(p.own) > 0) && p.metNull && !p.keepsNulls {
+		p.keepsNulls, held = true, false
+	}
 	p.assumed = nil
 	clear(p.verdicts)
 	return held

@@ -32,7 +32,7 @@ func readRows(ctx context.Context, fsys storage.FS, step *dag.Step, scan dag.Sca
 		return err
 	}
 	pieces = slices.DeleteFunc(pieces, func(p fileformat.Piece) bool {
-		return filters.ruleOutFolder(folderValues(storage.FolderOf(p.Path)), listed.decisive.Columns)
+		return filters.ruleOutFolder(withoutNulls(folderValues(storage.FolderOf(p.Path))), listed.decisive.Columns)
 	})
 	_, scanned := format.(fileformat.PieceScanner)
 	rows := &rowOutput{ctx: ctx, Stream: out, columns: listed, conformer: cast.NewConformer(listed.rows), fillsNulls: scanned}

@@ -24,6 +24,7 @@ type success struct {
 	Fingerprint string   `json:"fingerprint"`
 	Files       []string `json:"files"`
 	PartitionBy []string `json:"partitionBy"`
+	Schema      []byte   `json:"schema"`
 	// Hadoop's committers for object stores list the paths at which they wrote the parts.
 	Committer string   `json:"committer"`
 	Filenames []string `json:"filenames"`
@@ -140,7 +141,9 @@ func (s saves) repeatsField(name string, stored *table.Schema) bool {
 	}
 	for _, list := range s {
 		if slices.ContainsFunc(list.PartitionBy, func(by string) bool { return unescape(by) == name }) {
-			return true
+			// A column may really have such a name, and then it is in the schema that was saved.
+			saved, err := table.DecodeSchema(list.Schema)
+			return err != nil || !hasName(saved, name)
 		}
 	}
 	return false

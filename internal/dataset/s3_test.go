@@ -16,6 +16,7 @@ func TestOnS3(t *testing.T) {
 	bucket := s3test.Start(t).URL
 	t.Run("matching", func(t *testing.T) { testMatching(t, bucket+"/matching") })
 	t.Run("changed", func(t *testing.T) { testChangedInput(t, bucket+"/changed") })
+	t.Run("pruning", func(t *testing.T) { testPruning(t, bucket+"/pruning") })
 	t.Run("leftovers", func(t *testing.T) { testLeftovers(t, bucket+"/leftovers") })
 	t.Run("tables", func(t *testing.T) { testTables(t, bucket+"/tables") })
 	t.Run("success", func(t *testing.T) { testSuccess(t, bucket+"/success") })

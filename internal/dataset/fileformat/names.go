@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"dagjob.dev/dagjob/internal/record"
 )
 
 // maxNamesShown keeps an error about a wide table short.
@@ -13,9 +11,6 @@ const maxNamesShown = 30
 
 // DefaultName is Spark's name for a column that has none.
 func DefaultName(index int) string { return fmt.Sprintf("_c%d", index) }
-
-// JSONKey returns a name as the key of a JSON member, with its colon.
-func JSONKey(name string) []byte { return append(record.AppendString(nil, []byte(name)), ':') }
 
 // FindName looks for the exact name, and failing that for the same in another letter case.
 func FindName(names []string, wanted string) (index int, problem string) {

@@ -11,9 +11,11 @@ func Cut(steps []Step, pools []Pool, store string) *Plan {
 		kept:    make([]bool, len(steps)),
 		legs:    make([][]Leg, len(steps)),
 		ends:    make([]int, len(steps)),
+		lists:   map[int]int{},
 	}
 	c.findReaders()
 	c.assignPools()
+	c.findKept()
 	for i := range steps {
 		c.cutStep(i)
 	}
@@ -36,6 +38,8 @@ type cutter struct {
 	legs [][]Leg
 	// ends holds the stage whose completion means that a kept step or an action has succeeded.
 	ends []int
+	// lists holds the RoleList stage of each source that has been cut.
+	lists map[int]int
 }
 
 func (c *cutter) findReaders() {
@@ -47,9 +51,22 @@ func (c *cutter) findReaders() {
 			c.kept[other] = true
 		}
 	}
+}
+
+func (c *cutter) findKept() {
 	for i, step := range c.Steps {
-		c.kept[i] = c.kept[i] || step.Checkpoint || len(c.readers[i]) > 1
+		c.kept[i] = c.kept[i] || step.Checkpoint || len(c.readers[i]) > 1 && !c.readsAgain(i)
 	}
+}
+
+// readsAgain reports whether each reader of a step reads its files for itself. For Parquet that costs
+// less than a cache, as each takes only its own columns and row groups.
+func (c *cutter) readsAgain(i int) bool {
+	step := &c.Steps[i]
+	return step.Kind == KindRead && step.Format.Type == Parquet && len(step.Scans) > 1 && !slices.ContainsFunc(c.readers[i], func(r int) bool {
+		reader := &c.Steps[r]
+		return reader.Pool != step.Pool || step.hurries(reader) || reader.hurries(step) || reader.Kind.Shuffles() && c.Steps[reader.From[0]].Pool != step.Pool
+	})
 }
 
 // assignPools keeps a built-in step with its first input or, failing that, with its first reader.
@@ -79,12 +96,13 @@ func (c *cutter) cutStep(i int) {
 	case traits.Class == Shuffle:
 		c.legs[i] = []Leg{c.shuffleLeg(i)}
 	case traits.Lists:
-		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: c.addChore(RoleList, i, NoStage)}}
+		c.lists[i] = c.addChore(RoleList, i, NoStage)
+		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: c.lists[i]}}
 	case len(step.From) == 0:
 		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: NoStage}}
 	default:
 		c.unfuseEarlyInputs(i)
-		c.legs[i] = c.union(step, step.From, step.Pool)
+		c.legs[i] = c.union(i, step.From, step.Pool)
 	}
 	if traits.Class == Narrow {
 		op := LegOp{Step: i}
@@ -130,9 +148,16 @@ func (c *cutter) shuffleLeg(i int) Leg {
 		sides = slices.Collect(slices.Chunk(step.From, 1))
 	}
 	leg := Leg{Step: i, Cached: NoStage, Guide: NoStage}
+	legs := make([][]Leg, len(sides))
 	for side, from := range sides {
-		pool := c.Steps[from[0]].Pool
-		leg.Maps = append(leg.Maps, c.addStage(Stage{Role: RoleMap, Step: i, Side: side, Pool: pool, Legs: c.union(step, from, pool)}))
+		legs[side] = c.union(i, from, c.Steps[from[0]].Pool)
+	}
+	if c.sizedJoin(step, legs) {
+		leg.Maps = c.addSizedMaps(i, legs)
+	} else {
+		for side, from := range sides {
+			leg.Maps = append(leg.Maps, c.addStage(Stage{Role: RoleMap, Step: i, Side: side, Pool: c.Steps[from[0]].Pool, Legs: legs[side]}))
+		}
 	}
 	if step.Guided() {
 		leg.Guide = c.addChore(RoleBounds, i, leg.Maps[0])
@@ -141,13 +166,16 @@ func (c *cutter) shuffleLeg(i int) Leg {
 }
 
 // union gives the legs that stream the steps' records to a reader, in a stage of the given pool.
-func (c *cutter) union(reader *Step, from []int, pool int) []Leg {
+func (c *cutter) union(reader int, from []int, pool int) []Leg {
 	var legs []Leg
 	for _, i := range from {
-		if !c.kept[i] && (c.Steps[i].Pool != pool || c.timeoutsClash(c.legs[i], reader)) {
+		if !c.kept[i] && (c.Steps[i].Pool != pool || c.timeoutsClash(c.legs[i], &c.Steps[reader])) {
 			c.cache(i)
 		}
 		legs = append(legs, c.legs[i]...)
+		if last := &legs[len(legs)-1]; last.Step == i && last.Cached == NoStage {
+			last.Scan = max(slices.IndexFunc(c.Steps[i].Scans, func(scan Scan) bool { return scan.Reader == reader }), 0)
+		}
 	}
 	return legs
 }
@@ -180,6 +208,10 @@ func (c *cutter) addJob(i int) {
 	if traits.Before != "" {
 		job.Preflight = c.addChore(traits.Before, i, NoStage)
 	}
+	if step.InfersSchema {
+		c.cache(i)
+		c.legs[i][0].Guide = c.addChore(RoleSchema, i, c.ends[i])
+	}
 	job.Final = c.addStage(Stage{Role: traits.Action, Step: i, Pool: step.Pool, Legs: c.legs[i]})
 	if traits.After != "" {
 		job.Final = c.addChore(traits.After, i, job.Final)
@@ -204,7 +236,10 @@ func (c *cutter) addChore(role Role, step, input int) int {
 // addStage completes a stage from its role, step, pool and legs.
 func (c *cutter) addStage(stage Stage) int {
 	stage.ID, stage.Input = len(c.Stages), NoStage
-	for _, leg := range stage.Legs {
+	stage.Legs = slices.Clone(stage.Legs)
+	for l := range stage.Legs {
+		leg := &stage.Legs[l]
+		leg.Schemas = c.consultedLists(leg)
 		stage.Parents = append(stage.Parents, leg.Whole()...)
 		if leg.Cached == NoStage {
 			stage.Steps = append(stage.Steps, leg.Step)
@@ -231,6 +266,20 @@ func (c *cutter) addStage(stage Stage) int {
 	return stage.ID
 }
 
+// consultedLists gives the RoleList stages that a leg's filters depend on, as far as they have been cut.
+func (c *cutter) consultedLists(leg *Leg) (lists []int) {
+	if scans := c.Steps[leg.Step].Scans; leg.Cached == NoStage && len(scans) > 0 {
+		for _, filter := range scans[leg.Scan].Filters {
+			for _, read := range filter.Unless {
+				if list, isCut := c.lists[read]; isCut {
+					lists = append(lists, list)
+				}
+			}
+		}
+	}
+	return sortedSet(lists)
+}
+
 // maySpeculate needs the consent of every fused step, which a command gives only by asking.
 func (c *cutter) maySpeculate(steps []int) bool {
 	return !slices.ContainsFunc(steps, func(i int) bool {
@@ -247,81 +296,4 @@ func (c *cutter) awaited(steps []int) []int {
 		}
 	}
 	return sortedSet(after)
-}
-
-// listJobStages also makes a save's preflight wait for the actions that its job waits for,
-// since one of them may clear the way.
-func (c *cutter) listJobStages() {
-	for j := range c.Jobs {
-		job := &c.Jobs[j]
-		member := make([]bool, len(c.Stages))
-		member[job.Final] = true
-		var actions []int
-		for id := job.Final; id >= 0; id-- {
-			if !member[id] {
-				continue
-			}
-			job.Stages = append(job.Stages, id)
-			for _, other := range slices.Concat(c.Stages[id].Parents, c.Stages[id].After) {
-				if slices.Contains(c.Stages[id].Parents, other) || c.Stages[other].Role.MakesBlocks() {
-					member[other] = true
-				} else {
-					actions = append(actions, other)
-				}
-			}
-		}
-		if job.Preflight != NoStage {
-			job.Stages = append(job.Stages, job.Preflight)
-			c.Stages[job.Preflight].After = sortedSet(actions)
-		}
-		slices.Sort(job.Stages)
-	}
-}
-
-// numberChoresLast gives the stages that users see consecutive ids. Until now ids were in Order.
-func (c *cutter) numberChoresLast() {
-	c.Order = make([]int, len(c.Stages))
-	stages := make([]Stage, 0, len(c.Stages))
-	for _, chores := range []bool{false, true} {
-		for old, stage := range c.Stages {
-			if stage.Role.Chore() == chores {
-				c.Order[old] = len(stages)
-				stages = append(stages, stage)
-			}
-		}
-	}
-	one := func(id int) int {
-		if id == NoStage {
-			return id
-		}
-		return c.Order[id]
-	}
-	all := func(ids []int) (renumbered []int) {
-		for _, id := range ids {
-			renumbered = append(renumbered, one(id))
-		}
-		return renumbered
-	}
-	for id := range stages {
-		stage := &stages[id]
-		stage.ID, stage.Input, stage.Parents, stage.After = id, one(stage.Input), all(stage.Parents), all(stage.After)
-		stage.Legs = slices.Clone(stage.Legs)
-		for l := range stage.Legs {
-			leg := &stage.Legs[l]
-			leg.Cached, leg.Guide, leg.Maps, leg.Ops = one(leg.Cached), one(leg.Guide), all(leg.Maps), slices.Clone(leg.Ops)
-			for r := range leg.Ops {
-				leg.Ops[r].Broadcast = all(leg.Ops[r].Broadcast)
-			}
-		}
-	}
-	for j := range c.Jobs {
-		job := &c.Jobs[j]
-		job.Preflight, job.Final, job.Stages = one(job.Preflight), one(job.Final), all(job.Stages)
-	}
-	c.Stages = stages
-}
-
-func sortedSet(ids []int) []int {
-	slices.Sort(ids)
-	return slices.Compact(ids)
 }

@@ -32,21 +32,89 @@ func (c *cutter) fingerprint() {
 		}
 		steps[i] = xxh3.Hash(text)
 	}
+	lineages, methods := make([]uint64, len(c.Stages)), make([]uint64, len(c.Stages))
 	for id := range c.Stages {
 		stage := &c.Stages[id]
-		var parts []uint64
-		for _, parent := range stage.Parents {
-			parts = append(parts, c.Stages[parent].Fingerprint)
+		lineages[id], methods[id] = c.lineage(stage, steps, lineages), c.method(stage, methods)
+		// A checkpoint or an action has the same records by any method, so a retry can take it up.
+		if stage.Fingerprint = lineages[id]; methods[id] != 0 && stage.Role.MakesBlocks() && !stage.Checkpoint {
+			stage.Fingerprint = xxh3.Hash(fmt.Appendf(nil, "%x %x", lineages[id], methods[id]))
 		}
-		slices.Sort(parts)
-		if stage.Step >= 0 {
-			parts = append(parts, steps[stage.Step])
-		}
-		stage.Fingerprint = xxh3.Hash(fmt.Appendf(nil, "%s %d %x", stage.Role, stage.Side, parts))
 	}
 	for j := range c.Jobs {
 		c.Jobs[j].Fingerprint = steps[c.Jobs[j].Step]
 	}
+}
+
+// lineage stands for the steps behind a stage. It is the same however the planner arranges their work:
+// it takes a join's map stage for that of one side, a read with several readers for cached, and a
+// save for one stage.
+func (c *cutter) lineage(stage *Stage, steps, lineages []uint64) uint64 {
+	hash := func(role Role, side, step int, parents []uint64) uint64 {
+		parts := slices.Compact(slices.Sorted(slices.Values(parents)))
+		if step >= 0 {
+			parts = append(parts, steps[step])
+		}
+		return xxh3.Hash(fmt.Appendf(nil, "%s %d %x", role, side, parts))
+	}
+	var parents []uint64
+	legs := stage.Legs
+	if stage.Input != NoStage {
+		parents = append(parents, lineages[stage.Input])
+	} else if stage.Role == RoleSave && c.Steps[stage.Step].InfersSchema {
+		legs = c.Stages[legs[0].Cached].Legs
+	}
+	for _, leg := range legs {
+		if stage.BySize && leg.Side != stage.Side {
+			continue
+		}
+		if leg.Cached != NoStage {
+			parents = append(parents, lineages[leg.Cached])
+		}
+		for _, id := range leg.sources() {
+			if parents = append(parents, lineages[id]); id == leg.Guide && leg.Scan > 0 {
+				parents[len(parents)-1] = hash(RoleCache, 0, leg.Step, []uint64{lineages[id]})
+			}
+		}
+	}
+	return hash(stage.Role, stage.Side, stage.Step, parents)
+}
+
+// ShuffleFormat is the version of a shuffle's keys, values and hash. Blocks of different versions
+// have different fingerprints and digests, so they never meet in one reducer.
+const ShuffleFormat = 2
+
+// method stands for what decides a stage's blocks beyond its steps: the shuffle format, and the columns
+// and rows that it and the stages before it leave out. It is 0 where there is nothing of the kind.
+func (c *cutter) method(stage *Stage, methods []uint64) uint64 {
+	var text []byte
+	for _, parent := range stage.Parents {
+		if methods[parent] != 0 && !c.Stages[parent].Checkpoint {
+			text = fmt.Appendf(text, " %x", methods[parent])
+		}
+	}
+	add := func(label string, setting reflect.Value) { text = appendSettings(text, label, setting, false) }
+	for _, leg := range stage.Legs {
+		if scans := c.Steps[leg.Step].Scans; leg.Cached == NoStage && len(scans) > 0 {
+			add(fmt.Sprint("scan ", len(leg.Schemas)), reflect.ValueOf(scans[leg.Scan]))
+		}
+	}
+	switch step := &c.Steps[max(stage.Step, 0)]; {
+	case stage.Role == RoleMap:
+		text = fmt.Appendf(text, " shuffle %d %t", ShuffleFormat, stage.BySize)
+		if step.InputForm != FormLines || step.Kind == KindJoin || step.Kind == KindWindow {
+			add("carried", reflect.ValueOf(step.InputNeeds))
+		}
+	case stage.Role == RoleList && len(step.Scans) > 0:
+		text = append(text, " rows"...)
+		add("scans", reflect.ValueOf(step.Scans))
+	case stage.Role == RoleCache && (len(text) > 0 || step.InputForm != FormLines || step.Select != nil || step.Run != nil && step.Run.Arrow):
+		add("needs", reflect.ValueOf(step.Needs))
+	}
+	if len(text) == 0 {
+		return 0
+	}
+	return xxh3.Hash(text)
 }
 
 // appendSettings writes the path and value of everything in v that is set and has no tag.

@@ -1,5 +1,7 @@
 package dag
 
+import "slices"
+
 // FileType is the encoding of the files read or saved.
 type FileType string
 
@@ -58,4 +60,9 @@ type Format struct {
 	Escape string `cbor:"Escape,omitempty"`
 	// Types gives some of a CSV file's columns a type, in the order of their names.
 	Types []Column `cbor:"Types,omitempty"`
+}
+
+// Settled reports whether a save's settings alone give its schema.
+func (f *Format) Settled() bool {
+	return len(f.Columns) > 0 && (f.Type != Parquet || !slices.ContainsFunc(f.Columns, func(c Column) bool { return c.Type == "" }))
 }

@@ -4,31 +4,31 @@ import "slices"
 
 // Totals measures an output, or all the outputs of a stage.
 // Every figure depends on the spec and the data alone, because widths are chosen from them.
+// Stored totals may hold the keys 3 and 4, which must not be used again.
 type Totals struct {
 	// Records counts the records that reached the stage's sink.
 	Records int64 `cbor:"1,keyasint,omitempty"`
-	// Weight is a RoleMap's estimate of the bytes that reducers will handle.
+	// Weight is a RoleMap's estimate of the bytes that reducers will handle, or the bytes of a cache or
+	// of the listed files.
 	Weight int64 `cbor:"2,keyasint,omitempty"`
-	// Fields has a bit for each field named by the step that some record had.
-	Fields uint64 `cbor:"3,keyasint,omitempty"`
-	// Columns is the largest number of columns in a record, for padding joins.
-	Columns int32 `cbor:"4,keyasint,omitempty"`
 	// Width is the number of partitions that a list or bounds chore chose.
 	Width int32 `cbor:"5,keyasint,omitempty"`
 	// Sought has a bit for each field that a select looked for in some record, and Found for each that
 	// it found. Plan.SelectedFields says which bit is which.
 	Sought uint64 `cbor:"6,keyasint,omitempty"`
 	Found  uint64 `cbor:"7,keyasint,omitempty"`
+	// Right says that a RoleMap took a join's right side, and Noted that it wrote notes for the reducers.
+	Right bool `cbor:"8,keyasint,omitempty"`
+	Noted bool `cbor:"9,keyasint,omitempty"`
 }
 
 // Merge adds another output's figures.
 func (t *Totals) Merge(o Totals) {
 	t.Records += o.Records
 	t.Weight += o.Weight
-	t.Fields |= o.Fields
+	t.Right, t.Noted = t.Right || o.Right, t.Noted || o.Noted
 	t.Sought |= o.Sought
 	t.Found |= o.Found
-	t.Columns = max(t.Columns, o.Columns)
 	t.Width = max(t.Width, o.Width)
 }
 
@@ -94,8 +94,16 @@ func (l Layout) RunPartition(stage *Stage, step, partition int) (index, width in
 // Layout works out a stage's shape from the summaries of its parents.
 func (p *Plan) Layout(stage int, summary func(stage int) Summary) Layout {
 	var layout Layout
-	for i := range p.Stages[stage].Legs {
-		layout.Legs = append(layout.Legs, p.legLayout(&p.Stages[stage].Legs[i], summary))
+	st, side := &p.Stages[stage], 0
+	if st.BySize {
+		side = p.sideOfTurn(st, summary)
+	}
+	for i := range st.Legs {
+		leg := LegLayout{Streamed: NoSide}
+		if st.Legs[i].Side == side {
+			leg = p.legLayout(&st.Legs[i], summary)
+		}
+		layout.Legs = append(layout.Legs, leg)
 	}
 	return layout
 }
@@ -112,6 +120,9 @@ func (p *Plan) legLayout(leg *Leg, summary func(stage int) Summary) LegLayout {
 		sides := make([]Summary, len(leg.Maps))
 		for side, id := range leg.Maps {
 			sides[side] = summary(id)
+		}
+		if len(sides) == 2 && Swapped(sides[0], sides[1]) {
+			slices.Reverse(sides)
 		}
 		layout = shuffleLayout(step, sides)
 	default:

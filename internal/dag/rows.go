@@ -7,6 +7,23 @@ import (
 	"strings"
 )
 
+// Form is what the planner is sure of about a step's records.
+type Form uint8
+
+// The forms.
+const (
+	FormLines Form = iota
+	// FormMixed may be lines, rows or both.
+	FormMixed
+	// FormRows is rows, whose schema may differ between partitions.
+	FormRows
+	// FormOneSchema is rows of one schema, which every partition gives even if it is empty.
+	FormOneSchema
+)
+
+// AllRows reports whether there are no lines.
+func (f Form) AllRows() bool { return f >= FormRows }
+
 // Expression is SQL text, with the values of the params that it names.
 type Expression struct {
 	Text   string            `cbor:"Text,omitempty"`
@@ -38,7 +55,7 @@ func (n Needs) Has(name string) bool {
 // Scan is what a reader wants of a read step.
 type Scan struct {
 	// Reader is the step that takes the rows, or AllReaders.
-	Reader int `cbor:"Reader,omitempty"`
+	Reader int `cbor:"Reader,omitempty" fingerprint:"-"`
 	// Needs lists the only columns that will be asked for.
 	Needs Needs `cbor:"Needs,omitempty"`
 	// Filters are conditions that later steps apply. A row for which one is not true may be left out.
@@ -100,6 +117,12 @@ func (f Field) String() string {
 	default:
 		return "the whole record"
 	}
+}
+
+// MayLieIn reports whether the field may be a column of that name, or a part of one.
+func (f Field) MayLieIn(column string) bool {
+	first, _, _ := strings.Cut(f.Path, ".")
+	return strings.EqualFold(f.Path, column) || strings.EqualFold(first, column)
 }
 
 // LineHint says why lines may lack a field.

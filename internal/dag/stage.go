@@ -60,6 +60,8 @@ const (
 	// RoleBounds reads the map side of a sort or a repartition and writes a block that tells each
 	// reducer what to read; Totals.Width counts the reducers.
 	RoleBounds Role = "bounds"
+	// RoleSchema merges what a RoleCache stage noted of a save's records, and writes the save's schema as a block.
+	RoleSchema Role = "schema"
 	// RoleCollect returns the first records of a RoleTake stage in its report.
 	RoleCollect Role = "collect"
 	// RolePreflight refuses a save that could not be committed.
@@ -83,7 +85,7 @@ func (r Role) traits() roleTraits {
 	switch r {
 	case RoleMap, RoleCache, RoleTake:
 		return roleTraits{blocks: true}
-	case RoleList, RoleBounds:
+	case RoleList, RoleBounds, RoleSchema:
 		return roleTraits{chore: true, blocks: true}
 	case RoleCollect, RolePreflight, RoleCommit, RoleSurvey:
 		return roleTraits{chore: true}
@@ -100,11 +102,13 @@ type Stage struct {
 	Step int `cbor:"Step,omitempty"`
 	// Side is 1 for the right side of a join's RoleMap, else 0.
 	Side int `cbor:"Side,omitempty"`
+	// BySize marks a join's RoleMap stage whose Side is its turn: 0 maps the smaller side, and 1 the larger.
+	BySize bool `cbor:"BySize,omitempty"`
 	// Steps lists every step with work in the stage, upstream first.
 	Steps []int `cbor:"Steps,omitempty"`
 	// Legs is the union that the stage reads. Its partitions are those of the legs, in order.
 	Legs []Leg `cbor:"Legs,omitempty"`
-	// Input is the stage that a bounds, collect or commit chore reads, else NoStage.
+	// Input is the stage that a bounds, schema, collect or commit chore reads, else NoStage.
 	Input int `cbor:"Input,omitempty"`
 	// Parents lists every stage that gives it data; After, those it only waits for.
 	Parents []int `cbor:"Parents,omitempty"`
@@ -128,11 +132,18 @@ type Leg struct {
 	Step int `cbor:"Step,omitempty"`
 	// Cached is the RoleCache stage whose partitions the leg reads one to one, or NoStage.
 	Cached int `cbor:"Cached,omitempty"`
-	// Guide is the RoleList or RoleBounds stage that says what each partition reads, or NoStage.
+	// Guide is the RoleList or RoleBounds stage that says what each partition reads, the RoleSchema
+	// stage of a save, or NoStage.
 	Guide int `cbor:"Guide,omitempty"`
 	// Maps holds a shuffle's RoleMap stages, by side.
 	Maps []int   `cbor:"Maps,omitempty"`
 	Ops  []LegOp `cbor:"Runs,omitempty"`
+	// Scan indexes the Scans of a read of rows. Schemas holds the RoleList stages of the reads that its filters name in Unless.
+	Scan    int   `cbor:"Scan,omitempty"`
+	Schemas []int `cbor:"Schemas,omitempty"`
+	// Side is the leg's side of the join in a stage with BySize. KeysOf holds the stage that had its turn before.
+	Side   int   `cbor:"Side,omitempty"`
+	KeysOf []int `cbor:"KeysOf,omitempty"`
 }
 
 // LegOp is a narrow step within a leg.
@@ -143,7 +154,10 @@ type LegOp struct {
 }
 
 // Whole lists the stages of which each of the leg's partitions may read every block.
-func (l *Leg) Whole() []int {
+func (l *Leg) Whole() []int { return slices.Concat(l.sources(), l.Schemas, l.KeysOf) }
+
+// sources is Whole without the stages that only spare the leg work.
+func (l *Leg) sources() []int {
 	whole := append([]int(nil), l.Maps...)
 	if l.Guide != NoStage {
 		whole = append(whole, l.Guide)

@@ -62,13 +62,17 @@ type Step struct {
 	Overwrite        bool    `cbor:"Overwrite,omitempty" fingerprint:"-"`
 	OverwriteForeign bool    `cbor:"OverwriteForeign,omitempty" fingerprint:"-"`
 
-	// The planner derives the rest from the step's readers. Stage fingerprints take them in where they count.
+	// The planner derives the rest from the step's neighbours. Stage fingerprints take them in where they count.
 
+	// InputForm is what is sure of the records of From.
+	InputForm Form `cbor:"InputForm,omitempty" fingerprint:"-"`
+	// InfersSchema marks a save that must see all its records before it can write the first.
+	InfersSchema bool `cbor:"InfersSchema,omitempty" fingerprint:"-"`
 	// Needs is what the readers use of the step's rows.
 	Needs Needs `cbor:"Needs,omitempty" fingerprint:"-"`
 	// InputNeeds is, for each side of a shuffle, what the reducers use of its rows.
 	InputNeeds []Needs `cbor:"InputNeeds,omitempty" fingerprint:"-"`
-	// Scans holds what each of a read's readers wants of it, or one Scan for all of them.
+	// Scans holds what all the readers of a read of rows want of it and then, if there are several, what each wants.
 	Scans []Scan `cbor:"Scans,omitempty" fingerprint:"-"`
 }
 
@@ -144,6 +148,12 @@ const (
 	JoinAnti  JoinType = "Anti"
 	JoinCross JoinType = "Cross"
 )
+
+// Pairs reports whether the join writes the columns of both sides.
+func (t JoinType) Pairs() bool { return t != JoinSemi && t != JoinAnti }
+
+// RightSuffix ends the name of a join's right column if the left side has that name too.
+const RightSuffix = "_right"
 
 // Join holds what a join has beyond Step.Key. RightKey is as long as that.
 type Join struct {

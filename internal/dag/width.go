@@ -40,7 +40,7 @@ func (s *Step) Guided() bool {
 // Buckets is the number of buckets that the map side of an unguided shuffle writes.
 func (s *Step) Buckets() int {
 	switch {
-	case s.Kind == KindSort, s.Kind == KindAggregate && len(s.Key) == 0:
+	case s.Kind == KindSort, s.Kind != KindDistinct && len(s.Key) == 0:
 		return 1
 	case s.Partitions > 0:
 		return s.Partitions
@@ -56,6 +56,9 @@ func (s *Step) BucketRange(partition, width int) (lo, hi int) {
 }
 
 func shuffleLayout(step *Step, sides []Summary) LegLayout {
+	if step.Kind == KindJoin && len(step.Key) == 0 {
+		return keylessLayout(step.Join.Type, sides)
+	}
 	if step.Partitions > 0 || step.Buckets() == 1 {
 		return LegLayout{Partitions: step.Buckets(), Streamed: NoSide}
 	}
@@ -76,11 +79,23 @@ func shuffleLayout(step *Step, sides []Summary) LegLayout {
 	return LegLayout{Partitions: width, Streamed: NoSide}
 }
 
+// keylessLayout pairs each partition of one side with all of the other, where the type allows that.
+func keylessLayout(t JoinType, sides []Summary) LegLayout {
+	streamed := 0
+	if !t.canStream(0) || t.canStream(1) && sides[1].Totals.Weight > sides[0].Totals.Weight {
+		streamed = 1
+	}
+	if !t.canStream(streamed) || sides[streamed].Partitions == 0 {
+		return LegLayout{Partitions: 1, Streamed: NoSide}
+	}
+	return LegLayout{Partitions: sides[streamed].Partitions, Streamed: streamed}
+}
+
 // canStream reports whether the other side may be copied to every task: true when none of that
 // side's records is written for lacking, or merely having, a match.
 func (t JoinType) canStream(side int) bool {
 	switch t {
-	case JoinInner:
+	case JoinInner, JoinCross:
 		return true
 	case JoinRight:
 		return side == 1

@@ -145,6 +145,10 @@ func FromFloat(f float64, bits int) Value {
 	if whole := int64(f); float64(whole) == f && (bits == 64 && math.Abs(f) < exactFloat || math.Abs(f) < 1<<24) {
 		return Value{Small: whole}
 	}
+	// Most floats were written with few decimals. No two numbers of 15 digits read as one float64.
+	if millionths := math.RoundToEven(f * 1e6); bits == 64 && math.Abs(f) < 1e9 && millionths/1e6 == f {
+		return Value{Small: int64(millionths), Scale: 6}.Trim()
+	}
 	var buffer [32]byte
 	v, _ := Parse(strconv.AppendFloat(buffer[:0], f, 'e', -1, bits)) // strconv writes only what Parse reads
 	return v

@@ -9,6 +9,7 @@ import (
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/pushdown"
 )
 
 // Build plans a spec. Its error is a Problems.
@@ -52,7 +53,10 @@ func BuildIn(spec *v1alpha1.DAGJobSpec, workDir string) (*dag.Plan, error) {
 	if at.failed() {
 		return nil, *at.problems
 	}
-	return dag.Cut(g.steps(), pools, store), nil
+	steps := g.steps()
+	setForms(steps)
+	pushdown.Apply(steps)
+	return dag.Cut(steps, pools, store), nil
 }
 
 // CheckName refuses what cannot name a DAGJob. The path is that of the name's field.

@@ -60,6 +60,10 @@ func (b *builder) width(at place, s *v1alpha1.Step, step *dag.Step) {
 		at.refuse("cannot be set together with repartition.records, which decides their number")
 	case step.Partitions > 1 && step.Kind == dag.KindAggregate && len(step.Key) == 0:
 		at.refuse("an aggregate without a key has one record, in one partition")
+	case step.Partitions > 1 && step.Kind == dag.KindWindow && len(step.Key) == 0:
+		at.refuse("a window without a key has one partition")
+	case step.Kind == dag.KindJoin && len(step.Key) == 0:
+		at.refuse("a join without a key has the partitions of its larger side; put a repartition step before it")
 	case step.Partitions > 1 && step.Kind == dag.KindSort && step.Limit > 0:
 		at.refuse("a sort with a limit has one partition")
 	}

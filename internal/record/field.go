@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
@@ -121,15 +120,3 @@ func Columns(record []byte) int { return bytes.Count(record, []byte{'\t'}) + 1 }
 
 // Blank reports whether a record holds only white space. Steps that read JSON pass over such records.
 func Blank(record []byte) bool { return skipSpace(record, 0) == len(record) }
-
-// Describe names a field in a message.
-func Describe(field dag.Field) string {
-	switch {
-	case field.Path != "":
-		return fmt.Sprintf("field %q", field.Path)
-	case field.Column > 0:
-		return fmt.Sprintf("column %d", field.Column)
-	default:
-		return "the whole record"
-	}
-}

@@ -3,12 +3,14 @@ package record
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"dagjob.dev/dagjob/internal/fault"
 )
 
 // The scanners here check JSON while they pass over it, so that finding fields costs no second
 // pass. Each takes the offset of a token and returns the offset after it, or broken.
+// They accept NaN, Infinity and -Infinity as numbers, since Python writes them.
 const broken = -1
 
 // maxDepth bounds the stack that a record can use. It is encoding/json's limit.
@@ -20,7 +22,7 @@ const (
 )
 
 func notAnObject(record []byte) error {
-	return fault.Finalf(fault.BadInput, "a record is not one valid JSON object: %s", Excerpt(record))
+	return &Error{Err: fault.Finalf(fault.BadInput, "a record is not one valid JSON object"), Record: slices.Clone(record)}
 }
 
 func skipSpace(data []byte, i int) int {
@@ -113,6 +115,10 @@ func scanValue(data []byte, i, depth int) int {
 		return scanWord(data, i, "false")
 	case 'n':
 		return scanWord(data, i, "null")
+	case 'N':
+		return scanWord(data, i, "NaN")
+	case 'I':
+		return scanWord(data, i, "Infinity")
 	default:
 		return scanNumber(data, i)
 	}
@@ -147,7 +153,9 @@ func scanWord(data []byte, i int, word string) int {
 
 func scanNumber(data []byte, i int) int {
 	if data[i] == '-' {
-		i++
+		if i++; i < len(data) && data[i] == 'I' {
+			return scanWord(data, i, "Infinity")
+		}
 	}
 	if i < len(data) && data[i] == '0' {
 		i++

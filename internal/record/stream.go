@@ -22,6 +22,9 @@ const BatchBytes = 256 << 10
 // excerptBytes is how much of a record an error shows.
 const excerptBytes = 200
 
+// valueExcerptBytes is enough to know a value by, and little enough to give away no record.
+const valueExcerptBytes = 40
+
 var batches = sync.Pool{New: func() any { return new([2 * BatchBytes]byte) }}
 
 // batch is a buffer that is borrowed on first use, so that a tiny task allocates none.
@@ -200,6 +203,14 @@ func Count(batch []byte) int { return bytes.Count(batch, []byte{'\n'}) }
 // TooLong is the failure for a record, of which start is the beginning, that is over the limit.
 func TooLong(start []byte) error {
 	return fault.Finalf(fault.LimitExceeded, "a record is longer than the limit of %d MiB: %s", dag.MaxRecordBytes>>20, Excerpt(start))
+}
+
+// ValueExcerpt quotes the start of one value for an error message.
+func ValueExcerpt(value []byte) string {
+	if len(value) > valueExcerptBytes {
+		return fmt.Sprintf("%#q...", value[:valueExcerptBytes])
+	}
+	return fmt.Sprintf("%#q", value)
 }
 
 // Excerpt quotes the start of a record for an error message.

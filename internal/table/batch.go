@@ -104,13 +104,13 @@ func (b *Batch) Place(row int) string {
 // Blame ties an error to a row: the message gains the row's place, and the task's log gets the row.
 func (b *Batch) Blame(row int, err error) error {
 	vectors, columns := []*Vector{}, []Column{}
-	for i, v := range b.vectors {
-		// Columns that nobody asked for may not be there to fetch.
-		if v != nil {
-			vectors, columns = append(vectors, v), append(columns, b.Schema.Columns[i])
+	for i, column := range b.Schema.Columns {
+		// A column that cannot be read is left out, as the error at hand comes first.
+		if v := new(Vector); b.Gather(i, []int32{int32(row)}, v) == nil {
+			vectors, columns = append(vectors, v), append(columns, column)
 		}
 	}
-	line := NewRenderer(&Schema{Columns: columns, Positional: b.Schema.Positional}).Append(nil, vectors, row)
+	line := NewRenderer(&Schema{Columns: columns, Positional: b.Schema.Positional}).Append(nil, vectors, 0)
 	return &record.Error{Err: err, Record: line, Place: b.Place(row)}
 }
 

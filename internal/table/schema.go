@@ -44,6 +44,17 @@ func IndexOf(columns []Column, name string) int {
 	return found
 }
 
+// Needed gives the columns that are needed, and their indexes. Columns without names all are.
+func (s *Schema) Needed(needs dag.Needs) (needed *Schema, indexes []int) {
+	needed = &Schema{Positional: s.Positional}
+	for i, column := range s.Columns {
+		if s.Positional || needs.Has(column.Name) {
+			needed.Columns, indexes = append(needed.Columns, column), append(indexes, i)
+		}
+	}
+	return needed, indexes
+}
+
 // Ref leads from a row to one of its fields.
 type Ref struct {
 	Column int
@@ -80,6 +91,11 @@ func (s *Schema) Find(field dag.Field) (ref Ref, ok bool) {
 	}
 	ref.Column, ref.Members = indexes[0], indexes[1:]
 	return ref, true
+}
+
+// MayHave reports whether a column has the name that a path has or starts with, in any letter case.
+func (s *Schema) MayHave(field dag.Field) bool {
+	return slices.ContainsFunc(s.Columns, func(c Column) bool { return field.MayLieIn(c.Name) })
 }
 
 // namesShown keeps a message about a wide table short.

@@ -1,272 +1,197 @@
 package transform
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"strconv"
+	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/record"
-	"dagjob.dev/dagjob/internal/transform/decimal"
+	"dagjob.dev/dagjob/internal/table"
+	"dagjob.dev/dagjob/internal/transform/key"
 )
 
-// cellKind is what one part of a key's state accumulates.
-type cellKind uint8
+// stateWeight is what each compute adds to the weight of an aggregate's entry.
+const stateWeight = 9
 
-const (
-	// cellCount is a uint64.
-	cellCount cellKind = iota
-	// cellSum and cellNumber, the least or greatest so far, are a decimal.Number.
-	cellSum
-	cellNumber
-	// cellText is the least or greatest text so far: its record.Kind, a uint32 length and the bytes.
-	cellText
-)
-
-const (
-	countBytes    = 8
-	textHeadBytes = 5
-)
-
-type cell struct {
-	kind cellKind
-	// compute indexes Step.Compute.
-	compute int
-	// wins is the result of a comparison that makes a newer value replace the older.
-	wins int
+// aggregateSink is the map side of an aggregate.
+type aggregateSink struct {
+	combiningSink
+	// keyValues packs a key as its first record had it, since the key's own bytes have no types.
+	keyValues valuePacker
+	values    valueEntries
 }
 
-func (c *cell) size(state []byte) int {
-	switch c.kind {
-	case cellCount:
-		return countBytes
-	case cellText:
-		return textHeadBytes + int(binary.LittleEndian.Uint32(state[1:]))
-	default:
-		return decimal.Number(state).Size()
+func newAggregateSink(m *Mapper) sink {
+	if countsFirstColumn(m.task.Step) {
+		return newTallySink(m)
 	}
+	return newAggregateSinkWithin(m, m.task.Memory)
 }
 
-// aggregator makes, combines and prints the states of an aggregate's keys. The same bytes serve
-// in tables, spills and blocks: for JSON, the record.Kind that each key field first had; then a
-// cell for each compute, and for a Mean a sum and a count.
-type aggregator struct {
-	step  *dag.Step
-	cells []cell
-	json  bool
-	// kinds is the number of bytes before the cells.
-	kinds             int
-	calculator        decimal.Calculator
-	started, combined []byte
-}
-
-func newAggregator(step *dag.Step) *aggregator {
-	a := &aggregator{step: step, json: ReadsJSON(step)}
-	if a.json {
-		a.kinds = len(step.Key)
+func newAggregateSinkWithin(m *Mapper, memory int64) *aggregateSink {
+	s := &aggregateSink{combiningSink: newCombiningSink(m, memory)}
+	for i, compute := range m.task.Step.Compute {
+		s.accumulators = append(s.accumulators, newFunction(m, compute, m.fields.ofCompute[i]))
 	}
-	for i, compute := range step.Compute {
-		c := cell{compute: i, wins: 1}
-		if compute.Op == dag.OpMin {
-			c.wins = -1
+	s.valueWeight = stateWeight * len(s.accumulators)
+	if s.values.counted.accumulators = []accumulator{&counts{field: noField}}; slices.ContainsFunc(m.task.Step.Compute, needsAllValues) {
+		s.memory /= 2
+	}
+	return s
+}
+
+func (s *aggregateSink) add(in *input) error {
+	s.keyValues.load(&s.notes, in.fields[:len(s.task.Step.Key)]...)
+	groups := s.findGroups(in, func(dst []byte, row int) []byte {
+		if keyShowsValues(s.keyValues.vectors, row) {
+			return dst
 		}
-		switch {
-		case compute.Op == dag.OpCount:
-			c.kind = cellCount
-		case compute.Op == dag.OpSum:
-			c.kind = cellSum
-		case compute.Op == dag.OpMean:
-			a.cells = append(a.cells, cell{kind: cellSum, compute: i})
-			c.kind = cellCount
-		case compute.Numeric:
-			c.kind = cellNumber
+		return s.keyValues.append(dst, row)
+	})
+	err := s.combiner.add(in, groups)
+	for i, compute := range s.task.Step.Compute {
+		if err == nil && needsAllValues(compute) {
+			err = s.addValues(in, groups, i)
+		}
+	}
+	if err == nil && s.values.counted.over(s.memory) {
+		err = s.values.counted.drain(s.putCombined)
+	}
+	if err != nil {
+		return err
+	}
+	return s.flushIfOver()
+}
+
+// keyShowsValues reports whether a key's bytes hold its values as they were, so that no copy is needed.
+// They do for nulls, and for text that cannot be rewritten as a number or an instant.
+func keyShowsValues(vectors []*table.Vector, row int) bool {
+	for _, v := range vectors {
+		if v.IsNull(row) {
+			continue
+		}
+		var text []byte
+		switch kind := v.Type.Kind; {
+		case kind == table.Text || kind == table.String:
+			text = v.At(row)
+		case kind == table.JSON && v.At(row)[0] == '"' && !slices.Contains(v.At(row), '\\'):
+			text = v.At(row)[1:]
 		default:
-			c.kind = cellText
+			return false
 		}
-		a.cells = append(a.cells, c)
-	}
-	return a
-}
-
-func (a *aggregator) appendKinds(state []byte, key []record.Value) []byte {
-	for i := range a.kinds {
-		state = append(state, byte(key[i].Kind))
-	}
-	return state
-}
-
-// empty gives the state of no records, which is all zeros. It is valid until the next start.
-func (a *aggregator) empty() []byte {
-	// Nulls are never refused.
-	state, _ := a.start(nil, make([]record.Value, len(a.step.Key)+len(a.step.Compute)))
-	return state
-}
-
-// start gives the state of one record. It is valid until the next call.
-func (a *aggregator) start(rec []byte, values []record.Value) (state []byte, err error) {
-	state, values = a.appendKinds(a.started[:0], values), values[len(a.step.Key):]
-	for _, c := range a.cells {
-		switch v := &values[c.compute]; {
-		case c.kind == cellCount && v.IsNull():
-			state = binary.LittleEndian.AppendUint64(state, 0)
-		case c.kind == cellCount:
-			state = binary.LittleEndian.AppendUint64(state, 1)
-		case c.kind == cellText:
-			state = append(binary.LittleEndian.AppendUint32(append(state, byte(v.Kind)), uint32(len(v.Text))), v.Text...)
-		case v.IsNull():
-			state = decimal.AppendNull(state)
-		default:
-			if state, err = a.calculator.AppendParsed(state, v.Text); err != nil {
-				return nil, badNumber(a.step.Compute[c.compute].Field, v.Text, rec, err)
-			}
+		if key.MaySpellValue(text) {
+			return false
 		}
 	}
-	a.started = state
-	return state, nil
+	return true
 }
 
-// combine is a keyed.Combine. It works in place for as long as it can.
-func (a *aggregator) combine(older, newer []byte) []byte {
-	at := a.kinds
-	for i := range a.cells {
-		switch x, y := older[at:], newer[at:]; {
-		case a.cells[i].kind == cellCount:
-			binary.LittleEndian.PutUint64(x, binary.LittleEndian.Uint64(x)+binary.LittleEndian.Uint64(y))
-			at += countBytes
-		case a.cells[i].kind == cellSum && decimal.Number(x).AddInPlace(y):
-			at += decimal.SmallBytes
-		default:
-			return a.rebuild(append(a.combined[:0], older[:at]...), a.cells[i:], x, y)
-		}
+func (s *aggregateSink) finish() (int64, error) {
+	if err := s.values.counted.drain(s.putCombined); err != nil {
+		return 0, err
 	}
-	return older
+	return s.combiningSink.finish()
 }
 
-// rebuild appends the combination of cells that may change in size.
-func (a *aggregator) rebuild(state []byte, cells []cell, older, newer []byte) []byte {
-	for i := range cells {
-		c := &cells[i]
-		x, y := older[:c.size(older)], newer[:c.size(newer)]
-		older, newer = older[len(x):], newer[len(y):]
-		switch {
-		case c.kind == cellCount:
-			state = binary.LittleEndian.AppendUint64(state, binary.LittleEndian.Uint64(x)+binary.LittleEndian.Uint64(y))
-		case c.isNull(y):
-			state = append(state, x...)
-		case c.isNull(x):
-			state = append(state, y...)
-		case c.kind == cellSum:
-			state = a.calculator.AppendSum(state, x, y)
-		case c.kind == cellNumber && a.calculator.Compare(y, x) == c.wins,
-			c.kind == cellText && bytes.Compare(y[textHeadBytes:], x[textHeadBytes:]) == c.wins:
-			state = append(state, y...)
-		default:
-			state = append(state, x...)
-		}
-	}
-	a.combined = state
-	return state
+func (s *aggregateSink) close() {
+	s.values.counted.reset()
+	s.combiningSink.close()
 }
 
-func (c *cell) isNull(state []byte) bool {
-	if c.kind == cellText {
-		return record.Kind(state[0]) <= record.Null
-	}
-	return decimal.Number(state).IsNull()
-}
-
-// labels gives what precedes each field of an output record, and what ends it.
-func (a *aggregator) labels() (before [][]byte, end string) {
-	var names []string
-	for _, field := range a.step.Key {
-		names = append(names, field.Path)
-	}
-	for _, compute := range a.step.Compute {
-		names = append(names, compute.As)
-	}
-	before = make([][]byte, len(names))
-	for i, name := range names {
-		switch {
-		case a.json && i == 0:
-			before[i], end = append(record.AppendString([]byte{'{'}, []byte(name)), ':'), "}"
-		case a.json:
-			before[i] = append(record.AppendString([]byte{','}, []byte(name)), ':')
-		case i > 0:
-			before[i] = []byte{'\t'}
-		}
-	}
-	return before, end
-}
-
-func (a *aggregator) appendRecord(dst []byte, labels, key [][]byte, state []byte) (_ []byte, err error) {
-	for i, text := range key {
-		kind := record.String
-		if a.json {
-			kind = record.Kind(state[i])
-		}
-		dst = a.appendValue(append(dst, labels[i]...), kind, text)
-	}
-	state = state[a.kinds:]
-	for i := 0; i < len(a.cells); i++ {
-		c := &a.cells[i]
-		compute, value := &a.step.Compute[c.compute], state[:c.size(state)]
-		dst, state = append(dst, labels[len(key)+c.compute]...), state[len(value):]
-		var count int64
-		if compute.Op == dag.OpMean {
-			count, state, i = int64(binary.LittleEndian.Uint64(state)), state[countBytes:], i+1
-		}
-		switch {
-		case c.kind == cellCount:
-			dst = strconv.AppendUint(dst, binary.LittleEndian.Uint64(value), 10)
-		case c.isNull(value):
-			dst = a.appendValue(dst, record.Null, nil)
-		case c.kind == cellText:
-			dst = a.appendValue(dst, record.Kind(value[0]), value[textHeadBytes:])
-		case compute.Op != dag.OpMean:
-			dst = a.calculator.AppendText(dst, value)
-		default:
-			if dst, err = a.calculator.AppendMean(dst, value, count); err != nil {
-				return nil, fault.Finalf(fault.BadInput, "the mean of %s %w", record.Describe(compute.Field), err)
-			}
-		}
-	}
-	return dst, nil
-}
-
-func (a *aggregator) appendValue(dst []byte, kind record.Kind, text []byte) []byte {
-	switch {
-	case a.json && kind == record.String:
-		return record.AppendString(dst, text)
-	case a.json && kind <= record.Null:
-		return append(dst, "null"...)
-	default:
-		return append(dst, text...)
-	}
+// aggregateOutput writes one row for each key.
+type aggregateOutput struct {
+	*rowOutput
+	keyValues *unpacker
+	keys      int
+	functions []function
+	// sorted has nil for the computes whose function gives the result.
+	sorted []*sortedValues
 }
 
 func (r *reducer) aggregate(ctx context.Context) error {
-	a := newAggregator(r.Step)
-	sorter := r.newSorter(r.Memory, a.combine)
-	defer sorter.Close()
+	fields := fieldsOf(r.Step, left)
+	out, accumulators := r.newAggregateOutput(fields)
+	sort := r.newCombinedSort(accumulators)
+	defer sort.close()
 	if len(r.Step.Key) == 0 {
 		// This makes the one record even of an empty input.
-		if err := sorter.Add(nil, a.empty()); err != nil {
-			return err
-		}
+		sort.keys.Add(nil)
+		sort.find(&sort.keys, func(dst []byte, _ int) []byte { return dst })
+		sort.keys.Reset()
 	}
-	if err := r.read(ctx, 0, sorter.Add); err != nil {
+	if err := r.read(ctx, left, r.routeValues(sort, fields)); err != nil {
 		return err
 	}
-	labels, end := a.labels()
-	var texts [][]byte
-	return sorter.Each(func(key, state []byte) error {
-		texts = r.codec.decodeKey(texts[:0], key)
-		line, err := a.appendRecord(r.out.Begin(), labels, texts, state)
-		if err != nil {
+	if err := sort.each(keyVisitor{end: out.endKey, extension: out.addValue}); err != nil {
+		return err
+	}
+	return out.flush()
+}
+
+func (r *reducer) newAggregateOutput(fields stepFields) (*aggregateOutput, []accumulator) {
+	n, out := r.notes[left], &aggregateOutput{keys: len(r.Step.Key)}
+	// A lone Count names no field. It is a bare number, unless it counts named rows and was given a name.
+	namedCount := !fields.hasColumn() && n.Rows && !n.Positional && slices.ContainsFunc(r.Step.Compute, func(c dag.Compute) bool { return c.As != "count" })
+	schema := &table.Schema{Positional: !fields.hasPath() && !namedCount}
+	var keyTypes []table.Type
+	for i, field := range r.Step.Key {
+		keyTypes = append(keyTypes, n.Fields[i].united())
+		schema.Columns = append(schema.Columns, table.Column{Name: field.Path, Type: keyTypes[i]})
+	}
+	var accumulators []accumulator
+	for i, compute := range r.Step.Compute {
+		f := newFunction(nil, compute, fields.ofCompute[i])
+		column := table.Column{Name: compute.As, Type: f.prepare(n)}
+		var sorted *sortedValues
+		if total, ok := f.(*counts); ok && needsAllValues(compute) {
+			sorted, column.Type = newSortedValues(n, compute, total)
+		}
+		if fields.hasColumn() {
+			column.Name = ""
+		}
+		schema.Columns, accumulators = append(schema.Columns, column), append(accumulators, f)
+		out.functions, out.sorted = append(out.functions, f), append(out.sorted, sorted)
+	}
+	out.rowOutput, out.keyValues = r.newRowOutput(schema), newValueUnpacker(n, keyTypes...)
+	return out, accumulators
+}
+
+func (o *aggregateOutput) addValue(rest, value []byte) error {
+	number := int(rest[0])
+	return o.sorted[number].add(o.Vectors[o.keys+number], rest[1:], value)
+}
+
+func (o *aggregateOutput) endKey(groupKey, keyValues []byte) error {
+	bytes := len(groupKey)
+	if len(keyValues) == 0 {
+		o.appendShownValues(groupKey)
+	} else if err := o.keyValues.read(o.Vectors[:o.keys], keyValues); err != nil {
+		return err
+	}
+	for i, f := range o.functions {
+		v := o.Vectors[o.keys+i]
+		before := len(v.Bytes)
+		if o.sorted[i] != nil {
+			bytes += o.sorted[i].end(v)
+		} else if err := f.appendResult(v, 0); err != nil {
 			return err
 		}
-		return r.out.End(append(line, end...))
-	})
+		bytes += len(v.Bytes) - before
+	}
+	return o.endRow(bytes)
+}
+
+// appendShownValues takes the key's values from its bytes, as keyShowsValues allowed.
+func (o *aggregateOutput) appendShownValues(rest []byte) {
+	for _, v := range o.Vectors[:o.keys] {
+		var field []byte
+		switch field, rest = key.Next(rest); {
+		case field[0] == key.Null:
+			v.AppendNull()
+		case v.Type.Kind == table.JSON:
+			v.EndBytes(record.AppendString(v.Bytes, key.DecodeText(field)))
+		default:
+			v.AppendBytes(key.DecodeText(field))
+		}
+	}
 }

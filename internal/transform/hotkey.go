@@ -1,11 +1,11 @@
 package transform
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/transform/key"
 	"dagjob.dev/dagjob/internal/transform/keyed"
 )
 
@@ -16,15 +16,14 @@ const (
 	hotEvidence = 4
 	// hotKeyBytes is how much of a key is reported.
 	hotKeyBytes = 64
-	// golden is 2^64 over the golden ratio. Its multiples spread evenly, and in step with no period.
-	golden = 0x9e3779b97f4a7c15
 )
 
 // hotKeys finds the commonest key from a sample that halves its rate each time that it fills.
 type hotKeys struct {
+	// fields is the length of the key, or 0 for a step that no one key can slow.
+	fields   int
 	samples  []keySample
 	halvings int
-	texts    [][]byte
 	name     []byte
 }
 
@@ -36,20 +35,13 @@ type keySample struct {
 }
 
 func (h *hotKeys) wants(position int64) bool {
-	return uint64(position)*golden>>1>>(63-h.halvings) == 0
+	return uint64(position)*keyed.Golden>>1>>(63-h.halvings) == 0
 }
 
-func (h *hotKeys) add(position int64, codec *keyCodec, key []byte) {
-	sample := keySample{position: position}
-	h.texts, h.name = codec.decodeKey(h.texts[:0], key), h.name[:0]
-	for _, text := range h.texts {
-		sample.hash = sample.hash*golden + keyed.Hash(text)
-		if text == nil {
-			text = []byte("null")
-		}
-		h.name = append(append(h.name, text[:min(len(text), hotKeyBytes)]...), ", "...)
-	}
-	sample.length = copy(sample.name[:], bytes.TrimSuffix(h.name, []byte(", ")))
+func (h *hotKeys) add(position int64, entryKey []byte) {
+	sample := keySample{position: position, hash: keyed.Hash(key.Prefix(entryKey, h.fields))}
+	h.name = key.AppendDescription(h.name[:0], entryKey, h.fields)
+	sample.length = copy(sample.name[:], h.name)
 	if h.samples = append(h.samples, sample); len(h.samples) == hotSamples {
 		h.halvings++
 		h.samples = slices.DeleteFunc(h.samples, func(s keySample) bool { return !h.wants(s.position) })

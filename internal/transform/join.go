@@ -5,11 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
-	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/transform/keyed"
 )
 
@@ -33,86 +30,28 @@ type joinRules struct {
 
 func rulesOf(t dag.JoinType) joinRules {
 	return joinRules{
-		pairs:     t != dag.JoinSemi && t != dag.JoinAnti,
+		pairs:     t.Pairs(),
 		matched:   [2]bool{left: t == dag.JoinSemi},
 		unmatched: [2]bool{t == dag.JoinLeft || t == dag.JoinFull || t == dag.JoinAnti, t == dag.JoinRight || t == dag.JoinFull},
 	}
 }
 
-func (r *joinRules) writesAlone(side int, matched bool) bool {
-	if matched {
-		return r.matched[side]
-	}
-	return r.unmatched[side]
-}
-
-// joinSink stores of each record what the output needs of it.
-type joinSink struct {
-	hashedSink
-	rules joinRules
-	side  int
-	json  bool
-	// spread stands in for the hash of keys with a null, which need not meet.
-	spread  uint64
-	scratch []byte
-}
-
-func newJoinSink(t *Task, side int, out block.Writer) *joinSink {
-	s := &joinSink{
-		hashedSink: newHashedSink(t, keyed.NewScatter(out, t.Memory, nil)),
-		rules:      rulesOf(t.Step.Join.Type), side: side, json: ReadsJSON(t.Step), spread: uint64(t.Partition) << 32 * golden,
-	}
-	if side == right {
-		s.codec.null = tagRightNull
-	}
-	return s
-}
-
-func (s *joinSink) add(rec []byte, values []record.Value) error {
-	if !s.json && s.rules.pairs && s.rules.unmatched[1-s.side] {
-		s.totals.Columns = max(s.totals.Columns, int32(record.Columns(rec)))
-	}
-	key := s.codec.encodeKey(values)
-	hash := keyed.Hash(key)
-	for i := range values {
-		if values[i].IsNull() {
-			if !s.rules.unmatched[s.side] {
-				return nil
-			}
-			s.spread += golden
-			hash = s.spread
-			break
-		}
-	}
-	switch {
-	case s.side == right && !s.rules.pairs:
-		rec = nil
-	case s.side == right && !s.json:
-		s.scratch = appendOtherColumns(s.scratch[:0], rec, s.task.Step.Join.RightKey)
-		rec = s.scratch
-	}
-	return s.put(hash, key, rec)
-}
-
-// appendOtherColumns appends each column that is not in the key, after a tab.
-func appendOtherColumns(dst, rec []byte, key []dag.Field) []byte {
-	for column, start := 1, 0; start <= len(rec); column++ {
-		end := record.ColumnEnd(rec, start)
-		if !slices.Contains(key, dag.Field{Column: column}) {
-			dst = append(append(dst, '\t'), rec[start:end]...)
-		}
-		start = end + 1
-	}
-	return dst
-}
+func (r *joinRules) everAlone(side int) bool { return r.matched[side] || r.unmatched[side] }
 
 // joiner is the reduce side of a join. It holds the records of one side, and passes those of the
-// other by them.
+// other by them. A held record has a mark, which is set once it has had a match.
 type joiner struct {
 	*reducer
 	joinRules
-	format        joinFormat
+	output joinOutput
+	// condition is nil when keys alone decide.
+	condition     *joinCondition
 	held, passing int
+
+	// These describe the record that is passing.
+	key, payload []byte
+	spelling     spelling
+	found        bool
 }
 
 var errTooHeavy = errors.New("too heavy to join by hashing")
@@ -130,27 +69,36 @@ func heldSide(sides []Side, layout dag.LegLayout) int {
 }
 
 func (r *reducer) join(ctx context.Context) error {
-	j := &joiner{reducer: r, joinRules: rulesOf(r.Step.Join.Type), format: newJoinFormat(r.Step, r.sides), held: heldSide(r.sides, r.layout)}
-	j.passing = 1 - j.held
-	if err := j.byHashing(ctx); !errors.Is(err, errTooHeavy) {
+	j := &joiner{reducer: r, joinRules: rulesOf(r.Step.Join.Type), held: heldSide(r.sides, r.layout)}
+	j.passing, r.hot.fields = 1-j.held, len(r.Step.Key)
+	err := j.prepareOutput()
+	if err == nil {
+		err = j.byHashing(ctx)
+	}
+	if errors.Is(err, errTooHeavy) {
+		r.entries, r.hot = 0, hotKeys{fields: r.hot.fields}
+		if j.everAlone(j.held) && !j.everAlone(j.passing) {
+			// A side that is never written alone needs no marks.
+			j.held, j.passing = j.passing, j.held
+		}
+		err = j.byMerging(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	r.entries, r.hot = 0, hotKeys{}
-	if !j.pairs {
-		j.held, j.passing = right, left
-	}
-	return j.byMerging(ctx)
+	return j.output.flush()
 }
 
 // byHashing gives errTooHeavy, having written nothing, if the held side is over the limit.
 func (j *joiner) byHashing(ctx context.Context) error {
 	var table keyed.Lookup
 	defer table.Close()
-	room := cmp.Or(j.lookupWeight, maxLookupWeight)
+	room, spellings := cmp.Or(j.lookupWeight, maxLookupWeight), byte(0)
 	err := j.read(ctx, j.held, func(key, value []byte) error {
 		if room -= weigh(key, value); room < 0 {
 			return errTooHeavy
 		}
+		spellings |= value[0]
 		table.Add(key, value)
 		return nil
 	})
@@ -158,30 +106,87 @@ func (j *joiner) byHashing(ctx context.Context) error {
 		return err
 	}
 	table.Seal()
-	err = j.readShare(ctx, j.passing, func(segment []byte) error { return table.Probe(segment, j.pass) })
-	if err != nil || !j.matched[j.held] && !j.unmatched[j.held] {
+	pass := func(key, value []byte, matches keyed.Matches) error {
+		j.count(key)
+		j.begin(key, value)
+		// When all the held records of a key match alike and no pair is written, the first tells for all.
+		alike := !j.pairs && j.condition == nil && (spellings|value[0])&oddSpelling == 0
+		for matches.More() {
+			held, mark := matches.Next()
+			if alike && *mark != 0 || j.found && j.settled() {
+				j.found = true
+				break
+			}
+			if err := j.meet(held, mark); err != nil {
+				return err
+			}
+		}
+		return j.end()
+	}
+	err = j.readShare(ctx, j.passing, func(segment []byte) error { return table.Probe(segment, pass) })
+	if err == nil {
+		err = j.condition.flush()
+	}
+	if err != nil || !j.everAlone(j.held) {
 		return err
 	}
-	return table.Each(func(key, value []byte, found bool) error { return j.writeAlone(j.held, key, value, found) })
+	return table.Each(j.writeHeld)
 }
 
-func (j *joiner) pass(key, value []byte, matches keyed.Matches) error {
-	j.count(key)
-	if !j.pairs || !matches.More() {
-		return j.writeAlone(j.passing, key, value, matches.More())
-	}
-	for matches.More() {
-		if err := j.writePair(matches.Next(), value); err != nil {
+// settled reports whether one match is all that the passing record needs.
+func (j *joiner) settled() bool { return !j.pairs && j.passing == left }
+
+// begin, meet and end pass one record by the held ones of its key.
+func (j *joiner) begin(key, value []byte) {
+	j.key, j.found = key, false
+	j.spelling, j.payload = splitSpelling(value)
+}
+
+func (j *joiner) meet(value []byte, mark *byte) error {
+	var spellings [2]spelling
+	var payloads [2][]byte
+	spellings[j.passing], payloads[j.passing] = j.spelling, j.payload
+	spellings[j.held], payloads[j.held] = splitSpelling(value)
+	if (spellings[left].head|spellings[right].head)&oddSpelling != 0 {
+		if match, err := j.spellingsMatch(j.key, spellings); !match {
 			return err
 		}
 	}
+	if j.condition != nil {
+		return j.condition.add(payloads, mark)
+	}
+	if *mark, j.found = 1, true; j.pairs {
+		return j.output.add(payloads)
+	}
 	return nil
+}
+
+func (j *joiner) end() error {
+	if j.condition != nil {
+		return j.condition.endRecord(j.payload)
+	}
+	return j.writeAlone(j.passing, j.payload, j.found)
+}
+
+func (j *joiner) writeHeld(value []byte, matched bool) error {
+	_, payload := splitSpelling(value)
+	return j.writeAlone(j.held, payload, matched)
+}
+
+// writeAlone writes a record without a partner, if this type of join does so.
+func (j *joiner) writeAlone(side int, payload []byte, matched bool) error {
+	if matched && !j.matched[side] || !matched && !j.unmatched[side] {
+		return nil
+	}
+	var payloads [2][]byte
+	payloads[side] = payload
+	return j.output.add(payloads)
 }
 
 // byMerging sorts both sides together, each value behind a byte for its side. The sort is stable,
 // so the held records of a key come before the passing ones.
 func (j *joiner) byMerging(ctx context.Context) error {
-	both, group := j.newSorter(j.Memory*3/4, nil), keyGroup{joiner: j, records: j.newSorter(j.Memory/4, nil)}
+	both, group := j.newSorter(j.Memory*3/4), keyGroup{joiner: j, records: j.newSorter(j.Memory / 4)}
 	defer both.Close()
 	defer group.records.Close()
 	var tagged []byte
@@ -194,72 +199,80 @@ func (j *joiner) byMerging(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := both.Each(group.add); err != nil {
+	err := both.Each(group.add)
+	if err == nil {
+		err = group.endKey()
+	}
+	if err != nil {
 		return err
 	}
-	return group.end()
+	return j.condition.flush()
 }
 
 // keyGroup joins the records of one key at a time.
 type keyGroup struct {
 	*joiner
-	key []byte
+	current []byte
 	// records has the held ones under an empty key, so that it keeps their order and can spill.
-	records       *keyed.Sorter
-	holds, passed bool
+	records *keyed.Sorter
+	// marks has one for each of those if they may be written alone, and else one for all.
+	marks []byte
+	last  []byte
 }
+
+var errSettled = errors.New("the passing record has its match")
 
 func (g *keyGroup) add(key, tagged []byte) error {
-	if !bytes.Equal(key, g.key) {
-		if err := g.end(); err != nil {
+	if !bytes.Equal(key, g.current) {
+		if err := g.endKey(); err != nil {
 			return err
 		}
-		g.key = append(g.key[:0], key...)
+		g.current = append(g.current[:0], key...)
 	}
-	side, value := int(tagged[0]), tagged[1:]
-	if side == g.held {
-		if g.holds = true; !g.pairs {
-			return nil
+	value := tagged[1:]
+	if int(tagged[0]) == g.held {
+		return g.hold(value)
+	}
+	g.begin(key, value)
+	if len(g.marks) > 0 {
+		next := 0
+		err := g.records.Each(func(_, held []byte) error {
+			if next++; g.found && g.settled() {
+				return errSettled
+			}
+			return g.meet(held, &g.marks[min(next, len(g.marks))-1])
+		})
+		if err != nil && !errors.Is(err, errSettled) {
+			return err
 		}
-		return g.records.Add(nil, value)
 	}
-	if g.passed = true; !g.pairs || !g.holds {
-		return g.writeAlone(side, key, value, g.holds)
-	}
-	return g.records.Each(func(_, held []byte) error { return g.writePair(held, value) })
+	return g.end()
 }
 
-func (g *keyGroup) end() (err error) {
-	if g.holds && !g.passed && g.unmatched[g.held] {
-		err = g.records.Each(func(_, value []byte) error { return g.writeAlone(g.held, g.key, value, false) })
+func (g *keyGroup) hold(value []byte) error {
+	if !g.pairs && len(g.marks) > 0 && bytes.Equal(value, g.last) {
+		return nil // It would decide nothing that the one before it does not.
+	}
+	if len(g.marks) == 0 || g.everAlone(g.held) {
+		g.marks = append(g.marks, 0)
+	}
+	if !g.pairs {
+		g.last = append(g.last[:0], value...)
+	}
+	return g.records.Add(nil, value)
+}
+
+func (g *keyGroup) endKey() (err error) {
+	if len(g.marks) > 0 && g.everAlone(g.held) {
+		next := 0
+		if err = g.condition.flush(); err == nil {
+			err = g.records.Each(func(_, value []byte) error {
+				next++
+				return g.writeHeld(value, g.marks[next-1] != 0)
+			})
+		}
 	}
 	g.records.Reset()
-	g.holds, g.passed = false, false
+	g.marks = g.marks[:0]
 	return err
-}
-
-func (j *joiner) writePair(held, passing []byte) error {
-	if j.held == right {
-		held, passing = passing, held
-	}
-	line, err := j.format.appendPair(j.out.Begin(), held, passing)
-	if err != nil {
-		return err
-	}
-	return j.out.End(line)
-}
-
-// writeAlone writes a record without a partner, if this type of join does so.
-func (j *joiner) writeAlone(side int, key, value []byte, matched bool) error {
-	if !j.writesAlone(side, matched) {
-		return nil
-	}
-	if !j.pairs {
-		return j.out.Add(value)
-	}
-	line, err := j.format.appendUnmatched(j.out.Begin(), side, key, value)
-	if err != nil {
-		return err
-	}
-	return j.out.End(line)
 }

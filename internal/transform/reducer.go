@@ -5,7 +5,8 @@ import (
 
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
+	"dagjob.dev/dagjob/internal/transform/key"
 	"dagjob.dev/dagjob/internal/transform/keyed"
 )
 
@@ -13,15 +14,16 @@ import (
 type reducer struct {
 	*Task
 	sides  []Side
+	notes  []*notes
 	guide  block.Reader
 	layout dag.LegLayout
-	codec  *keyCodec
-	out    *record.Batcher
+	out    table.Stream
+	// mixed marks the key fields in which text meets numbers. It is nil if there are none.
+	mixed   []bool
+	rekeyed []byte
 	// entries counts what has been read.
 	entries int64
-	// skews marks the kinds that bring all the records of a key to one reducer.
-	skews bool
-	hot   hotKeys
+	hot     hotKeys
 }
 
 // readSegments passes on the segments of spans until ctx ends.
@@ -54,28 +56,42 @@ func (r *reducer) readShare(ctx context.Context, side int, visit func(segment []
 	return readSegments(ctx, blocks, spans, func(segment block.Segment) error { return visit(segment.Data) })
 }
 
-// read visits and counts the entries of a share.
+// read visits and counts the entries of a share. In a mixed field, it gives text the key of its number.
 func (r *reducer) read(ctx context.Context, side int, visit keyed.Visit) error {
 	counted := func(key, value []byte) error {
+		if r.mixed != nil {
+			key = r.rekey(key)
+		}
 		r.count(key)
 		return visit(key, value)
 	}
 	return r.readShare(ctx, side, func(segment []byte) error { return keyed.ReadSegment(segment, counted) })
 }
 
+func (r *reducer) rekey(rest []byte) []byte {
+	r.rekeyed = r.rekeyed[:0]
+	for _, mixed := range r.mixed {
+		var field []byte
+		if field, rest = key.Next(rest); mixed {
+			r.rekeyed = key.AppendByValue(r.rekeyed, field)
+		} else {
+			r.rekeyed = append(r.rekeyed, field...)
+		}
+	}
+	r.rekeyed = append(r.rekeyed, rest...)
+	return r.rekeyed
+}
+
 func (r *reducer) count(key []byte) {
-	if r.entries++; r.skews && r.hot.wants(r.entries) {
-		r.hot.add(r.entries, r.codec, key)
+	if r.entries++; r.hot.fields > 0 && r.hot.wants(r.entries) {
+		r.hot.add(r.entries, key)
 	}
 }
 
-// arrange is the reduce side of group, distinct and a sort with a limit.
+// arrange is the reduce side of group, and of a sort with a limit.
 func (r *reducer) arrange(ctx context.Context) error {
-	var combine keyed.Combine
-	if r.Step.Kind == dag.KindDistinct {
-		combine = keepFirst
-	}
-	sorter := r.newSorter(r.Memory, combine)
+	r.hot.fields = len(r.Step.Key)
+	sorter := r.newSorter(r.Memory)
 	defer sorter.Close()
 	if err := r.read(ctx, 0, sorter.Add); err != nil {
 		return err
@@ -84,5 +100,12 @@ func (r *reducer) arrange(ctx context.Context) error {
 }
 
 func (r *reducer) writeRecords(sorter *keyed.Sorter) error {
-	return sorter.Each(func(key, value []byte) error { return r.out.Add(r.codec.record(key, value)) })
+	out, err := r.newRecordOutput()
+	if err == nil {
+		err = sorter.Each(out.add)
+	}
+	if err != nil {
+		return err
+	}
+	return out.flush()
 }

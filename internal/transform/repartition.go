@@ -11,60 +11,74 @@ import (
 	"dagjob.dev/dagjob/internal/transform/keyed"
 )
 
-// repartitionMapper stores records as they come. An entry's value is a batch of them, and a chunk's
-// size is its number of records.
-type repartitionMapper struct {
-	task        *Task
+// repartitionSink stores records as they come. An entry is a batch of lines under an empty key, or a
+// row's payload under rowKey. A chunk's size is its number of records.
+type repartitionSink struct {
+	*Mapper
 	data, index *keyed.Writer
-	totals      dag.Totals
-	// bucket, size and records describe the open chunk.
-	bucket, size, records int
+	packer      recordPacker
+	value       []byte
+	weight      int64
+	// bucket, size and count describe the open chunk.
+	bucket, size, count int
 }
 
-func newRepartitionMapper(t *Task, out block.Writer) *repartitionMapper {
-	return &repartitionMapper{task: t, data: keyed.NewWriter(out), index: keyed.NewWriter(out), bucket: firstChunk}
+var rowKey = []byte{1}
+
+func newRepartitionSink(m *Mapper) sink {
+	return &repartitionSink{Mapper: m, data: keyed.NewWriter(m.out), index: keyed.NewWriter(m.out), packer: recordPacker{mapper: m}, bucket: firstChunk}
 }
 
-// Write ends a chunk with the record that fills it, wherever the batches end.
-func (m *repartitionMapper) Write(batch []byte) (int, error) {
-	for rest := batch; len(rest) > 0; {
-		last := min(chunkBytes-m.size, len(rest)) - 1
+// takeLines ends a chunk with the record that fills it, wherever the batches end.
+func (s *repartitionSink) takeLines(batch []byte) (rest []byte, err error) {
+	for rest = batch; len(rest) > 0 && err == nil; {
+		last := min(chunkBytes-s.size, len(rest)) - 1
 		_, after := record.Next(rest[last:])
 		part := rest[:len(rest)-len(after)]
-		if err := m.data.Add(m.bucket, nil, part); err != nil {
-			return 0, err
-		}
-		m.size, m.records, rest = m.size+len(part), m.records+record.Count(part), after
-		if m.size >= chunkBytes {
-			if err := m.endChunk(); err != nil {
-				return 0, err
-			}
-		}
+		count := record.Count(part)
+		s.records, rest, err = s.records+int64(count), after, s.put(nil, part, count)
 	}
-	return len(batch), nil
+	return nil, err
 }
 
-func (m *repartitionMapper) endChunk() error {
-	if m.records == 0 {
+func (s *repartitionSink) add(in *input) error {
+	err := s.packer.load(in)
+	for row := 0; row < in.len && err == nil; row++ {
+		s.value = s.packer.append(s.value[:0], row)
+		s.weight += rowWeight
+		err = s.put(rowKey, s.value, 1)
+	}
+	return err
+}
+
+func (s *repartitionSink) put(key, value []byte, count int) error {
+	s.weight, s.size, s.count = s.weight+int64(len(value)), s.size+len(value), s.count+count
+	if err := s.data.Add(s.bucket, key, value); err != nil || s.size < chunkBytes {
+		return err
+	}
+	return s.endChunk()
+}
+
+func (s *repartitionSink) endChunk() error {
+	if s.count == 0 {
 		return nil
 	}
-	m.totals.Merge(dag.Totals{Records: int64(m.records), Weight: int64(m.size)})
-	chunk := triple{0, int64(m.bucket), int64(m.records)}
-	m.bucket, m.size, m.records = m.bucket+1, 0, 0
-	return addTriple(m.index, indexBucket, nil, chunk)
+	chunk := triple{0, int64(s.bucket), int64(s.count)}
+	s.bucket, s.size, s.count = s.bucket+1, 0, 0
+	return addTriple(s.index, indexBucket, nil, chunk)
 }
 
-func (m *repartitionMapper) Finish() (dag.Totals, error) {
-	for _, step := range []func() error{m.endChunk, m.data.Flush, m.index.Flush} {
+func (s *repartitionSink) finish() (int64, error) {
+	for _, step := range []func() error{s.endChunk, s.data.Flush, s.index.Flush} {
 		if err := step(); err != nil {
-			return dag.Totals{}, err
+			return 0, err
 		}
 	}
-	m.task.Metrics.ShuffleWriteRecords += m.totals.Records
-	return m.totals, nil
+	s.task.Metrics.ShuffleWriteRecords += s.records
+	return s.weight, nil
 }
 
-func (m *repartitionMapper) Close() {}
+func (s *repartitionSink) close() {}
 
 // repartitionCuts gives the width, and the number of records that precede each partition.
 func repartitionCuts(step *dag.Step, totals dag.Totals) (width int, start func(partition int) int64, err error) {
@@ -122,12 +136,28 @@ func (r *reducer) repartition(ctx context.Context) error {
 	skip := g.from.values[0]
 	r.entries = g.to.values[0] - skip
 	take := r.entries
-	keep := func(_, batch []byte) error {
-		_, batch = cutRecords(batch, &skip)
-		batch, _ = cutRecords(batch, &take)
-		return r.out.AddBatch(batch)
+	out, err := r.newRecordOutput()
+	if err != nil {
+		return err
 	}
-	return readSegments(ctx, r.sides[0].Blocks, g.spans, func(segment block.Segment) error { return keyed.ReadSegment(segment.Data, keep) })
+	keep := func(key, value []byte) error {
+		if len(key) == 0 {
+			_, value = cutRecords(value, &skip)
+			value, _ = cutRecords(value, &take)
+			return out.lines.AddBatch(value)
+		}
+		if skip > 0 || take == 0 {
+			skip = max(skip-1, 0)
+			return nil
+		}
+		take--
+		return out.add(nil, value)
+	}
+	err = readSegments(ctx, r.sides[0].Blocks, g.spans, func(segment block.Segment) error { return keyed.ReadSegment(segment.Data, keep) })
+	if err != nil {
+		return err
+	}
+	return out.flush()
 }
 
 // cutRecords splits a batch after at most *count records, and deducts them.

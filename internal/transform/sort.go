@@ -8,7 +8,6 @@ import (
 
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/transform/keyed"
 )
 
@@ -28,28 +27,45 @@ const (
 )
 
 type sortSink struct {
-	task            *Task
-	codec           *keyCodec
-	sorter          *keyed.Sorter
-	out             block.Writer
-	weight, records int64
+	*Mapper
+	order []dag.Order
+	// ownKey says that a record, as a line, is its own key. A line then needs no payload.
+	ownKey     bool
+	packer     recordPacker
+	sorter     *keyed.Sorter
+	key, value []byte
+	weight     int64
 }
 
-func newSortSink(t *Task, out block.Writer) *sortSink {
-	return &sortSink{task: t, codec: newKeyCodec(t.Step), sorter: t.newSorter(t.Memory, nil), out: out}
-}
-
-func (s *sortSink) add(rec []byte, values []record.Value) error {
-	key, value, _, err := s.codec.encode(rec, values)
-	if err != nil {
-		return err
+func newSortSink(m *Mapper) sink {
+	order := orderOf(m.task.Step)
+	return &sortSink{
+		Mapper: m, order: order, ownKey: len(order) == 1 && order[0].Field == dag.Field{} && !order[0].Numeric && !order[0].Descending,
+		packer: recordPacker{mapper: m}, sorter: m.task.newSorter(m.task.Memory),
 	}
-	s.weight += weigh(key, value)
-	s.records++
-	return s.sorter.Add(key, value)
 }
 
-func (s *sortSink) finish() (dag.Totals, error) {
+func (s *sortSink) add(in *input) error {
+	err := s.packer.load(in)
+	for row := 0; row < in.len && err == nil; row++ {
+		var key []byte
+		if s.ownKey {
+			key = in.fields[0].At(row)
+		} else if s.key, err = s.appendOrder(s.key[:0], s.order, in, row); err == nil {
+			key = s.key
+		} else {
+			return err
+		}
+		if s.value = s.value[:0]; !s.ownKey || in.lines == nil {
+			s.value = s.packer.append(s.value, row)
+		}
+		s.weight += weigh(key, s.value)
+		err = s.sorter.Add(key, s.value)
+	}
+	return err
+}
+
+func (s *sortSink) finish() (int64, error) {
 	data, index := keyed.NewWriter(s.out), keyed.NewWriter(s.out)
 	write := func(key, value []byte) error { return data.Add(0, key, value) }
 	if s.task.Step.Guided() {
@@ -57,11 +73,11 @@ func (s *sortSink) finish() (dag.Totals, error) {
 	}
 	for _, step := range []func() error{func() error { return s.sorter.Each(write) }, data.Flush, index.Flush} {
 		if err := step(); err != nil {
-			return dag.Totals{}, err
+			return 0, err
 		}
 	}
 	s.task.Metrics.ShuffleWriteRecords += data.Entries
-	return dag.Totals{Weight: s.weight}, nil
+	return s.weight, nil
 }
 
 // chunker files the sorted entries as chunks, and indexes them.
@@ -76,7 +92,7 @@ func (s *sortSink) chunker(data, index *keyed.Writer) keyed.Visit {
 			target = min(fine, int64(max(chunkBytes, keysPerChunk*len(key))))
 			if bucket == firstChunk {
 				// Maps of like data would otherwise all sample the same quantiles.
-				target = int64(keyed.Bucket(uint64(s.task.Partition)*golden, int(target)))
+				target = int64(keyed.Bucket(uint64(s.task.Partition)*keyed.Golden, int(target)))
 			}
 		}
 		if err := data.Add(int(bucket), key, value); err != nil {
@@ -100,7 +116,7 @@ func (s *sortSink) chunker(data, index *keyed.Writer) keyed.Visit {
 func (s *sortSink) close() { s.sorter.Close() }
 
 func sortBounds(ctx context.Context, t *Task, maps Side, out *keyed.Writer) (int, error) {
-	samples := t.newSorter(t.Memory, nil)
+	samples := t.newSorter(t.Memory)
 	defer samples.Close()
 	var value []byte
 	err := readIndexes(ctx, maps, func(key []byte, chunk triple) error {
@@ -182,12 +198,15 @@ func (e *edge) follows(key []byte, segment *block.Segment) bool {
 	return cmp.Or(cmp.Compare(int64(segment.Partition), e.values[0]), cmp.Compare(int64(segment.Bucket), e.values[1])) >= 0
 }
 
-func (r *reducer) sortRange(ctx context.Context) error {
+func (r *reducer) sort(ctx context.Context) error {
+	if !r.Step.Guided() {
+		return r.arrange(ctx)
+	}
 	g, err := r.readGuide(ctx)
 	if err != nil {
 		return err
 	}
-	sorter := r.newSorter(r.Memory, nil)
+	sorter := r.newSorter(r.Memory)
 	defer sorter.Close()
 	spans := g.spans
 	err = readSegments(ctx, r.sides[0].Blocks, spans, func(segment block.Segment) error {

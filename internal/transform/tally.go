@@ -4,14 +4,14 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 	"dagjob.dev/dagjob/internal/transform/keyed"
 )
 
 const (
-	// wordBytes holds a short key, zeros, and in the last byte its length plus one.
+	// wordBytes is the size of a keyed.Word, which holds a key that is shorter.
 	wordBytes = 16
 	// windowBytes is what one bit mask covers.
 	windowBytes = 64
@@ -24,25 +24,25 @@ const (
 	tallyBatch = 256
 )
 
-type word struct{ low, high uint64 }
-
 type tallySlot struct {
-	word  word
+	word  keyed.Word
 	count uint64
 }
 
 var tallyPool keyed.Pool[tallySlot]
 
-// tallyMapper is the map side of counting by the first column, as in a word count, where records
+// tallySink is the map side of counting by the first column, as in a word count, where records
 // are so short that the general path would spend most of its time between them. It counts short
 // keys as pairs of integers and leaves the other records to the general path.
-type tallyMapper struct {
-	*fieldMapper
-	general *combiningSink
-	slots   []tallySlot
-	keys    int
-	limit   int
-	batch   [tallyBatch]word
+type tallySink struct {
+	*aggregateSink
+	slots []tallySlot
+	words int
+	limit int
+	batch [tallyBatch]keyed.Word
+	// others holds the lines of a batch that are left to the general path.
+	others   []byte
+	keyValue []byte
 	// warmth keeps the loads that warm the cache from being optimized away.
 	warmth uint64
 }
@@ -52,67 +52,54 @@ func countsFirstColumn(step *dag.Step) bool {
 		len(step.Compute) == 1 && step.Compute[0].Op == dag.OpCount && step.Compute[0].Field == dag.Field{}
 }
 
-func newTallyMapper(t *Task, out block.Writer) *tallyMapper {
+func newTallySink(m *Mapper) sink {
 	limit := firstTallySlots
-	for limit < maxTallySlots && int64(2*limit*tallySlotBytes) <= t.Memory*3/4 {
+	for limit < maxTallySlots && int64(2*limit*tallySlotBytes) <= m.task.Memory/2 {
 		limit *= 2
 	}
-	general := newCombiningSink(t, t.Memory-int64(limit*tallySlotBytes), out)
-	m := &tallyMapper{fieldMapper: newFieldMapper(t, 0, general), general: general, limit: limit}
-	m.resize(firstTallySlots)
-	return m
+	s := &tallySink{aggregateSink: newAggregateSinkWithin(m, m.task.Memory-int64(limit*tallySlotBytes)), limit: limit}
+	s.resize(firstTallySlots)
+	return s
 }
 
-func (m *tallyMapper) Write(batch []byte) (int, error) {
+func (s *tallySink) takeLines(batch []byte) ([]byte, error) {
+	s.others = s.others[:0]
 	for rest := batch; len(rest) > 0; {
 		var n int
-		var err error
-		if n, rest, err = m.gather(rest); err != nil {
-			return 0, err
-		}
-		m.count(m.batch[:n])
+		n, rest = s.gather(rest)
+		s.count(s.batch[:n])
 		// The table stays under two thirds full, with room for a whole batch and a free slot.
-		if m.keys < len(m.slots)*2/3 && m.keys+tallyBatch < len(m.slots) {
+		if s.words < len(s.slots)*2/3 && s.words+tallyBatch < len(s.slots) {
 			continue
 		}
-		if len(m.slots) < m.limit {
-			m.resize(2 * len(m.slots))
-		} else if err := m.drain(); err != nil {
-			return 0, err
+		if len(s.slots) < s.limit {
+			s.resize(2 * len(s.slots))
+		} else if err := s.drainWords(); err != nil {
+			return nil, err
 		}
 	}
-	return len(batch), nil
+	return s.others, nil
 }
 
 // gather fills the batch with the short keys at the start of data.
-func (m *tallyMapper) gather(data []byte) (n int, rest []byte, err error) {
+func (s *tallySink) gather(data []byte) (n int, rest []byte) {
 	for n+windowBytes <= tallyBatch && len(data) > 0 {
 		if len(data) >= windowBytes+wordBytes {
-			words, size := cutWords(m.batch[n:], data)
+			words, size := cutWords(s.batch[n:], data)
 			if n, data = n+words, data[size:]; words > 0 {
 				continue
 			}
 		}
 		var rec []byte
 		rec, data = record.Next(data)
-		if err := m.add(rec); err != nil {
-			return 0, nil, err
-		}
+		s.others = append(append(s.others, rec...), '\n')
 	}
-	return n, data, nil
+	return n, data
 }
-
-// wordMasks keeps, for each length, that many bytes of a word.
-var wordMasks = func() (masks [wordBytes]word) {
-	for length := range masks {
-		masks[length] = word{1<<(8*length) - 1, 1<<(8*max(length-8, 0)) - 1}
-	}
-	return masks
-}()
 
 // cutWords takes the short keys that end in the first windowBytes of data, and says how much of
 // data their records take. Finding all the ends first lets the work on the words overlap.
-func cutWords(words []word, data []byte) (n, size int) {
+func cutWords(words []keyed.Word, data []byte) (n, size int) {
 	window := (*[windowBytes + wordBytes]byte)(data)
 	for ends := separators(window); ends != 0; ends &= ends - 1 {
 		end := bits.TrailingZeros64(ends)
@@ -120,8 +107,7 @@ func cutWords(words []word, data []byte) (n, size int) {
 		if length >= wordBytes || window[end] < '\t' {
 			break
 		}
-		text, mask := window[size:size+wordBytes], &wordMasks[length]
-		words[n] = word{binary.LittleEndian.Uint64(text) & mask.low, binary.LittleEndian.Uint64(text[8:])&mask.high | uint64(length+1)<<56}
+		words[n] = keyed.WordOf((*[wordBytes]byte)(window[size:]), length)
 		if n, size = n+1, end+1; window[end] == '\t' {
 			_, rest := record.Next(data[size:])
 			return n, len(data) - len(rest)
@@ -141,92 +127,89 @@ func separators(window *[windowBytes + wordBytes]byte) (found uint64) {
 	return found
 }
 
-func (w word) hash() uint64 {
-	high, low := bits.Mul64(w.low^golden, w.high^0x2d358dccaa6c78a5)
-	return (high ^ low) * golden >> 32
-}
-
-func (m *tallyMapper) count(words []word) {
-	slots, mask := m.slots, uint64(len(m.slots)-1)
+func (s *tallySink) count(words []keyed.Word) {
+	slots, mask := s.slots, uint64(len(s.slots)-1)
 	var places [tallyBatch]uint32
 	for i, w := range words {
-		places[i] = uint32(w.hash() & mask)
+		places[i] = uint32(w.Hash() & mask)
 	}
 	var warmth uint64
 	for _, place := range places[:len(words)] {
-		warmth += slots[place].word.low + slots[place].count
+		warmth += slots[place].word.Low + slots[place].count
 	}
 	for i, w := range words {
 		place := uint64(places[i])
 		for slots[place].word != w {
 			if slots[place].count == 0 {
 				slots[place].word = w
-				m.keys++
+				s.words++
 				break
 			}
 			place = (place + 1) & mask
 		}
 		slots[place].count++
 	}
-	m.warmth = warmth
-	m.records += int64(len(words))
+	s.warmth = warmth
+	s.records += int64(len(words))
 }
 
-func (m *tallyMapper) resize(size int) {
-	old, mask := m.slots, uint64(size-1)
-	m.slots = tallyPool.Get(size)
-	clear(m.slots)
+func (s *tallySink) resize(size int) {
+	old, mask := s.slots, uint64(size-1)
+	s.slots = tallyPool.Get(size)
+	clear(s.slots)
 	for _, slot := range old {
 		if slot.count == 0 {
 			continue
 		}
-		place := slot.word.hash() & mask
-		for m.slots[place].count != 0 {
+		place := slot.word.Hash() & mask
+		for s.slots[place].count != 0 {
 			place = (place + 1) & mask
 		}
-		m.slots[place] = slot
+		s.slots[place] = slot
 	}
 	tallyPool.Put(old)
 }
 
-// drain writes the counts as the entries that the general path would have made.
-func (m *tallyMapper) drain() error {
-	var text [wordBytes]byte
-	var state [countBytes]byte
-	values, sink := make([]record.Value, 1), m.general
-	for _, slot := range m.slots {
+// drainWords writes the counts as the entries that the general path would have made.
+func (s *tallySink) drainWords() error {
+	word, text := table.Vector{}, table.Type{Kind: table.Text}
+	in := input{len: 1, fields: []*table.Vector{&word}}
+	for _, slot := range s.slots {
 		if slot.count == 0 {
 			continue
 		}
-		binary.LittleEndian.PutUint64(text[:], slot.word.low)
-		binary.LittleEndian.PutUint64(text[8:], slot.word.high)
-		binary.LittleEndian.PutUint64(state[:], slot.count)
-		values[0].Kind, values[0].Text = record.String, text[:text[wordBytes-1]-1]
-		if len(values[0].Text) == 0 {
-			values[0].Kind = record.Null
+		word.Reset(text)
+		if word.EndBytes(slot.word.Append(word.Bytes)); len(word.Bytes) == 0 {
+			word.SetNull(0)
 		}
-		key := sink.codec.encodeKey(values)
-		hash := keyed.Hash(key)
-		sink.sketch.add(hash, weigh(key, state[:]))
-		if err := sink.scatter.Add(keyed.Bucket(hash, sink.buckets), key, state[:]); err != nil {
+		s.key, s.keyValue = s.appendKey(s.key[:0], &in, 0), s.keyValue[:0]
+		if !keyShowsValues(in.fields, 0) {
+			s.keyValues.load(&s.notes, &word)
+			s.keyValue = s.keyValues.append(s.keyValue, 0)
+		}
+		s.value = binary.AppendUvarint(appendPart(s.value[:0], s.keyValue), slot.count)
+		if err := s.putCombined(s.key, s.value); err != nil {
 			return err
 		}
-		m.seen = m.named
 	}
-	clear(m.slots)
-	m.keys = 0
+	if s.words > 0 {
+		s.picker.Seen[0] = true
+		s.notes.Fields[0].addType(text)
+	}
+	clear(s.slots)
+	s.words = 0
 	return nil
 }
 
-func (m *tallyMapper) Finish() (dag.Totals, error) {
-	if err := m.drain(); err != nil {
-		return dag.Totals{}, err
+func (s *tallySink) finish() (int64, error) {
+	if err := s.drainWords(); err != nil {
+		return 0, err
 	}
-	return m.fieldMapper.Finish()
+	return s.aggregateSink.finish()
 }
 
-func (m *tallyMapper) Close() {
-	tallyPool.Put(m.slots)
-	m.slots = nil
-	m.fieldMapper.Close()
+func (s *tallySink) close() {
+	tallyPool.Put(s.slots)
+	s.slots = nil
+	s.aggregateSink.close()
 }

@@ -1,31 +1,44 @@
-// Package transform runs the two sides of every kind of shuffle.
+// Package transform runs the two sides of every kind of shuffle, for lines and for rows.
 //
-// A map task turns records into entries whose keys sort and hash as the step's rules say, and a
-// reducer turns entries back into records. Records, their order and dag.Totals depend on the step
-// and the data alone. Memory decides only when entries are flushed or spilled, which no reader
-// can tell: a reducer may read blocks that were made under different budgets.
+// A map task turns records into entries: a key, whose bytes sort and hash as the step's rules say,
+// and a value. It also writes notes on what it saw, such as the types of its rows. A reducer reads
+// the notes of all the maps, and turns entries back into records.
+//
+// Records, their order and dag.Totals depend on the step and the data alone. Memory decides only
+// when entries are flushed or spilled, which no reader can tell: a reducer may read blocks that
+// were made under different budgets.
 package transform
 
 import (
 	"context"
-	"io"
 
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/table"
 	"dagjob.dev/dagjob/internal/transform/keyed"
 )
 
-// entryWeight is what an entry weighs beyond its bytes, for the work and the memory that it takes.
-const entryWeight = 24
+const (
+	// entryWeight is what an entry weighs beyond its bytes, for the work and the memory that it takes.
+	entryWeight = 24
+	// rowWeight comes on top for a row. Its cells are far shorter than text, but no less work.
+	rowWeight = 64
+)
+
+// These buckets of a map's block lie above those of its entries.
+const (
+	notesBucket = 1<<30 + iota
+	keyHashBucket
+)
 
 // Task is one task's part in a shuffle.
 type Task struct {
 	Step                  *dag.Step
 	Partition, Partitions int
 	// Memory is this call's budget in bytes. A join needs its JoinMemory whatever it is given, and
-	// a few copies of the longest record come on top.
+	// a few copies of a batch and of the longest record come on top.
 	Memory int64
 	// TempDir makes a folder on first use. The caller removes it.
 	TempDir func() (string, error)
@@ -42,118 +55,98 @@ type Task struct {
 type Side struct {
 	Blocks  block.Reader
 	Summary dag.Summary
+	// Shared keeps what all the tasks of an executor would otherwise each read from every block.
+	// It must be a new one whenever the blocks' content changes.
+	Shared *Shared
 }
 
-// Mapper is a record stream into one map task's block. That of an aggregate is a
-// record.Projection too, unless it names fields by number.
-type Mapper interface {
-	io.Writer
-	// Finish writes what is still held.
-	Finish() (dag.Totals, error)
-	// Close frees memory and files, with or without Finish.
-	Close()
+// MapInput says what a map task takes.
+type MapInput struct {
+	// Side is 1 for the right input of a join, else 0.
+	Side int
+	// ListKeys asks for the hashes of a join's keys, for the other side's KeyFilter.
+	ListKeys bool
+	// Filter, unless nil, drops records that cannot have a match.
+	Filter *KeyFilter
 }
 
-// NewMapper starts the map side of t.Step. side is 1 for the right input of a join, else 0.
-func NewMapper(t Task, side int, out block.Writer) Mapper {
-	t.prepare(t.Canceled)
-	switch step := t.Step; {
-	case step.Kind == dag.KindRepartition:
-		return newRepartitionMapper(&t, out)
-	case step.Kind == dag.KindSort:
-		return newFieldMapper(&t, side, newSortSink(&t, out))
-	case step.Kind == dag.KindGroup:
-		return newFieldMapper(&t, side, newGroupSink(&t, out))
-	case step.Kind == dag.KindJoin:
-		return newFieldMapper(&t, side, newJoinSink(&t, side, out))
-	case countsFirstColumn(step):
-		return newTallyMapper(&t, out)
-	case step.Kind == dag.KindAggregate && !readsColumns(step):
-		return newColumnMapper(&t, newCombiningSink(&t, t.Memory, out))
-	default:
-		return newFieldMapper(&t, side, newCombiningSink(&t, t.Memory, out))
-	}
+// shuffleKind is the two halves of one kind of shuffle.
+type shuffleKind struct {
+	newSink func(m *Mapper) sink
+	reduce  func(r *reducer, ctx context.Context) error
+	// bounds is nil for the kinds that are never guided.
+	bounds func(ctx context.Context, t *Task, maps Side, out *keyed.Writer) (width int, err error)
 }
 
-// Bounds reads the map side of a guided shuffle, and writes in bucket p what reducer p must read.
-func Bounds(ctx context.Context, t Task, maps Side, out block.Writer) (dag.Totals, error) {
-	t.prepare(ctx.Err)
-	if err := checkFields(t.Step, 0, maps.Summary.Totals); err != nil {
-		return dag.Totals{}, err
-	}
-	plan := sortBounds
-	if t.Step.Kind == dag.KindRepartition {
-		plan = repartitionBounds
-	}
-	guide := keyed.NewWriter(out)
-	width, err := plan(ctx, &t, maps, guide)
-	if err != nil {
-		return dag.Totals{}, err
-	}
-	return dag.Totals{Width: int32(width)}, guide.Flush()
+var shuffleKinds = map[dag.Kind]shuffleKind{
+	dag.KindAggregate:   {newSink: newAggregateSink, reduce: (*reducer).aggregate},
+	dag.KindDistinct:    {newSink: newDistinctSink, reduce: (*reducer).distinct},
+	dag.KindGroup:       {newSink: newGroupSink, reduce: (*reducer).arrange},
+	dag.KindWindow:      {newSink: newWindowSink, reduce: (*reducer).window},
+	dag.KindJoin:        {newSink: newJoinSink, reduce: (*reducer).join},
+	dag.KindSort:        {newSink: newSortSink, reduce: (*reducer).sort, bounds: sortBounds},
+	dag.KindRepartition: {newSink: newRepartitionSink, reduce: (*reducer).repartition, bounds: repartitionBounds},
 }
 
-// Reduce writes partition t.Partition of the shuffle's layout to the record stream out.
-// guide is the output of Bounds, or nil if the step is not guided.
-func Reduce(ctx context.Context, t Task, sides []Side, guide block.Reader, layout dag.LegLayout, out io.Writer) error {
-	t.prepare(ctx.Err)
-	for i, side := range sides {
-		if err := checkFields(t.Step, i, side.Summary.Totals); err != nil {
-			return err
-		}
-	}
-	r := &reducer{
-		Task: &t, sides: sides, guide: guide, layout: layout, codec: newKeyCodec(t.Step), out: record.NewBatcher(cancelable{ctx.Err, out}),
-		skews: t.Step.Kind == dag.KindGroup || t.Step.Kind == dag.KindJoin,
-	}
-	var err error
-	switch step := t.Step; {
-	case step.Kind == dag.KindRepartition:
-		err = r.repartition(ctx)
-	case step.Kind == dag.KindJoin:
-		err = r.join(ctx)
-	case step.Kind == dag.KindAggregate:
-		err = r.aggregate(ctx)
-	case step.Guided():
-		err = r.sortRange(ctx)
-	default:
-		err = r.arrange(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	t.Metrics.ShuffleReadRecords += r.entries
-	r.hot.report(t.Metrics)
-	return r.out.Flush()
-}
-
-func (t *Task) prepare(canceled func() error) {
+// prepare fills in the task's defaults and finds its kind.
+func (t *Task) prepare(canceled func() error) (shuffleKind, error) {
 	if t.Canceled = canceled; canceled == nil {
 		t.Canceled = context.Background().Err
 	}
 	if t.Metrics == nil {
 		t.Metrics = &events.TaskMetrics{}
 	}
+	kind, known := shuffleKinds[t.Step.Kind]
+	if !known {
+		return kind, fault.Finalf(fault.InternalError, "this executor does not know the shuffle %q", t.Step.Kind)
+	}
+	return kind, nil
 }
 
-func (t *Task) newSorter(memory int64, combine keyed.Combine) *keyed.Sorter {
+// Bounds reads the map side of a guided shuffle, and writes in bucket p what reducer p must read.
+func Bounds(ctx context.Context, t Task, maps Side, out block.Writer) (dag.Totals, error) {
+	kind, err := t.prepare(ctx.Err)
+	if err == nil {
+		_, err = checkedNotes(ctx, t.Step, 0, maps)
+	}
+	if err != nil {
+		return dag.Totals{}, err
+	}
+	guide := keyed.NewWriter(out)
+	width, err := kind.bounds(ctx, &t, maps, guide)
+	if err != nil {
+		return dag.Totals{}, err
+	}
+	return dag.Totals{Width: int32(width)}, guide.Flush()
+}
+
+// Reduce writes partition t.Partition of the shuffle's layout. sides has a join's left side first.
+// guide is the output of Bounds, or nil if the step is not guided.
+func Reduce(ctx context.Context, t Task, sides []Side, guide block.Reader, layout dag.LegLayout, out table.Stream) error {
+	kind, err := t.prepare(ctx.Err)
+	if err != nil {
+		return err
+	}
+	r := &reducer{Task: &t, sides: sides, notes: make([]*notes, len(sides)), guide: guide, layout: layout, out: out}
+	for i, side := range sides {
+		if r.notes[i], err = checkedNotes(ctx, t.Step, i, side); err != nil {
+			return err
+		}
+	}
+	r.mixed = r.notes[0].mixedKeys(len(t.Step.Key))
+	if err := kind.reduce(r, ctx); err != nil {
+		return err
+	}
+	t.Metrics.ShuffleReadRecords += r.entries
+	r.hot.report(t.Metrics)
+	return nil
+}
+
+func (t *Task) newSorter(memory int64) *keyed.Sorter {
 	return keyed.NewSorter(keyed.Options{
-		Memory: memory, Combine: combine, Limit: t.Step.Limit,
+		Memory: memory, Limit: t.Step.Limit,
 		TempDir: t.TempDir, Canceled: t.Canceled, Spilled: &t.Metrics.SpilledBytes,
 	})
 }
 
 func weigh(key, value []byte) int64 { return int64(len(key) + len(value) + entryWeight) }
-
-// cancelable stops a reducer that writes much for what it reads.
-type cancelable struct {
-	canceled func() error
-	out      io.Writer
-}
-
-func (c cancelable) Write(batch []byte) (int, error) {
-	if err := c.canceled(); err != nil {
-		return 0, err
-	}
-	return c.out.Write(batch)
-}

@@ -17,19 +17,6 @@ import (
 // maxDepth bounds how deep an inferred type is nested.
 const maxDepth = 32
 
-// Settled reports whether a save step's schema follows from the step alone, so that it needs no Observer.
-func Settled(step *dag.Step) bool {
-	columns := step.Format.Columns
-	switch step.Format.Type {
-	case dag.CSV:
-		return len(columns) > 0
-	case dag.Parquet:
-		return len(columns) > 0 && !slices.ContainsFunc(columns, func(c dag.Column) bool { return c.Type == "" })
-	default:
-		return true
-	}
-}
-
 // Observer is a table.Stream that sums up the records of one partition.
 type Observer struct {
 	summary
@@ -54,7 +41,7 @@ type Observer struct {
 func NewObserver(step *dag.Step) *Observer {
 	listed := step.Format.Columns
 	return &Observer{
-		listed: listed, typed: step.Format.Type == dag.Parquet, settled: Settled(step),
+		listed: listed, typed: step.Format.Type == dag.Parquet, settled: step.Format.Settled(),
 		extractor: record.NewExtractor(pathsOf(listed)), picker: rowPicker{listed: listed},
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 const (
@@ -62,13 +63,12 @@ func (t *task) fetchBroadcast(stage int, dir string) error {
 		return err
 	}
 	var files unpacker
-	blocks := t.blocksOf(stage)
-	err = blocks.Read(t.ctx, block.Across(blocks, recordsBucket, filesBucket+1), func(segment block.Segment) error {
+	blocks, cached := t.blocksOf(stage), cachedRecords{out: table.AsLines(records)}
+	err = blocks.Read(t.ctx, block.Across(blocks, linesBucket, rowsBucket+1), func(segment block.Segment) error {
 		if segment.Bucket == filesBucket {
 			return files.unpack(filepath.Join(dir, "files", strconv.Itoa(segment.Partition)), segment.Data)
 		}
-		_, err := records.Write(segment.Data)
-		return err
+		return cached.pass(segment)
 	})
 	return errors.Join(err, files.close(), records.Close())
 }

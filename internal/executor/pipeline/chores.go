@@ -24,6 +24,8 @@ func (t *task) runChore() (err error) {
 		return t.writeGuide(func(out block.Writer) (dag.Totals, error) {
 			return transform.Bounds(t.ctx, t.transformTask(t.step(), 0, 1), t.side(t.stage.Input), out)
 		})
+	case dag.RoleSchema:
+		return t.writeGuide(t.mergeSchema)
 	case dag.RoleCollect:
 		return t.collect()
 	case dag.RolePreflight:
@@ -37,9 +39,9 @@ func (t *task) runChore() (err error) {
 	case dag.RoleSurvey:
 		t.report.Found, err = t.runner.config.Blocks.Survey(t.ctx)
 		return err
-	default:
-		return fault.Finalf(fault.InternalError, "this executor does not know the role %q", t.stage.Role)
+	case dag.RoleMap, dag.RoleCache, dag.RoleTake, dag.RoleCommand, dag.RoleSave, dag.RoleCount:
 	}
+	return fault.Finalf(fault.InternalError, "this executor knows no chore of the role %q", t.stage.Role)
 }
 
 func (t *task) writeGuide(fill func(block.Writer) (dag.Totals, error)) (err error) {
@@ -81,7 +83,7 @@ func (w *digestingWriter) sum() uint64 {
 func (t *task) collect() error {
 	output, wanted := &t.report.Output, newQuota(t.step())
 	blocks := t.blocksOf(t.stage.Input)
-	err := blocks.Read(t.ctx, block.Across(blocks, recordsBucket, recordsBucket+1), func(segment block.Segment) error {
+	err := blocks.Read(t.ctx, block.Across(blocks, linesBucket, linesBucket+1), func(segment block.Segment) error {
 		for rest := wanted.take(segment.Data); len(rest) > 0 && !wanted.overflows(); {
 			var line []byte
 			line, rest = record.Next(rest)

@@ -1,13 +1,17 @@
 package pipeline
 
 import (
+	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // The variables that a command may rely on, beside protocol.EnvUID and protocol.EnvExecutor.
@@ -35,14 +39,56 @@ func Without(env []string, names ...string) []string {
 	})
 }
 
-func (t *task) commands(leg *dag.Leg) ([]process.Command, error) {
-	commands := make([]process.Command, len(leg.Ops))
-	for i, run := range leg.Ops {
+// commandChain is the operator for adjacent commands.
+type commandChain struct {
+	table.Stream
+	task  *task
+	chain *process.Chain
+	last  *dag.Step
+}
+
+func (t *task) openCommands(ops []dag.LegOp, out table.Stream) (operator, error) {
+	commands := make([]process.Command, len(ops))
+	for i, run := range ops {
 		if err := t.command(run, &commands[i]); err != nil {
 			return nil, blame(&t.plan.Steps[run.Step], err)
 		}
 	}
-	return commands, nil
+	c := &commandChain{task: t, last: &t.plan.Steps[ops[len(ops)-1].Step]}
+	var records io.Writer
+	if t.stage.Role != dag.RoleCommand || c.last != t.step() {
+		records = out
+	}
+	c.chain = t.slot.NewChain(t.ctx, commands, records, t.log)
+	c.Stream = table.AsLines(c.chain)
+	return c, nil
+}
+
+func (c *commandChain) finish() error {
+	if err := c.chain.Finish(); err != nil {
+		return blame(c.last, err)
+	}
+	return blame(c.last, c.task.takeOutputs(c.last, c.chain.Outputs))
+}
+
+func (c *commandChain) close(succeeded bool) {
+	c.task.report.Metrics.CPUTime += c.chain.Close(succeeded)
+}
+
+// takeOutputs sees to the files that a command left in $DAGJOB_OUTPUTS. folder names where, or is empty.
+func (t *task) takeOutputs(step *dag.Step, folder func() string) error {
+	isOwn := func(i int) bool { return &t.plan.Steps[i] == step }
+	saved := slices.IndexFunc(t.plan.Steps, func(s dag.Step) bool { return s.Kind == dag.KindSave && slices.ContainsFunc(s.From, isOwn) })
+	if saved >= 0 && !slices.ContainsFunc(t.plan.Steps, func(s dag.Step) bool { return slices.ContainsFunc(s.Broadcast, isOwn) }) {
+		if files, _ := os.ReadDir(folder()); len(files) > 0 {
+			return fault.Finalf(fault.BadInput, "the command left %q in $DAGJOB_OUTPUTS, but step %q saves only records, and would drop it: "+
+				"files are saved with format: Files, and scratch files belong in $TMPDIR", files[0].Name(), t.plan.Steps[saved].Name)
+		}
+	}
+	if t.stage.Role == dag.RoleCache && step == t.step() {
+		t.outputs = folder()
+	}
+	return nil
 }
 
 func (t *task) command(run dag.LegOp, command *process.Command) error {

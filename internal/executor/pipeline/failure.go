@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"strings"
 	"syscall"
 
@@ -9,6 +11,7 @@ import (
 	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/shuffle"
 	"dagjob.dev/dagjob/internal/truncate"
 )
@@ -41,6 +44,15 @@ func explain(err error) (protocol.Outcome, *protocol.Failure) {
 		failure.Reason, failure.Final = fault.DiskFull, false
 	}
 	return protocol.Failed, failure
+}
+
+// maxLoggedRecord is how much of a record that failed a task its log shows.
+const maxLoggedRecord = 4 << 10
+
+func logRecord(log io.Writer, err error) {
+	if bad, ok := errors.AsType[*record.Error](err); ok && bad.Record != nil {
+		_, _ = fmt.Fprintf(log, "the record that failed: %s\n", truncate.Middle(string(bad.Record), maxLoggedRecord, " ... "))
+	}
 }
 
 // printable fits a message for the status and for a finally step's environment. A long one loses

@@ -1,23 +1,23 @@
 package pipeline
 
 import (
-	"io"
 	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 	"dagjob.dev/dagjob/internal/transform"
 )
 
 // checkedForLaterStages refuses, while its file and line are still known, a line of text that a
 // later stage would refuse as broken JSON. A sink that parses the line itself needs no such check.
-func (t *task) checkedForLaterStages(leg share, out io.Writer) io.Writer {
+func (t *task) checkedForLaterStages(leg share, out table.Stream) table.Stream {
 	step := &t.plan.Steps[leg.Step]
 	passesOn := t.stage.Role == dag.RoleCache || t.step().Kind == dag.KindRepartition
 	if step.Kind != dag.KindRead || step.Format.Type != dag.Text || !passesOn || !parsedAsJSON(t.plan, leg.Step) {
 		return out
 	}
-	return &jsonCheck{extractor: record.NewExtractor([]dag.Field{{Path: "any"}}), out: out}
+	return &jsonCheck{extractor: record.NewExtractor([]dag.Field{{Path: "any"}}), Stream: out}
 }
 
 // parsedAsJSON reports whether every record of a step reaches, unchanged, one that names a path.
@@ -40,7 +40,7 @@ func parsedAsJSON(plan *dag.Plan, step int) bool {
 // jsonCheck is a record stream that passes on only JSON objects and blank lines.
 type jsonCheck struct {
 	extractor *record.Extractor
-	out       io.Writer
+	table.Stream
 }
 
 func (c *jsonCheck) Write(batch []byte) (int, error) {
@@ -51,5 +51,5 @@ func (c *jsonCheck) Write(batch []byte) (int, error) {
 			return 0, err
 		}
 	}
-	return c.out.Write(batch)
+	return c.Stream.Write(batch)
 }

@@ -1,14 +1,15 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
+	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/fault"
-	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // share is the part of a leg that a task runs.
@@ -47,70 +48,46 @@ func (t *task) strictestStep(leg *dag.Leg) (strictest *dag.Step) {
 	if leg.Cached == dag.NoStage {
 		consider(leg.Step)
 	}
-	for _, run := range leg.Ops {
-		consider(run.Step)
+	for _, op := range leg.Ops {
+		consider(op.Step)
 	}
 	consider(t.stage.Step)
 	return strictest
 }
 
 func (t *task) stream(leg share) (err error) {
-	commands, err := t.commands(leg.Leg)
-	if err != nil {
-		return err
-	}
-	end, err := t.openSink()
+	end, err := t.openSink(leg)
 	if err != nil {
 		return blame(t.step(), err)
 	}
 	defer end.close()
-	into := &valve{ctx: t.ctx, to: end, step: t.step()}
-	if len(commands) == 0 {
-		if projecting, ok := end.(projectingSink); ok && leg.Cached == dag.NoStage && t.plan.Steps[leg.Step].Format.Type == dag.Parquet {
-			into.projection = projecting.project()
+	operators, into, err := t.openOperators(leg, end)
+	defer func() {
+		// Last to first, so that no command sees its input end.
+		for _, op := range slices.Backward(operators) {
+			op.close(err == nil)
 		}
-		if err := t.feed(leg, into); err != nil {
-			return err
-		}
-		return blame(t.step(), end.finish(""))
-	}
-
-	var records io.Writer
-	if t.stage.Role != dag.RoleCommand {
-		records = into
-	}
-	chain := t.slot.NewChain(t.ctx, commands, records, t.log)
-	succeeded := false
-	defer func() { t.report.Metrics.CPUTime = chain.Close(succeeded) }()
-	lastRun := &t.plan.Steps[leg.Ops[len(leg.Ops)-1].Step]
-	if err := t.feed(leg, &valve{ctx: t.ctx, to: chain, step: lastRun}); err != nil {
+	}()
+	if err != nil {
 		return err
 	}
-	if err := chain.Finish(); err != nil {
-		return blame(lastRun, err)
+	if err := t.feed(leg, into); err != nil {
+		return err
 	}
-	outputs := ""
-	if t.stage.Role == dag.RoleCache && lastRun == t.step() {
-		outputs = chain.Outputs()
+	for _, op := range operators {
+		if err := op.finish(); err != nil {
+			return err
+		}
 	}
-	if err := end.finish(outputs); err != nil {
-		return blame(t.step(), err)
-	}
-	succeeded = true
-	return nil
+	return blame(t.step(), end.finish())
 }
 
 // feed runs the source.
-func (t *task) feed(leg share, into *valve) error {
-	var out io.Writer = into
-	if into.projection != nil {
-		out = projectingValve{into}
-	}
-	err := t.produce(leg, out)
-	switch {
+func (t *task) feed(leg share, into *guardedStream) error {
+	switch err := t.produce(leg, into); {
 	case errors.Is(into.err, process.ErrEnough):
 		return nil
-	case into.err != nil && (len(leg.Ops) > 0 || !errors.Is(err, into.err)):
+	case into.err != nil && (t.stage.HasCommand || !errors.Is(err, into.err)):
 		// A source may add its file and line to a failure downstream, but not across a command.
 		return into.err
 	default:
@@ -118,42 +95,29 @@ func (t *task) feed(leg share, into *valve) error {
 	}
 }
 
-// valve passes a record stream on until the task is cancelled or a write fails.
-type valve struct {
+// guardedStream passes records on until the task is cancelled or a write fails.
+type guardedStream struct {
 	ctx context.Context
-	to  io.Writer
+	to  table.Stream
 	// step takes the blame for a failed write.
 	step *dag.Step
 	err  error
-	// projection is another way into the same reader, or nil.
-	projection record.Projection
 }
 
-func (v *valve) Write(batch []byte) (int, error) {
-	if v.err == nil {
-		v.err = v.ctx.Err()
+func (g *guardedStream) Write(batch []byte) (int, error) {
+	if g.err = cmp.Or(g.err, g.ctx.Err()); g.err == nil {
+		_, err := g.to.Write(batch)
+		g.err = blame(g.step, err)
 	}
-	if v.err == nil {
-		_, err := v.to.Write(batch)
-		v.err = blame(v.step, err)
-	}
-	if v.err != nil {
-		return 0, v.err
+	if g.err != nil {
+		return 0, g.err
 	}
 	return len(batch), nil
 }
 
-// projectingValve offers the source a valve's projection.
-type projectingValve struct{ *valve }
-
-func (v projectingValve) Fields() []dag.Field { return v.projection.Fields() }
-
-func (v projectingValve) WriteColumns(columns []record.Column, rows int) error {
-	v.err = blame(v.step, v.projection.WriteColumns(columns, rows))
-	return v.err
-}
-
-func (v projectingValve) Settle() error {
-	v.err = blame(v.step, v.projection.Settle())
-	return v.err
+func (g *guardedStream) WriteRows(batch *table.Batch) error {
+	if g.err = cmp.Or(g.err, g.ctx.Err()); g.err == nil {
+		g.err = blame(g.step, g.to.WriteRows(batch))
+	}
+	return g.err
 }

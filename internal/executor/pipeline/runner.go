@@ -1,4 +1,4 @@
-// Package pipeline runs one task: a leg's source, through its commands, into the stage's sink.
+// Package pipeline runs one task: a leg's source, through its narrow steps, into the stage's sink.
 package pipeline
 
 import (
@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/semaphore"
 
 	"dagjob.dev/dagjob/internal/block"
@@ -33,6 +34,14 @@ type Runner struct {
 	mu sync.Mutex
 	// programs is keyed by step.
 	programs map[int]*process.Program
+	// shared is keyed by map stage.
+	shared map[int]sharedOfStage
+}
+
+// sharedOfStage holds what was read from a map stage while its blocks had one digest.
+type sharedOfStage struct {
+	digest uint64
+	*transform.Shared
 }
 
 // Config describes the executor to its tasks.
@@ -49,11 +58,19 @@ type Config struct {
 
 // NewRunner makes a Runner.
 func NewRunner(config Config) *Runner {
-	return &Runner{config: config, broadcasts: sharedFolders{dir: config.Dir, items: map[string]*sharedFolder{}}, programs: map[int]*process.Program{}}
+	return &Runner{
+		config: config, broadcasts: sharedFolders{dir: config.Dir, items: map[string]*sharedFolder{}},
+		programs: map[int]*process.Program{}, shared: map[int]sharedOfStage{},
+	}
 }
 
-// Release drops the broadcasts fetched from or for a stage.
-func (r *Runner) Release(stage int) { r.broadcasts.release(stage) }
+// Release drops what was fetched from or for a stage.
+func (r *Runner) Release(stage int) {
+	r.broadcasts.release(stage)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.shared, stage)
+}
 
 // Assignment is a task with all that was current when it arrived.
 type Assignment struct {
@@ -76,6 +93,10 @@ type task struct {
 	traffic shuffle.Traffic
 	// sharesMemory is true when the source and the sink both need a budget.
 	sharesMemory bool
+	// outputs is a folder of files for the task's block to keep, or empty.
+	outputs string
+	// commandOutput hashes what the leg's last command wrote, unless that goes straight into the sink as lines.
+	commandOutput *xxh3.Hasher
 
 	spillOnce sync.Once
 	spillDir  string
@@ -100,6 +121,7 @@ func (r *Runner) Run(ctx context.Context, a *Assignment, slot *process.Slot, log
 	report := protocol.Report{Output: a.Output(), Outcome: protocol.Killed, Metrics: t.report.Metrics}
 	if ctx.Err() == nil {
 		report.Outcome, report.Failure = explain(err)
+		logRecord(log, err)
 	}
 	return report
 }
@@ -147,7 +169,13 @@ func (t *task) blocksOf(stage int) block.Reader {
 }
 
 func (t *task) side(stage int) transform.Side {
-	return transform.Side{Blocks: t.blocksOf(stage), Summary: t.parent(stage).Summary}
+	r, parent := t.runner, t.parent(stage)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if known := r.shared[stage]; known.Shared == nil || known.digest != parent.Digest {
+		r.shared[stage] = sharedOfStage{parent.Digest, new(transform.Shared)}
+	}
+	return transform.Side{Blocks: t.blocksOf(stage), Summary: parent.Summary, Shared: r.shared[stage].Shared}
 }
 
 func (t *task) transformTask(step *dag.Step, partition, partitions int) transform.Task {

@@ -1,233 +1,133 @@
 package pipeline
 
 import (
-	"encoding/binary"
-	"io"
+	"fmt"
 
 	"github.com/zeebo/xxh3"
 
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/dataset/fileformat"
-	"dagjob.dev/dagjob/internal/dataset/staging"
-	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/shuffle"
+	"dagjob.dev/dagjob/internal/table"
 	"dagjob.dev/dagjob/internal/transform"
 )
 
-// The buckets of a RoleCache or RoleTake block. A segment of records holds whole ones.
-const (
-	recordsBucket = iota
-	filesBucket
-)
-
-// sink is the record stream at the end of a leg.
+// sink is the stream at the end of a leg.
 type sink interface {
-	io.Writer
-	// finish completes the task's Output. outputs is a folder of files to keep too, or empty.
-	finish(outputs string) error
+	table.Stream
+	// finish completes the task's Output.
+	finish() error
 	// close discards what was not finished.
 	close()
 }
 
-// projectingSink is a sink that may need only some fields of its records.
-type projectingSink interface {
-	// project gives another way in, or nil.
-	project() record.Projection
-}
-
-func (t *task) openSink() (sink, error) {
+func (t *task) openSink(leg share) (sink, error) {
 	switch t.stage.Role {
 	case dag.RoleMap:
-		s := &mapSink{task: t, writer: t.runner.config.Blocks.NewWriter()}
-		s.mapper = transform.NewMapper(t.transformTask(t.step(), t.Partition, t.Inputs.Layout.Partitions()), t.stage.Side, s.writer)
-		return s, nil
+		return t.newMapSink(leg)
 	case dag.RoleCache:
 		return t.newCacheSink(), nil
 	case dag.RoleTake:
-		return &takeSink{cacheSink: t.newCacheSink(), wanted: newQuota(t.step())}, nil
+		return t.newTakeSink(), nil
 	case dag.RoleSave:
-		resources := fileformat.Resources{Memory: t.memory(), TempDir: t.tempDir}
-		writer, err := staging.NewWriter(t.ctx, t.save(t.stage), nil, t.Partition, t.ID, resources, &t.report.Metrics)
-		return &saveSink{task: t, writer: writer}, err
-	default:
+		return t.newSaveSink(leg)
+	case dag.RoleCount, dag.RoleCommand:
 		return countSink{t}, nil
+	case dag.RoleList, dag.RoleBounds, dag.RoleSchema, dag.RoleCollect, dag.RolePreflight, dag.RoleCommit, dag.RoleSurvey:
 	}
+	return nil, fault.Finalf(fault.InternalError, "this executor knows no sink of the role %q", t.stage.Role)
 }
 
 type countSink struct{ task *task }
 
 func (s countSink) Write(batch []byte) (int, error) {
-	return len(batch), s.WriteColumns(nil, record.Count(batch))
+	s.add(record.Count(batch))
+	return len(batch), nil
 }
 
-func (s countSink) WriteColumns(_ []record.Column, rows int) error {
-	s.task.report.Output.Totals.Records += int64(rows)
-	s.task.report.Metrics.OutputRecords += int64(rows)
+func (s countSink) WriteRows(batch *table.Batch) error {
+	s.add(batch.Len)
 	return nil
 }
 
-func (s countSink) project() record.Projection { return s }
-
-func (countSink) Fields() []dag.Field { return nil }
-func (countSink) Settle() error       { return nil }
-func (countSink) finish(string) error { return nil }
-func (countSink) close()              {}
-
-type saveSink struct {
-	task     *task
-	writer   *staging.Writer
-	finished bool
+func (s countSink) add(records int) {
+	s.task.report.Output.Totals.Records += int64(records)
+	s.task.report.Metrics.OutputRecords += int64(records)
 }
 
-func (s *saveSink) Write(batch []byte) (int, error) {
-	s.task.report.Output.Totals.Records += int64(record.Count(batch))
-	return s.writer.Write(batch)
+func (countSink) finish() error { return nil }
+func (countSink) close()        {}
+
+// recordDigest stands for the records that reach a sink, whatever the task's memory or timing.
+//
+// Lines are hashed as they come. Rows are not, as that would cost as much as the rest of their way.
+// Built-in steps always make the same of the same, so rows are pinned by the task's input and by
+// what its last command wrote.
+type recordDigest struct {
+	lines xxh3.Hasher
+	rows  bool
 }
 
-func (s *saveSink) finish(string) error {
-	err := s.writer.Finish()
-	s.finished = err == nil
-	return err
-}
+func (d *recordDigest) addLines(batch []byte) { _, _ = d.lines.Write(batch) } // hashing cannot fail
 
-func (s *saveSink) close() {
-	if !s.finished {
-		s.writer.Abort()
+func (d *recordDigest) sum(t *task) uint64 {
+	if d.rows {
+		_, _ = fmt.Fprintf(&d.lines, "rows %x %x", t.Input, t.stage.Fingerprint)
+		if t.commandOutput != nil {
+			_, _ = fmt.Fprintf(&d.lines, " %x", t.commandOutput.Sum64())
+		}
 	}
+	return d.lines.Sum64()
 }
 
 type mapSink struct {
 	task   *task
 	writer *shuffle.Writer
-	mapper transform.Mapper
-	// digest is of the records, as the block's bytes depend on when the mapper spilled.
-	digest xxh3.Hasher
+	mapper *transform.Mapper
+	digest recordDigest
+}
+
+func (t *task) newMapSink(leg share) (_ sink, err error) {
+	in := transform.MapInput{Side: t.stage.Side}
+	if t.stage.BySize {
+		in = transform.MapInput{Side: leg.Side, ListKeys: len(leg.KeysOf) == 0}
+	}
+	for _, smaller := range leg.KeysOf {
+		if in.Filter, err = transform.ReadKeyFilter(t.ctx, t.side(smaller)); err != nil {
+			return nil, err
+		}
+	}
+	s := &mapSink{task: t, writer: t.runner.config.Blocks.NewWriter()}
+	// The same lines make other blocks in another format, with other columns or behind another filter.
+	s.digest.addLines(fmt.Appendf(nil, "%x\n", t.stage.Fingerprint))
+	s.digest.rows = in.Filter != nil
+	s.mapper, err = transform.NewMapper(t.transformTask(t.step(), t.Partition, t.Inputs.Layout.Partitions()), in, s.writer)
+	return s, err
 }
 
 func (s *mapSink) Write(batch []byte) (int, error) {
-	_, _ = s.digest.Write(batch) // hashing cannot fail
+	s.digest.addLines(batch)
 	return s.mapper.Write(batch)
 }
 
-// project lets rows pass the digest by, so that takes in the digest of the file list instead, which
-// pins every file.
-func (s *mapSink) project() record.Projection {
-	projection, ok := s.mapper.(record.Projection)
-	if ok {
-		_, _ = s.digest.Write(binary.LittleEndian.AppendUint64(nil, s.task.Input))
-	}
-	return projection
+func (s *mapSink) WriteRows(batch *table.Batch) error {
+	s.digest.rows = true
+	return s.mapper.WriteRows(batch)
 }
 
-func (s *mapSink) finish(string) (err error) {
-	output := &s.task.report.Output
-	if output.Totals, err = s.mapper.Finish(); err != nil {
+func (s *mapSink) finish() error {
+	totals, err := s.mapper.Finish()
+	if err != nil {
 		return err
 	}
-	output.Digest = s.digest.Sum64()
+	output := &s.task.report.Output
+	output.Totals.Merge(totals)
+	output.Digest = s.digest.sum(s.task)
 	return s.task.publish(s.writer)
 }
 
 func (s *mapSink) close() {
 	s.mapper.Close()
 	s.writer.Close()
-}
-
-type cacheSink struct {
-	task   *task
-	writer *shuffle.Writer
-	digest xxh3.Hasher
-	// gathered joins the small batches of a command, which would make as many segments.
-	gathered []byte
-}
-
-// minSegmentBytes keeps a block's index a small fraction of its records.
-const minSegmentBytes = 32 << 10
-
-func (t *task) newCacheSink() *cacheSink {
-	return &cacheSink{task: t, writer: t.runner.config.Blocks.NewWriter()}
-}
-
-func (s *cacheSink) Write(batch []byte) (int, error) {
-	_, _ = s.digest.Write(batch) // hashing cannot fail
-	s.task.report.Output.Totals.Records += int64(record.Count(batch))
-	if len(batch) < minSegmentBytes {
-		if s.gathered = append(s.gathered, batch...); len(s.gathered) < minSegmentBytes {
-			return len(batch), nil
-		}
-		return len(batch), s.flush()
-	}
-	if err := s.flush(); err != nil {
-		return 0, err
-	}
-	return len(batch), s.writer.Append(recordsBucket, batch)
-}
-
-func (s *cacheSink) flush() error {
-	segment := s.gathered
-	if s.gathered = s.gathered[:0]; len(segment) == 0 {
-		return nil
-	}
-	return s.writer.Append(recordsBucket, segment)
-}
-
-func (s *cacheSink) finish(outputs string) error {
-	if err := s.flush(); err != nil {
-		return err
-	}
-	report := &s.task.report
-	report.Output.Digest = s.digest.Sum64()
-	report.Metrics.ShuffleWriteRecords = report.Output.Totals.Records
-	if outputs != "" {
-		files := &digestingWriter{to: s.writer}
-		if err := packFiles(s.task.ctx, outputs, files); err != nil {
-			return err
-		}
-		report.Output.Digest ^= files.sum()
-	}
-	return s.task.publish(s.writer)
-}
-
-func (s *cacheSink) close() { s.writer.Close() }
-
-// quota picks the first records for a take. It stops one record past dag.MaxResultBytes, which is
-// enough to tell that the result is too large.
-type quota struct {
-	// limit is 0 for all.
-	limit, records int64
-	bytes          int
-}
-
-func newQuota(step *dag.Step) quota { return quota{limit: step.Limit} }
-
-func (q *quota) overflows() bool { return q.bytes > dag.MaxResultBytes }
-
-func (q *quota) met() bool { return q.overflows() || q.limit > 0 && q.records == q.limit }
-
-// take gives the start of a batch that is still wanted.
-func (q *quota) take(batch []byte) []byte {
-	rest := batch
-	for len(rest) > 0 && !q.met() {
-		var line []byte
-		line, rest = record.Next(rest)
-		q.records++
-		q.bytes += len(line) + 1
-	}
-	return batch[:len(batch)-len(rest)]
-}
-
-type takeSink struct {
-	*cacheSink
-	wanted quota
-}
-
-func (s *takeSink) Write(batch []byte) (int, error) {
-	if _, err := s.cacheSink.Write(s.wanted.take(batch)); err != nil {
-		return 0, err
-	}
-	if s.wanted.met() {
-		return len(batch), process.ErrEnough
-	}
-	return len(batch), nil
 }

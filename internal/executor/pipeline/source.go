@@ -3,11 +3,11 @@ package pipeline
 import (
 	"io"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
-	"dagjob.dev/dagjob/internal/dataset"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/record"
@@ -16,46 +16,47 @@ import (
 )
 
 // produce writes the records that the leg starts from.
-func (t *task) produce(leg share, out io.Writer) error {
-	step := &t.plan.Steps[leg.Step]
-	switch {
-	case leg.Cached != dag.NoStage:
+func (t *task) produce(leg share, out table.Stream) error {
+	if leg.Cached != dag.NoStage {
 		return t.readCached(leg, out)
-	case step.Kind.Shuffles():
-		return t.reduce(step, leg, out)
-	case step.Kind == dag.KindRead, step.Kind == dag.KindList:
-		return dataset.Read(t.ctx, step, dag.Scan{}, t.blocksOf(leg.Guide), leg.index, table.AsLines(t.checkedForLaterStages(leg, out)), &t.report.Metrics)
-	case step.Kind == dag.KindItems:
+	}
+	switch step := &t.plan.Steps[leg.Step]; step.Kind {
+	case dag.KindRead, dag.KindList:
+		return t.readFiles(step, leg, out)
+	case dag.KindItems:
 		return t.generate(leg, uint64(len(step.Items)), out, func(dst []byte, i uint64) []byte {
 			return append(dst, step.Items[i]...)
 		})
-	case step.Kind == dag.KindRange && step.End > step.Start:
-		return t.generate(leg, uint64(step.End-step.Start), out, func(dst []byte, i uint64) []byte {
+	case dag.KindRange:
+		return t.generate(leg, uint64(max(step.End, step.Start)-step.Start), out, func(dst []byte, i uint64) []byte {
 			return strconv.AppendInt(dst, step.Start+int64(i), 10)
 		})
-	case step.Kind == dag.KindRange, step.Kind == dag.KindRun:
-		return nil
-	default:
-		return fault.Finalf(fault.InternalError, "this executor does not know the step kind %q", step.Kind)
+	case dag.KindRun:
+		return nil // Its command starts on empty input.
+	case dag.KindAggregate, dag.KindWindow, dag.KindGroup, dag.KindSort, dag.KindDistinct, dag.KindJoin, dag.KindRepartition:
+		return t.reduce(step, leg, out)
+	case dag.KindSelect, dag.KindSave, dag.KindCount, dag.KindTake:
 	}
+	return fault.Finalf(fault.InternalError, "this executor knows no source of the kind %q", t.plan.Steps[leg.Step].Kind)
 }
 
-func (t *task) readCached(leg share, out io.Writer) error {
+func (t *task) readCached(leg share, out table.Stream) error {
 	blocks := t.runner.config.Blocks.NewReader(leg.Cached, leg.index, []protocol.Block{*t.Cached}, &t.traffic)
-	span := block.Span{Partition: leg.index, Lo: recordsBucket, Hi: recordsBucket + 1}
-	return blocks.Read(t.ctx, []block.Span{span}, func(segment block.Segment) error {
-		t.report.Metrics.ShuffleReadRecords += int64(record.Count(segment.Data))
-		_, err := out.Write(segment.Data)
-		return err
-	})
+	spans := []block.Span{{Partition: leg.index, Lo: linesBucket, Hi: linesBucket + 1}, {Partition: leg.index, Lo: rowsBucket, Hi: rowsBucket + 1}}
+	cached := cachedRecords{out: out}
+	defer func() { t.report.Metrics.ShuffleReadRecords += cached.records }()
+	return blocks.Read(t.ctx, spans, cached.pass)
 }
 
-func (t *task) reduce(step *dag.Step, leg share, out io.Writer) error {
+func (t *task) reduce(step *dag.Step, leg share, out table.Stream) error {
 	sides := make([]transform.Side, len(leg.Maps))
 	for i, stage := range leg.Maps {
 		sides[i] = t.side(stage)
 	}
 	if step.Kind == dag.KindJoin {
+		if dag.Swapped(sides[0].Summary, sides[1].Summary) {
+			slices.Reverse(sides)
+		}
 		release, err := t.reserve(transform.JoinMemory(sides, leg.layout))
 		if err != nil {
 			return err

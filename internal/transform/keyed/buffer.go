@@ -5,8 +5,6 @@ import "slices"
 const (
 	// itemBytes covers an item, its place in a sort's scratch, and the arrays that it outgrew.
 	itemBytes = 48
-	// slotBytes covers an item's two slots in the index, and the arrays that they outgrew.
-	slotBytes = 32
 	// firstItems keeps a tiny task's arrays tiny.
 	firstItems = 16
 	// warmItems is how many entries are fetched into the cache at once, ahead of their use.
@@ -17,29 +15,23 @@ const (
 type item struct {
 	prefix uint64
 	at     ref
-	// size is 0 once a longer or shorter entry has replaced this one.
-	size uint32
+	size   uint32
 }
 
-// buffer holds entries until they are put in order. With a Combine it holds one for each key.
+// buffer holds entries until they are put in order.
 type buffer struct {
 	arena
-	items   []item
-	limit   int
-	combine Combine
-	index   index
-	queue   queue
-	// stale means that some items have been replaced.
-	stale bool
+	items []item
+	limit int
 	// warmth keeps the loads that warm the cache from being optimized away.
 	warmth byte
 }
 
-func newBuffer(memory int64, combine Combine) buffer {
-	return buffer{limit: int(min(memory, maxMemory)), combine: combine}
+func newBuffer(memory int64) buffer {
+	return buffer{limit: int(min(memory, maxMemory))}
 }
 
-func (b *buffer) push(prefix uint64, key, value []byte) ref {
+func (b *buffer) push(prefix uint64, key, value []byte) {
 	if len(b.items) == cap(b.items) {
 		grown := append(itemPool.Get(max(2*len(b.items), firstItems))[:0], b.items...)
 		itemPool.Put(b.items)
@@ -47,30 +39,19 @@ func (b *buffer) push(prefix uint64, key, value []byte) ref {
 	}
 	at, size := b.add(key, value)
 	b.items = append(b.items, item{prefix, at, uint32(size)})
-	return at
 }
 
 // full reports whether the next entry might pass the limit.
 func (b *buffer) full() bool {
-	items, each := cap(b.items), itemBytes
-	if len(b.items)+len(b.queue.entries) >= items {
+	items := cap(b.items)
+	if len(b.items) >= items {
 		items *= 2
 	}
-	if b.combine != nil {
-		each += slotBytes
-	}
-	return b.used+items*each > b.limit
+	return b.used+items*itemBytes > b.limit
 }
 
-// sort orders the items by prefix, then by the rest of the key. The index is of no use after it.
+// sort orders the items by prefix, then by the rest of the key.
 func (b *buffer) sort() {
-	if len(b.queue.entries) > 0 {
-		b.settle()
-	}
-	b.index.release()
-	if b.stale {
-		b.items, b.stale = slices.DeleteFunc(b.items, func(it item) bool { return it.size == 0 }), false
-	}
 	var scratch []item
 	if len(b.items) > insertionItems {
 		scratch = itemPool.Get(len(b.items))
@@ -104,9 +85,7 @@ func (b *buffer) warm(items []item) {
 
 func (b *buffer) clear() {
 	b.reset()
-	b.index.release()
-	b.items, b.stale = b.items[:0], false
-	b.queue.clear()
+	b.items = b.items[:0]
 	if cap(b.items) > firstItems {
 		itemPool.Put(b.items)
 		b.items = nil
@@ -115,7 +94,6 @@ func (b *buffer) clear() {
 
 func (b *buffer) close() {
 	b.release()
-	b.index.release()
 	itemPool.Put(b.items)
 	b.items = nil
 }

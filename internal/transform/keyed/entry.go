@@ -1,4 +1,4 @@
-// Package keyed buckets, combines and sorts key-value entries in bounded memory.
+// Package keyed buckets, looks up and sorts key-value entries in bounded memory.
 //
 // Every shuffle is built from it. Keys compare as bytes, and entries of equal keys always stay in
 // the order in which they were added, so that no result depends on when memory ran out.
@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// formatVersion begins every segment. It covers the layout of keys and values too, because
-	// blocks in the store may be read by a later release.
-	formatVersion = 1
+	// formatVersion begins every segment. It covers the layout of keys and values too. Raise
+	// dag.ShuffleFormat with it, so that blocks of another version are computed again and never read.
+	formatVersion = 2
 	// segmentBytes is where a segment is cut: enough to hide the cost of a read, and little
 	// enough for a merge to hold one of every run.
 	segmentBytes = 64 << 10

@@ -24,28 +24,10 @@ type index struct {
 	slots []slot
 }
 
-func (x *index) reserve(keys int) {
-	if 2*keys > len(x.slots) {
-		x.grow(keys)
-	}
-}
-
-func (x *index) grow(keys int) {
-	old := x.slots
-	x.slots = slotPool.Get(2 * max(keys, firstItems))
-	clear(x.slots)
-	mask := uint32(len(x.slots) - 1)
-	for _, s := range old {
-		if s.empty() {
-			continue
-		}
-		i := s.tag & mask
-		for !x.slots[i].empty() {
-			i = (i + 1) & mask
-		}
-		x.slots[i] = s
-	}
-	slotPool.Put(old)
+func newIndex(keys int) index {
+	slots := slotPool.Get(2 * max(keys+1, firstItems))
+	clear(slots)
+	return index{slots}
 }
 
 // find returns a key's slot and value, or else the empty slot where it belongs.
@@ -60,12 +42,5 @@ func (x *index) find(a *arena, hash uint64, key []byte) (*slot, []byte) {
 		} else if s.empty() {
 			return s, nil
 		}
-	}
-}
-
-func (x *index) release() {
-	if x.slots != nil {
-		slotPool.Put(x.slots)
-		x.slots = nil
 	}
 }

@@ -6,18 +6,24 @@ import (
 	"slices"
 )
 
-// A stored value follows a link: the ref of the key's next entry, then a byte that marks it found.
+// A stored value follows a link: the ref of the key's next entry, then a byte that is the caller's mark.
 const (
-	foundAt   = 4
-	linkBytes = foundAt + 1
+	markAt    = 4
+	linkBytes = markAt + 1
 	noEntry   = ref(math.MaxUint32)
+	// usualEntry is how far into an entry it pays to fetch before its size is known.
+	usualEntry = 32
 )
 
 // Lookup is the table of a hash join: Add everything, Seal, then Probe.
 // It never spills, so the caller bounds what it adds.
 type Lookup struct {
 	buffer  buffer
+	index   index
 	scratch []byte
+	// waiting holds the entries of a Probe that are looked up together, so that their cache misses overlap.
+	waiting [warmItems]struct{ key, value []byte }
+	hashes  [warmItems]uint64
 }
 
 // Add copies an entry.
@@ -29,10 +35,10 @@ func (l *Lookup) Add(key, value []byte) {
 // Seal links the entries of each key, last to first so that they are found first to last.
 func (l *Lookup) Seal() {
 	b := &l.buffer
-	b.index.reserve(len(b.items) + 1)
+	l.index = newIndex(len(b.items))
 	for _, it := range slices.Backward(b.items) {
 		key, value := b.entry(it.at)
-		s, _ := b.index.find(&b.arena, it.prefix, key)
+		s, _ := l.index.find(&b.arena, it.prefix, key)
 		next := s.at
 		if s.empty() {
 			next = noEntry
@@ -48,20 +54,14 @@ type Matches struct {
 	linked []byte
 }
 
-// Probe visits each entry of a segment with the values of its key, and marks that key as found.
+// Probe visits each entry of a segment with the values of its key.
 func (l *Lookup) Probe(segment []byte, visit func(key, value []byte, matches Matches) error) error {
-	b := &l.buffer
-	var hashes [warmItems]uint64
-	var entries [warmItems]struct{ key, value []byte }
 	n := 0
-	settle := func() error {
-		b.warmHomes(hashes[:n])
-		for i, e := range entries[:n] {
-			_, linked := b.index.find(&b.arena, hashes[i], e.key)
-			if linked != nil && linked[foundAt] == 0 {
-				linked[foundAt] = 1
-			}
-			if err := visit(e.key, e.value, Matches{&b.arena, linked}); err != nil {
+	lookUp := func() error {
+		l.warmSlots(l.hashes[:n])
+		for i, e := range l.waiting[:n] {
+			_, linked := l.index.find(&l.buffer.arena, l.hashes[i], e.key)
+			if err := visit(e.key, e.value, Matches{&l.buffer.arena, linked}); err != nil {
 				return err
 			}
 		}
@@ -69,38 +69,56 @@ func (l *Lookup) Probe(segment []byte, visit func(key, value []byte, matches Mat
 		return nil
 	}
 	err := ReadSegment(segment, func(key, value []byte) error {
-		hashes[n], entries[n].key, entries[n].value = Hash(key), key, value
+		l.hashes[n], l.waiting[n].key, l.waiting[n].value = Hash(key), key, value
 		if n++; n < warmItems {
 			return nil
 		}
-		return settle()
+		return lookUp()
 	})
 	if err != nil {
 		return err
 	}
-	return settle()
+	return lookUp()
+}
+
+// warmSlots touches the first slot of each hash, then the entry in it.
+func (l *Lookup) warmSlots(hashes []uint64) {
+	b := &l.buffer
+	if len(b.items) == 0 {
+		return
+	}
+	var first [warmItems]slot
+	mask := uint64(len(l.index.slots) - 1)
+	for i, hash := range hashes {
+		first[i] = l.index.slots[hash&mask]
+	}
+	var sum byte
+	for _, s := range first[:len(hashes)] {
+		// An empty slot leads to the first entry, which is harmless.
+		chunk, start := b.chunks[s.at>>slabBits], int(s.at&(slabBytes-1))
+		sum += chunk[start] + chunk[min(start+usualEntry, len(chunk)-1)]
+	}
+	b.warmth = sum
 }
 
 // More reports whether a value is left.
 func (m *Matches) More() bool { return m.linked != nil }
 
-// Next takes a value.
-func (m *Matches) Next() []byte {
-	value, next := m.linked[linkBytes:], ref(binary.LittleEndian.Uint32(m.linked))
+// Next takes a value, and its mark, which starts as 0 and is the caller's to set.
+func (m *Matches) Next() (value []byte, mark *byte) {
+	linked := m.linked
 	m.linked = nil
-	if next != noEntry {
+	if next := ref(binary.LittleEndian.Uint32(linked)); next != noEntry {
 		_, m.linked = m.arena.entry(next)
 	}
-	return value
+	return linked[linkBytes:], &linked[markAt]
 }
 
-// Each visits the entries in the order added, saying whether Probe met their key.
-func (l *Lookup) Each(visit func(key, value []byte, found bool) error) error {
-	b := &l.buffer
-	for _, it := range b.items {
-		key, linked := b.entry(it.at)
-		_, first := b.index.find(&b.arena, it.prefix, key)
-		if err := visit(key, linked[linkBytes:], first[foundAt] != 0); err != nil {
+// Each visits the values in the order added, and says whether each was marked.
+func (l *Lookup) Each(visit func(value []byte, marked bool) error) error {
+	for _, it := range l.buffer.items {
+		_, linked := l.buffer.entry(it.at)
+		if err := visit(linked[linkBytes:], linked[markAt] != 0); err != nil {
 			return err
 		}
 	}
@@ -108,4 +126,8 @@ func (l *Lookup) Each(visit func(key, value []byte, found bool) error) error {
 }
 
 // Close frees the memory.
-func (l *Lookup) Close() { l.buffer.close() }
+func (l *Lookup) Close() {
+	l.buffer.close()
+	slotPool.Put(l.index.slots)
+	l.index.slots = nil
+}

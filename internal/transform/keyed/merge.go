@@ -2,75 +2,86 @@ package keyed
 
 import "bytes"
 
-// merge visits the entries of runs in order, combined if the options say so.
-func (f *runFile) merge(runs []run, visit Visit) error {
-	combine := f.options.Combine
-	if combine == nil {
-		return f.interleave(runs, visit)
-	}
-	var heldKey, held []byte
-	holding := false
-	err := f.interleave(runs, func(key, value []byte) error {
-		if holding && bytes.Equal(key, heldKey) {
-			held = append(held[:0], combine(held, value)...)
-			return nil
-		}
-		if holding {
-			if err := visit(heldKey, held); err != nil {
-				return err
-			}
-		}
-		heldKey, held, holding = append(heldKey[:0], key...), append(held[:0], value...), true
-		return nil
-	})
-	if err != nil || !holding {
-		return err
-	}
-	return visit(heldKey, held)
+// merger reads the entries of several runs in order.
+type merger struct {
+	runs []runReader
+	// heap has the run with the least entry on top. It is not a container/heap, whose calls through
+	// an interface would cost more than the comparisons.
+	heap    []*runReader
+	started bool
 }
 
-func (f *runFile) interleave(runs []run, visit Visit) error {
-	cursors := make([]cursor, len(runs))
-	defer func() {
-		for i := range cursors {
-			bytePool.Put(cursors[i].segment)
-		}
-	}()
-	heap := make(cursorHeap, 0, len(runs))
+func (f *runFile) newMerger(runs []run) *merger {
+	m := &merger{runs: make([]runReader, len(runs))}
 	for i, r := range runs {
-		cursors[i] = cursor{file: f, unread: r, order: i}
-		more, err := cursors[i].next()
+		m.runs[i] = runReader{file: f, unread: r, order: i}
+	}
+	return m
+}
+
+// next gives the run that holds the next entry, or nil at the end.
+func (m *merger) next() (*runReader, error) {
+	if !m.started {
+		if err := m.start(); err != nil {
+			return nil, err
+		}
+	} else if len(m.heap) > 0 {
+		more, err := m.heap[0].next()
+		if err != nil {
+			return nil, err
+		}
+		if last := len(m.heap) - 1; !more {
+			m.heap[0], m.heap = m.heap[last], m.heap[:last]
+		}
+		m.sink(0)
+	}
+	if len(m.heap) == 0 {
+		return nil, nil
+	}
+	return m.heap[0], nil
+}
+
+func (m *merger) start() error {
+	m.started = true
+	for i := range m.runs {
+		more, err := m.runs[i].next()
 		if err != nil {
 			return err
 		}
 		if more {
-			heap = append(heap, &cursors[i])
+			m.heap = append(m.heap, &m.runs[i])
 		}
 	}
-	for i := len(heap)/2 - 1; i >= 0; i-- {
-		heap.sink(i)
-	}
-	for len(heap) > 0 {
-		if err := visit(heap[0].key, heap[0].value); err != nil {
-			return err
-		}
-		more, err := heap[0].next()
-		if err != nil {
-			return err
-		}
-		if !more {
-			heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
-		}
-		heap.sink(0)
+	for i := len(m.heap)/2 - 1; i >= 0; i-- {
+		m.sink(i)
 	}
 	return nil
 }
 
-// cursorHeap has the least entry on top. It is not a container/heap, whose calls through an
-// interface would cost more than the comparisons.
-type cursorHeap []*cursor
+func (m *merger) close() {
+	for i := range m.runs {
+		bytePool.Put(m.runs[i].segment)
+	}
+	*m = merger{started: true}
+}
 
-func (h cursorHeap) sink(i int) {
+// merge visits the entries of runs in order.
+func (f *runFile) merge(runs []run, visit Visit) error {
+	m := f.newMerger(runs)
+	defer m.close()
+	for {
+		least, err := m.next()
+		if least == nil {
+			return err
+		}
+		if err := visit(least.key, least.value); err != nil {
+			return err
+		}
+	}
+}
+
+func (m *merger) sink(i int) {
+	h := m.heap
 	for child := 2*i + 1; child < len(h); i, child = child, 2*child+1 {
 		if child+1 < len(h) && h[child+1].before(h[child]) {
 			child++
@@ -82,14 +93,14 @@ func (h cursorHeap) sink(i int) {
 	}
 }
 
-func (c *cursor) before(other *cursor) bool {
+func (c *runReader) before(other *runReader) bool {
 	if c.prefix != other.prefix {
 		return c.prefix < other.prefix
 	}
 	return c.winsTie(other)
 }
 
-func (c *cursor) winsTie(other *cursor) bool {
+func (c *runReader) winsTie(other *runReader) bool {
 	order := bytes.Compare(c.key, other.key)
 	return order < 0 || order == 0 && c.order < other.order
 }

@@ -103,8 +103,8 @@ func (f *runFile) close() {
 	}
 }
 
-// cursor reads one run.
-type cursor struct {
+// runReader reads one run.
+type runReader struct {
 	file *runFile
 	// unread starts after the header of the next segment, whose length is ahead.
 	unread        run
@@ -116,7 +116,7 @@ type cursor struct {
 }
 
 // next moves to the following entry, and reports whether there is one.
-func (c *cursor) next() (bool, error) {
+func (c *runReader) next() (bool, error) {
 	for len(c.rest) == 0 {
 		if c.unread.start == c.unread.end {
 			return false, nil
@@ -134,7 +134,7 @@ func (c *cursor) next() (bool, error) {
 }
 
 // load reads a segment together with the header of the next. The first call reads only a header.
-func (c *cursor) load() error {
+func (c *runReader) load() error {
 	length := c.ahead
 	size := int(min(int64(length+frameHeader), c.unread.end-c.unread.start))
 	if size < length {

@@ -2,7 +2,7 @@ package keyed
 
 import "dagjob.dev/dagjob/internal/block"
 
-// scatterMemory is the most that a Scatter uses when it does not combine. More would give longer
+// scatterMemory is the most that a Scatter uses. More would give longer
 // segments, but gather them from beyond the cache.
 const scatterMemory = 32 << 20
 
@@ -13,31 +13,17 @@ type Scatter struct {
 	out    *Writer
 }
 
-// NewScatter makes a Scatter. Merge needs combine; otherwise it is nil.
-func NewScatter(out block.Writer, memory int64, combine Combine) *Scatter {
-	if combine == nil {
-		memory = min(memory, scatterMemory)
-	}
-	return &Scatter{buffer: newBuffer(memory, combine), out: NewWriter(out)}
+// NewScatter makes a Scatter.
+func NewScatter(out block.Writer, memory int64) *Scatter {
+	return &Scatter{buffer: newBuffer(min(memory, scatterMemory)), out: NewWriter(out)}
 }
 
 // bucketPrefix sorts as a key that has ended, so that the sort never looks at the real key.
 func bucketPrefix(bucket int) uint64 { return uint64(bucket) << 8 }
 
-// Add takes an entry as it is.
+// Add copies an entry.
 func (s *Scatter) Add(bucket int, key, value []byte) error {
 	s.buffer.push(bucketPrefix(bucket), key, value)
-	return s.flushIfFull()
-}
-
-// Merge takes an entry whose key has the given Hash, and returns true only if the key is known to have
-// come before.
-func (s *Scatter) Merge(bucket int, hash uint64, key, value []byte) (bool, error) {
-	merged := s.buffer.merge(bucketPrefix(bucket), hash, key, value)
-	return merged, s.flushIfFull()
-}
-
-func (s *Scatter) flushIfFull() error {
 	if s.buffer.full() {
 		return s.Flush()
 	}

@@ -12,9 +12,7 @@ const pruneItems = 4096
 type Options struct {
 	// Memory is the budget in bytes. One entry may pass it.
 	Memory int64
-	// Combine, if set, leaves one entry for each key.
-	Combine Combine
-	// Limit, if positive, keeps only that many first entries. It does not go with Combine.
+	// Limit, if positive, keeps only that many first entries.
 	Limit int64
 	// TempDir gives the folder to spill to.
 	TempDir func() (string, error)
@@ -37,21 +35,17 @@ type Sorter struct {
 
 // NewSorter makes a Sorter, which must be closed.
 func NewSorter(options Options) *Sorter {
-	return &Sorter{options: options, buffer: newBuffer(options.Memory, options.Combine)}
+	return &Sorter{options: options, buffer: newBuffer(options.Memory)}
 }
 
 // Add copies an entry. After Each, it needs a Reset first.
 func (s *Sorter) Add(key, value []byte) error {
-	switch {
-	case s.options.Combine != nil:
-		s.buffer.merge(keyPrefix(key), Hash(key), key, value)
-	case s.pruned && bytes.Compare(key, s.cutoff) >= 0:
+	if s.pruned && bytes.Compare(key, s.cutoff) >= 0 {
 		return nil
-	default:
-		s.buffer.push(keyPrefix(key), key, value)
-		if limit := s.options.Limit; limit > 0 && int64(len(s.buffer.items)-pruneItems)/2 >= limit {
-			s.prune()
-		}
+	}
+	s.buffer.push(keyPrefix(key), key, value)
+	if limit := s.options.Limit; limit > 0 && int64(len(s.buffer.items)-pruneItems)/2 >= limit {
+		s.prune()
 	}
 	if s.buffer.full() {
 		return s.spill()
@@ -110,11 +104,8 @@ func (s *Sorter) Each(visit Visit) error {
 }
 
 func (s *Sorter) each(visit Visit) error {
-	if !s.sorted {
-		if err := s.finish(); err != nil {
-			return err
-		}
-		s.sorted = true
+	if err := s.sort(); err != nil {
+		return err
 	}
 	if s.file != nil {
 		return s.file.merge(s.file.runs, visit)
@@ -125,9 +116,12 @@ func (s *Sorter) each(visit Visit) error {
 	})
 }
 
-// finish leaves the entries either sorted in memory, or in few enough runs for one merge.
-func (s *Sorter) finish() error {
-	if s.file == nil {
+// sort leaves the entries either sorted in memory, or in few enough runs for one merge.
+func (s *Sorter) sort() error {
+	if s.sorted {
+		return nil
+	}
+	if s.sorted = true; s.file == nil {
 		s.buffer.sort()
 		return nil
 	}

@@ -1,0 +1,165 @@
+package transform
+
+import (
+	"slices"
+
+	"dagjob.dev/dagjob/internal/table"
+	"dagjob.dev/dagjob/internal/transform/keyed"
+)
+
+// maxKeyCodes is the most combinations of dictionary entries that get a place each.
+const maxKeyCodes = 1 << 18
+
+// combiningSink is what aggregate and distinct share on the map side: one entry for each key.
+type combiningSink struct {
+	hashedSink
+	combiner
+	memory int64
+	// valueWeight is what an entry weighs beyond its key.
+	valueWeight int
+	sketch      weightSketch
+
+	// encodeKey is Mapper.appendKey, unless whole records are the keys.
+	encodeKey func(dst []byte, in *input, row int) []byte
+	// lookups holds the keys of the rows in lookupRows, and rowGroups each row's group.
+	lookups    keyed.List
+	lookupRows []int32
+	rowGroups  []int32
+
+	// places has one more than the group of each combination of the dictionaries' entries, or 0.
+	// codes has each row's combination.
+	dictionaries  []*table.Vector
+	places, codes []int32
+}
+
+// newCombiningSink gives most of the memory to the table, and the rest to filing what it drains.
+func newCombiningSink(m *Mapper, memory int64) combiningSink {
+	return combiningSink{hashedSink: newHashedSink(m, memory/4), memory: memory * 3 / 4, encodeKey: m.appendKey}
+}
+
+// findGroups gives the group of each record. appendFirst gets the first record of each new group.
+// Where it can, it spares most rows the encoding and hashing of their key.
+func (s *combiningSink) findGroups(in *input, appendFirst func(dst []byte, row int) []byte) []int32 {
+	keys := in.fields[:len(s.task.Step.Key)]
+	s.lookupRows = s.lookupRows[:0]
+	switch {
+	case len(keys) == 0 && len(s.task.Step.Compute) == 0:
+	case s.encodeRows(keys, in.len):
+		return s.findByCodes(in, appendFirst)
+	case len(keys) == 1 && keys[0].Type.Kind.InInts() && keys[0].Type.Kind != table.Number && !keys[0].MayHaveNulls() && len(keys[0].Bigs) == 0:
+		return s.findByRuns(in, keys[0].Ints, appendFirst)
+	}
+	s.lookupRows = append(s.lookupRows, table.FirstRows(in.len)...)
+	return s.lookUp(in, appendFirst)
+}
+
+func (s *combiningSink) lookUp(in *input, appendFirst func(dst []byte, row int) []byte) []int32 {
+	s.lookups.Reset()
+	for _, row := range s.lookupRows {
+		s.lookups.End(s.encodeKey(s.lookups.Data, in, int(row)))
+	}
+	return s.find(&s.lookups, func(dst []byte, i int) []byte { return appendFirst(dst, int(s.lookupRows[i])) })
+}
+
+// findByRuns looks up only the rows that differ from the one before, as files are often sorted.
+func (s *combiningSink) findByRuns(in *input, values []int64, appendFirst func(dst []byte, row int) []byte) []int32 {
+	s.rowGroups = table.Sized(s.rowGroups, in.len)
+	for row := range s.rowGroups {
+		if row == 0 || values[row] != values[row-1] {
+			s.lookupRows = append(s.lookupRows, int32(row))
+		}
+		s.rowGroups[row] = int32(len(s.lookupRows) - 1)
+	}
+	found := s.lookUp(in, appendFirst)
+	for row, run := range s.rowGroups {
+		s.rowGroups[row] = found[run]
+	}
+	return s.rowGroups
+}
+
+// encodeRows fills s.codes, if every key field has a dictionary and there are few enough combinations.
+// With no key there is one.
+func (s *combiningSink) encodeRows(keys []*table.Vector, rows int) bool {
+	combinations := 1
+	for _, v := range keys {
+		if v.Dictionary == nil {
+			return false
+		}
+		// The last code of each field stands for null.
+		if combinations *= v.Dictionary.Len + 1; combinations > maxKeyCodes {
+			return false
+		}
+	}
+	if len(s.places) == 0 || !slices.EqualFunc(s.dictionaries, keys, func(d, v *table.Vector) bool { return d == v.Dictionary }) {
+		s.places, s.dictionaries = grown(s.places[:0], combinations), s.dictionaries[:0]
+		for _, v := range keys {
+			s.dictionaries = append(s.dictionaries, v.Dictionary)
+		}
+	}
+	s.codes = grown(s.codes[:0], rows)
+	for _, v := range keys {
+		codes, null := s.codes, int32(v.Dictionary.Len)
+		for row, code := range v.Codes[:rows] {
+			codes[row] = codes[row]*(null+1) + code
+		}
+		for row, isNull := range v.Nulls {
+			if isNull {
+				codes[row] += null - v.Codes[row]
+			}
+		}
+	}
+	return true
+}
+
+// findByCodes looks up only the first row of each combination.
+func (s *combiningSink) findByCodes(in *input, appendFirst func(dst []byte, row int) []byte) []int32 {
+	const pending = -1
+	places := s.places
+	for row, code := range s.codes {
+		if places[code] == 0 {
+			places[code], s.lookupRows = pending, append(s.lookupRows, int32(row))
+		}
+	}
+	for i, group := range s.lookUp(in, appendFirst) {
+		places[s.codes[s.lookupRows[i]]] = group + 1
+	}
+	for row, code := range s.codes {
+		s.codes[row] = places[code] - 1
+	}
+	return s.codes
+}
+
+// hash gives the hash that decides an entry's bucket. Without fields in the key, an aggregate has one
+// bucket, and a distinct's keys are whole records.
+func (s *combiningSink) hash(key []byte) uint64 {
+	if fields := len(s.task.Step.Key); fields > 0 {
+		return s.keys.Hash(key, fields)
+	}
+	return keyed.Hash(key)
+}
+
+func (s *combiningSink) putCombined(key, value []byte) error {
+	s.sketch.add(key, s.valueWeight)
+	return s.put(s.hash(key), key, value)
+}
+
+func (s *combiningSink) flushIfOver() error {
+	if !s.over(s.memory) {
+		return nil
+	}
+	s.places = s.places[:0]
+	return s.drain(s.putCombined)
+}
+
+func (s *combiningSink) finish() (int64, error) {
+	if err := s.drain(s.putCombined); err != nil {
+		return 0, err
+	}
+	s.weight += s.sketch.estimate()
+	return s.hashedSink.finish()
+}
+
+func (s *combiningSink) close() {
+	s.reset()
+	s.hashedSink.close()
+}

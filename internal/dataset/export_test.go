@@ -1,5 +1,7 @@
 package dataset
 
+import "dagjob.dev/dagjob/internal/storage"
+
 const PrefetchFiles = prefetchFiles
 
 type Split = split
@@ -10,3 +12,9 @@ var (
 	AppendPieces = appendPieces
 	ParsePieces  = parsePieces
 )
+
+func WithoutFolderMarkers(files []storage.File) []storage.File {
+	m := matches{files: files}
+	m.dropFolderMarkers()
+	return m.files
+}

@@ -4,8 +4,10 @@ import (
 	"testing"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset"
 	. "dagjob.dev/dagjob/internal/dataset/datasettest"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/storage"
 )
 
 func TestLeftoversAreSkipped(t *testing.T) { testLeftovers(t, t.TempDir()) }
@@ -15,9 +17,6 @@ func testLeftovers(t *testing.T, root string) {
 	for _, name := range []string{"b.txt._COPYING_", "b.csv.part", "b.tmp", "b.csv.crdownload", "b.csv.1f.partial", "b.txt.crc", "~$b.csv", "Thumbs.db", "_temporary/0/b"} {
 		all[name] = "half\n"
 	}
-	if !FSOf(t, root).Traits().RealFolders {
-		all["y=1"] = ""
-	}
 	all.putIn(t, root)
 	for _, path := range []string{root, root + "/*"} {
 		listed, err := TryRead(t.Context(), &dag.Step{Kind: dag.KindList, Path: path})
@@ -25,6 +24,12 @@ func testLeftovers(t *testing.T, root string) {
 		Same(t, listed, []string{root + "/0.part", root + "/y=1/a.txt"})
 	}
 	Same(t, ReadAll(t, root+"/*.tmp", dag.Format{}, 0), []string{"half"})
+}
+
+// Only a bucket can hold an object and a folder of one name, and SeaweedFS cannot.
+func TestAnEmptyObjectNamedLikeAFolderIsAMarker(t *testing.T) {
+	all := []storage.File{{Path: "a"}, {Path: "a-b"}, {Path: "a/f"}, {Path: "c", Size: 1}, {Path: "c/f"}}
+	Same(t, dataset.WithoutFolderMarkers(all), all[1:])
 }
 
 func TestTablesWithALogAreRefused(t *testing.T) { testTables(t, t.TempDir()) }

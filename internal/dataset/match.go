@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	pathpkg "path"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,9 +17,8 @@ import (
 
 const globCharacters = `*?[{\`
 
-// leftovers matches the ends of the names that tools give to markers and to files that they are still
-// writing. Dask calls its finished files 0.part, so that end counts only after another extension.
-var leftovers = regexp.MustCompile(`(?i)(_\$folder\$|\._COPYING_|\.(crc|tmp|gstmp|partial|filepart|crdownload|inprogress)|\.[a-z]\w*\.part|/(Thumbs\.db|desktop\.ini|~\$[^/]*))$`)
+// leftoverEnds are the ends of the names that tools give to markers, and to files that they are still writing.
+var leftoverEnds = []string{"_$folder$", "._COPYING_", ".crc", ".tmp", ".gstmp", ".partial", ".filepart", ".crdownload", ".inprogress"}
 
 // matches is what a path names.
 type matches struct {
@@ -71,13 +69,13 @@ func isData(relative string, folder bool) bool {
 }
 
 func isLeftover(path string) bool {
-	name := "/" + storage.BaseName(path)
-	switch pathpkg.Ext(name) {
-	case ".parquet", ".gz", ".json", ".jsonl":
-		// The pattern costs more than listing a file does.
-		return false
+	name := storage.BaseName(path)
+	// Dask calls its finished files 0.part, so that end counts only after another extension.
+	if unfinished, ok := strings.CutSuffix(name, ".part"); ok {
+		return strings.Trim(filepath.Ext(unfinished), ".0123456789") != ""
 	}
-	return leftovers.MatchString(name)
+	return name == "Thumbs.db" || name == "desktop.ini" || strings.HasPrefix(name, "~$") ||
+		slices.ContainsFunc(leftoverEnds, func(end string) bool { return strings.HasSuffix(name, end) })
 }
 
 func walk(ctx context.Context, fsys storage.FS, query storage.Query, rulesOut func(folder string) bool) (*matches, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"dagjob.dev/dagjob/internal/dag"
@@ -76,9 +77,16 @@ func (f schemaFinder) scanned(ctx context.Context, scanner fileformat.PieceScann
 		schemas, err := f.each(ctx, wave, func(in *fileformat.Input, p fileformat.Piece) (*table.Schema, error) {
 			return scanner.ScanPiece(in, p, missing)
 		})
-		if err == nil {
-			united, err = unite(united, wave, schemas)
+		if err != nil {
+			return nil, err
 		}
+		if size > 1 && missing != nil {
+			// The other names serve only for hints, and those of the first piece are enough for that.
+			for i, schema := range schemas {
+				schemas[i] = only(schema, missing)
+			}
+		}
+		united, err = unite(united, wave, schemas)
 		if err != nil {
 			return nil, err
 		}
@@ -86,6 +94,12 @@ func (f schemaFinder) scanned(ctx context.Context, scanner fileformat.PieceScann
 		missing = slices.DeleteFunc(missing, func(name string) bool { return hasName(united, name) })
 	}
 	return united, nil
+}
+
+func only(schema *table.Schema, names []string) *table.Schema {
+	return &table.Schema{Columns: slices.DeleteFunc(slices.Clone(schema.Columns), func(c table.Column) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, c.Name) })
+	})}
 }
 
 // neededNames is nil if all columns are needed.

@@ -33,6 +33,10 @@ type pruner struct {
 func newPruner(step *dag.Step) (*pruner, error) {
 	p := &pruner{step: step, verdicts: map[string]bool{}}
 	for _, scan := range step.Scans {
+		// The scan for all readers has only the filters that they share, which each one's own has too.
+		if scan.Reader == dag.AllReaders && len(step.Scans) > 1 {
+			continue
+		}
 		certain, err := parseFilters(slices.DeleteFunc(slices.Clone(scan.Filters), func(f dag.Filter) bool { return len(f.Unless) > 0 }))
 		if err != nil {
 			return nil, err

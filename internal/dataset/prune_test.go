@@ -46,7 +46,7 @@ func testPruning(t *testing.T, root string) {
 
 func TestOnlyWhatAllReadersRuleOutIsLeftOut(t *testing.T) {
 	root := files{"k=1/f": "v\na\n", "k=2/f": "v\nb\n", "k=3/f": "v\nc\n"}.putIn(t, t.TempDir())
-	rows, listed := readWhere(t, root, CSVFormat, where("k = 1"), where("k = 3"))
+	rows, listed := readWhere(t, root, CSVFormat, where("k = 1"), where("k = 3"), dag.Scan{Reader: dag.AllReaders})
 	Same(t, fmt.Sprint(listed, rows), `2{"v":"a","k":1}`)
 	unsure := where("k = 1")
 	unsure.Filters[0].Unless = []int{0}

@@ -160,5 +160,5 @@ func TestAScanOfJSONStopsAtTheNeededNames(t *testing.T) {
 	step.Scans = []dag.Scan{{Needs: dag.Needs{Some: true, Names: []string{"x"}}}, {Needs: dag.Needs{Some: true, Names: []string{"y"}}}}
 	Same(t, schemaOf(t, step), "Struct(x JSON, Y JSON)")
 	Put(t, storage.Join(step.Path, "b"), `{"z":1}`)
-	Same(t, schemaOf(t, step), "Struct(x JSON, z JSON)")
+	Same(t, schemaOf(t, step), "Struct(x JSON)")
 }

@@ -53,9 +53,11 @@ func (f *csvFile) checkForUnits() error {
 	start := f.rowStart()
 	f.keep = true
 	defer func() { f.keep = false; f.rewind(start) }()
-	// A fault in these rows is reported when they are read.
-	if readable := f.nextRow() == nil && f.nextRow() == nil && len(f.cells) == len(words); !readable {
-		return nil
+	// The second turn reaches the row below. A fault in either is reported when it is read.
+	for range 2 {
+		if readable := f.nextRow() == nil && len(f.cells) == len(words); !readable {
+			return nil
+		}
 	}
 	for i, word := range words {
 		if isWord(word) && !valueShape.Match(f.cells[i].text) {

@@ -70,7 +70,8 @@ func (a *aheadReader) fill() {
 func (a *aheadReader) close() {
 	if a.filled != nil {
 		close(a.stop)
-		for range a.filled { //nolint:revive // The chunks are of no use, but the channel's end shows that fill has returned.
+		for unused := range a.filled {
+			aheadBuffers.Put(unused.buffer)
 		}
 	}
 }

@@ -47,6 +47,7 @@ func TestNames(t *testing.T) {
 	path := t.TempDir() + "/f"
 	Same(t, ReadAll(t, Put(t, path, `{"A":0}{"a":1,"A":2}{"a":3,"a":4}`), format, 0), []string{`{"A":0,"a":null}`, `{"A":2,"a":1}`, `{"A":null,"a":4}`})
 	Same(t, ReadAll(t, Put(t, path, `{"a":1,"b":2}{"c":3}`), dag.Format{Type: dag.JSON, Columns: Named("C", "a")}, 0), []string{`{"C":null,"a":1}`, `{"C":3,"a":null}`})
+	Same(t, ReadAll(t, Put(t, path, `{"a": NaN, "b": -Infinity}`), format, 0), []string{`{"a":NaN,"b":-Infinity}`})
 	Same(t, ReadAll(t, Put(t, path, `{"from":{"x":1},"to":{"x":2}}`+"\n"), format, 0), []string{`{"from":{"x":1},"to":{"x":2}}`})
 }
 
@@ -74,6 +75,10 @@ func TestBadJSONNamesThePlace(t *testing.T) {
 			WantFinal(t, err, fault.BadInput, root+"/"+name, c.want)
 			Same(t, strings.Contains(err.Error(), "secret"), false)
 		}
+	}
+	for _, partitions := range []int{1, 20} {
+		rows := ReadAll(t, root+"/many-names", dag.Format{Type: dag.JSON, Columns: Named("k10000")}, partitions)
+		Same(t, rows[len(rows)-2:], []string{`{"k10000":null}`, `{"k10000":1}`})
 	}
 }
 

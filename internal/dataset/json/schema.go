@@ -14,6 +14,10 @@ import (
 	"dagjob.dev/dagjob/internal/table"
 )
 
+// maxSpareColumns is where a scan for certain names stops noting the others, so that those names can be
+// read from records whose other names are data.
+const maxSpareColumns = 1000
+
 // Schema gives the members of all the records of a file.
 func (f Format) Schema(in *fileformat.Input, _ dag.Format) (*table.Schema, error) {
 	return f.ScanPiece(in, wholeFile(in), nil)
@@ -36,6 +40,11 @@ func (Format) ScanPiece(in *fileformat.Input, piece fileformat.Piece, until []st
 			return nil, err
 		}
 		known := len(names.columns)
+		if until != nil && known+len(s.members) > maxSpareColumns {
+			s.members = slices.DeleteFunc(s.members, func(m record.Member) bool {
+				return !slices.ContainsFunc(until, func(name string) bool { return strings.EqualFold(name, string(m.Name)) })
+			})
+		}
 		if !names.addMembers(s.members) {
 			return nil, s.fail(fmt.Sprintf("the records have more than the limit of %d names between them: list those to read in columns, or read them with format: Text", table.MaxColumns))
 		}

@@ -138,6 +138,12 @@ func (v Value) Rescale(scale int32) Value {
 	switch {
 	case places == 0:
 		return v
+	case places < 0 && places >= -SmallDigits && v.Big == nil:
+		quotient, remainder := v.Small/Powers[-places], v.Small%Powers[-places]
+		if 2*max(remainder, -remainder) >= Powers[-places] {
+			quotient += int64(v.Sign())
+		}
+		return Value{Small: quotient, Scale: scale}
 	case places < 0:
 		divisor := BigPower(-places)
 		quotient, remainder := new(big.Int).QuoRem(v.Integer(), divisor, new(big.Int))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/expr/pattern"
 	"dagjob.dev/dagjob/internal/table"
 )
 
@@ -39,19 +40,19 @@ func (b *binder) optionsOf(args []*term, others int, allowed string) (o regexpOp
 
 const matchOptions = "cilmnps"
 
-func (o regexpOptions) compile(pattern string) (*regexp.Regexp, error) {
+func (o regexpOptions) compile(text string) (*pattern.Pattern, error) {
 	if o.literal {
-		pattern = regexp.QuoteMeta(pattern)
+		text = regexp.QuoteMeta(text)
 	}
 	if o.fold {
-		pattern = "(?i)" + pattern
+		text = "(?i)" + text
 	}
 	if o.dotAll {
-		pattern = "(?s)" + pattern
+		text = "(?s)" + text
 	}
-	compiled, err := regexp.Compile(pattern)
+	compiled, err := pattern.Compile(text)
 	if err != nil {
-		return nil, fmt.Errorf("%.200w", err)
+		return nil, fmt.Errorf("%.200s", err.Error())
 	}
 	return compiled, nil
 }
@@ -61,8 +62,8 @@ func (b *binder) regexpMatches(n *node, args []*term) *term {
 	if !ok {
 		return nullTerm(n, booleanType)
 	}
-	return b.matching(n, args[0], args[1], func(pattern string) (func([]byte) bool, error) {
-		compiled, err := options.compile(pattern)
+	return b.matching(n, args[0], args[1], func(text string) (func([]byte) bool, error) {
+		compiled, err := options.compile(text)
 		return compiled.Match, err
 	})
 }
@@ -73,11 +74,11 @@ func (b *binder) regexpExtract(n *node, args []*term) *term {
 	if !ok {
 		return nullTerm(n, stringType)
 	}
-	pattern, group := b.asText(args[1]), intTerm(n, table.Int64, 0)
+	written, group := b.asText(args[1]), intTerm(n, table.Int64, 0)
 	if len(args) > 2 {
 		group = b.asInteger(args[2])
 	}
-	patterns := newSetting(pattern, options.compile)
+	patterns := newSetting(written, options.compile)
 	return b.partOf(n, func(text []byte, in []*table.Vector, i int) (start, end int, err error) {
 		compiled, err := patterns.at(in[1], i)
 		group := in[2].Ints[i]
@@ -86,12 +87,12 @@ func (b *binder) regexpExtract(n *node, args []*term) *term {
 		} else if group < 0 {
 			return 0, 0, fmt.Errorf("there is no group %d", group)
 		}
-		match := compiled.FindSubmatchIndex(text)
+		match := compiled.Find(text, 1)
 		if group >= int64(len(match)/2) || match[2*group] < 0 {
 			return 0, 0, nil
 		}
 		return match[2*group], match[2*group+1], nil
-	}, b.asText(args[0]), pattern, group)
+	}, b.asText(args[0]), written, group)
 }
 
 func (b *binder) regexpReplace(n *node, args []*term) *term {
@@ -105,7 +106,7 @@ func (b *binder) regexpReplace(n *node, args []*term) *term {
 	}
 	patterns, replacements := newSetting(texts[1], options.compile), newSetting(texts[2], parseReplacement)
 	if patterns.fixed && replacements.fixed {
-		if err := replacements.value.fits(patterns.value.NumSubexp()); err != nil {
+		if err := replacements.value.fits(patterns.value.Groups()); err != nil {
 			refuse(texts[2].node, "%v", err)
 		}
 	}
@@ -118,11 +119,11 @@ func (b *binder) regexpReplace(n *node, args []*term) *term {
 		if err != nil {
 			return err
 		}
-		if err := replacement.fits(compiled.NumSubexp()); err != nil {
+		if err := replacement.fits(compiled.Groups()); err != nil {
 			return err
 		}
 		text, grown, done := in[0].At(i), out.Bytes, 0
-		for _, match := range compiled.FindAllSubmatchIndex(text, most) {
+		for match := compiled.Find(text, most); len(match) > 0; match = match[2*(compiled.Groups()+1):] {
 			grown, done = replacement.append(append(grown, text[done:match[0]]...), text, match), match[1]
 			if len(grown)-len(out.Bytes) > dag.MaxRecordBytes {
 				return errTooLong

@@ -88,9 +88,18 @@ func (v *Evaluator) Select(batch *table.Batch) ([]int32, error) {
 
 func blame(batch *table.Batch, err error) error {
 	if bad, ok := errors.AsType[*valueError](err); ok {
-		return batch.Blame(bad.row, fault.Finalf(fault.BadInput, "%s: %w", bad.node.describe(), bad.err))
+		return batch.Blame(bad.row, fault.Finalf(fault.BadInput, "%s: %w", bad.node.describe(), bad))
 	}
 	return err
+}
+
+// RowOf gives the row of the batch at which Eval or Select failed, if a value was the cause.
+func RowOf(err error) (int, bool) {
+	bad, ok := errors.AsType[*valueError](err)
+	if !ok {
+		return 0, false
+	}
+	return bad.row, true
 }
 
 // valueError is a value that an operation cannot take.
@@ -102,10 +111,6 @@ type valueError struct {
 }
 
 func (e *valueError) Error() string { return e.err.Error() }
-
-func badValue(position int, format string, args ...any) *valueError {
-	return &valueError{row: position, err: fmt.Errorf(format, args...)}
-}
 
 // refusal is an expression that cannot work on the types that it meets, whatever the values.
 type refusal struct {

@@ -178,12 +178,14 @@ func listOrText(ofList, ofText func(*binder, *node, []*term) *term) func(*binder
 			return ofText(b, n, args)
 		}
 		return b.reuse(args[0], func(value func() *term) *term {
-			// Each of the two results gets a term of its own for the last argument.
-			return b.reuse(args[len(args)-1], func(last func() *term) *term {
+			either := func(asList, asText []*term) *term {
 				isArray := b.condition(n, eachText(func(raw []byte) bool { return len(raw) > 0 && raw[0] == '[' }), value())
-				asText := append([]*term{value()}, b.spelled([]*term{last()})...)
-				return b.choose(n, []*term{isArray}, []*term{ofList(b, n, []*term{value(), last()}), ofText(b, n, asText)})
-			})
+				return b.choose(n, []*term{isArray}, []*term{ofList(b, n, asList), ofText(b, n, b.spelled(asText))})
+			}
+			if len(args) == 1 {
+				return either([]*term{value()}, []*term{value()})
+			}
+			return b.reuse(args[1], func(other func() *term) *term { return either([]*term{value(), other()}, []*term{value(), other()}) })
 		})
 	}
 }

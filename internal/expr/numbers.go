@@ -56,6 +56,8 @@ func (b *binder) round(n *node, args []*term) *term {
 			narrow(out)
 			return nil
 		}, x, digits)
+	case result.Unsigned:
+		result = exactType("+", result, table.Int64)
 	case result.Kind != table.Decimal || digits.isNull():
 	case digits.constant == nil:
 		result = numberType
@@ -91,10 +93,7 @@ func roundFloat(value float64, digits int64) float64 {
 	power := math.Pow10(int(min(max(digits, -digits), beyondAnyFloat)))
 	rounded, otherwise := math.Round(value*power)/power, value
 	if digits < 0 {
-		rounded = math.Round(value/power) * power
-		if !math.IsNaN(value) && !math.IsInf(value, 0) {
-			otherwise = 0
-		}
+		rounded, otherwise = math.Round(value/power)*power, 0
 	}
 	if math.IsNaN(rounded) || math.IsInf(rounded, 0) {
 		return otherwise

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // maxDepth bounds the syntax tree, and with it the stack of all that walks the tree.
@@ -61,6 +62,9 @@ func ParseFields(e dag.Expression) ([]Field, error) {
 	return parseAll(e, func(p *parser) []Field {
 		fields := []Field{p.selectField()}
 		for p.accept(",") && p.next.kind != tokenEnd {
+			if len(fields) == table.MaxColumns {
+				p.fail(p.next.start, "there are more fields than the limit of %d", table.MaxColumns)
+			}
 			fields = append(fields, p.selectField())
 		}
 		if p.next.kind != tokenEnd {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
@@ -184,7 +185,7 @@ func eachRow(compute func(out *table.Vector, in []*table.Vector, i int) error) k
 	}
 }
 
-var errTooLong = badValue(0, "the text would be longer than the limit of %d MiB", dag.MaxRecordBytes>>20).err
+var errTooLong = fmt.Errorf("the text would be longer than the limit of %d MiB", dag.MaxRecordBytes>>20)
 
 // matcher lists the positions for which a condition is true, in kept, which has room for all of
 // them. It may list nulls or not, but must not fail on one.

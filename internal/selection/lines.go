@@ -1,8 +1,8 @@
 package selection
 
 import (
-	"cmp"
-	"fmt"
+	"bytes"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -65,10 +65,8 @@ func (s *lineSelector) bind(e *expr.Expr) (*expr.Evaluator, error) {
 
 func (s *lineSelector) start(vectors []*table.Vector) (err error) {
 	s.schema = new(table.Schema)
-	for i, v := range vectors {
-		// The names appear in the task's log, with a record that fails.
-		name := cmp.Or(s.picked[i].Path, fmt.Sprint("$", s.picked[i].Column))
-		s.schema.Columns = append(s.schema.Columns, table.Column{Name: name, Type: v.Type})
+	for _, v := range vectors {
+		s.schema.Columns = append(s.schema.Columns, table.Column{Type: v.Type})
 	}
 	if s.where != nil {
 		if s.filter.condition, err = s.bind(s.where); err != nil {
@@ -120,14 +118,27 @@ func (s *lineSelector) write(data []byte) (rest []byte, err error) {
 	batch, err := s.filter.apply(&s.batch)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, withLine(&s.batch, err)
 	case batch.Len == 0 && s.started:
 		return rest, nil
 	case s.projector == nil:
 		return rest, s.emit(batch)
 	}
+	if err := s.projector.compute(batch); err != nil {
+		return nil, withLine(batch, err)
+	}
 	s.started = true
 	return rest, s.projector.write(batch, s.emit)
+}
+
+// withLine makes the record of a bad value the line as it came.
+func withLine(batch *table.Batch, err error) error {
+	row, ofValue := expr.RowOf(err)
+	if blamed, ok := errors.AsType[*record.Error](err); ok && ofValue {
+		lines, _ := batch.Column(0) // The lines are in memory.
+		blamed.Record = bytes.Clone(lines.At(row))
+	}
+	return err
 }
 
 func (s *lineSelector) passLines(batch *table.Batch) error {

@@ -39,6 +39,8 @@ func newOutput(field expr.Field, bind func(*expr.Expr) (*expr.Evaluator, error))
 type projector struct {
 	positional bool
 	outputs    []output
+	// names has the columns of outputs while the list is being made.
+	names []table.Column
 
 	schema   *table.Schema
 	columns  []int
@@ -51,14 +53,10 @@ type projector struct {
 
 // put adds a column, or lets it replace the one of its name among the first few.
 func (p *projector) put(out output, among int) {
-	names := make([]table.Column, among)
-	for i := range names {
-		names[i] = p.outputs[i].Column
-	}
-	if at := table.IndexOf(names, out.Name); at >= 0 && !p.positional {
-		p.outputs[at] = out
+	if at := table.IndexOf(p.names[:among], out.Name); at >= 0 && !p.positional {
+		p.outputs[at], p.names[at] = out, out.Column
 	} else {
-		p.outputs = append(p.outputs, out)
+		p.outputs, p.names = append(p.outputs, out), append(p.names, out.Column)
 	}
 }
 
@@ -86,7 +84,8 @@ func (p *projector) hasText() bool {
 	return slices.ContainsFunc(p.outputs, func(out output) bool { return out.Type.Kind == table.String })
 }
 
-func (p *projector) write(batch *table.Batch, emit func(*table.Batch) error) (err error) {
+// compute evaluates the fields, for write to pass on.
+func (p *projector) compute(batch *table.Batch) (err error) {
 	p.nulls.Len = batch.Len
 	for i := range p.outputs {
 		switch out := &p.outputs[i]; {
@@ -99,6 +98,10 @@ func (p *projector) write(batch *table.Batch, emit func(*table.Batch) error) (er
 			}
 		}
 	}
+	return nil
+}
+
+func (p *projector) write(batch *table.Batch, emit func(*table.Batch) error) error {
 	projected := p.view.Columns(batch, p.schema, p.columns, p.computed)
 	if p.unnester != nil {
 		return p.unnester.write(projected, emit)

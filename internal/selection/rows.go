@@ -137,5 +137,8 @@ func (s *rowSelector) write(batch *table.Batch) (err error) {
 	if s.started = true; s.projector == nil {
 		return s.emit(batch)
 	}
+	if err := s.projector.compute(batch); err != nil {
+		return err
+	}
 	return s.projector.write(batch, s.emit)
 }

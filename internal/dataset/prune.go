@@ -33,7 +33,7 @@ type pruner struct {
 func newPruner(step *dag.Step) (*pruner, error) {
 	p := &pruner{step: step, verdicts: map[string]bool{}}
 	for _, scan := range step.Scans {
-		// The scan for all readers has only the filters that they share, which each one's own has too.
+		// The scan for all readers joins their filters into one, which folders alone can seldom decide.
 		if scan.Reader == dag.AllReaders && len(step.Scans) > 1 {
 			continue
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,7 +22,7 @@ func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "plan FILE",
 		Short:             "Validate a manifest and print its stages",
-		Long:              "Validate a manifest and print its stages and jobs. It reads no data and needs no cluster.",
+		Long:              "Validate a manifest and print its stages and jobs, and the columns and filters that reach each read. It reads no data and needs no cluster.",
 		Args:              takes("FILE"),
 		ValidArgsFunction: completeManifest,
 		RunE: verb(func(_ context.Context, args []string) error {
@@ -57,11 +58,38 @@ func printPlan(out io.Writer, p *dag.Plan) error {
 		}
 		rows = append(rows, fmt.Sprintf("%d\t%s\t%s", job.ID, action, describeStages(p, job.Stages)))
 	}
+	rows = append(rows, describeScans(p)...)
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	if _, err := io.WriteString(table, strings.Join(rows, "\n")+"\n"); err != nil {
 		return err
 	}
 	return table.Flush()
+}
+
+// describeScans shows which columns and filters reach each read of rows, for each way that it is read.
+func describeScans(p *dag.Plan) (rows []string) {
+	for i := range p.Steps {
+		step := &p.Steps[i]
+		for number, scan := range step.Scans {
+			reads := func(leg dag.Leg) bool { return leg.Step == i && leg.Cached == dag.NoStage && leg.Scan == number }
+			if !slices.ContainsFunc(p.Stages, func(stage dag.Stage) bool { return slices.ContainsFunc(stage.Legs, reads) }) {
+				continue
+			}
+			name, columns := step.Name, "all"
+			if scan.Reader != dag.AllReaders {
+				name += " > " + p.Steps[scan.Reader].Name
+			}
+			if scan.Needs.Some {
+				columns = cmp.Or(strings.Join(scan.Needs.Names, ", "), "none")
+			}
+			var filters []string
+			for _, filter := range scan.Filters {
+				filters = append(filters, strings.Join(strings.Fields(filter.Where.Text), " "))
+			}
+			rows = append(rows, "", "READ "+name, "  columns: "+columns, "  filters: "+cmp.Or(strings.Join(filters, "; "), "none"))
+		}
+	}
+	return rows
 }
 
 // describeStages puts, in place of a chore, the stage that it works on.
@@ -86,6 +114,8 @@ func describeOutput(p *dag.Plan, stage *dag.Stage) string {
 	switch {
 	case stage.Checkpoint:
 		return "checkpoint"
+	case stage.BySize:
+		return "shuffle the " + [...]string{"smaller", "larger"}[stage.Side] + " side"
 	case stage.Role == dag.RoleMap:
 		return "shuffle"
 	case stage.Role == dag.RoleCommand:
@@ -107,7 +137,7 @@ func widths(p *dag.Plan) []int {
 		switch step := &p.Steps[i]; {
 		case step.Partitions > 0:
 			all[i] = step.Partitions
-		case step.Kind.Shuffles() && !step.Guided() && step.Buckets() == 1:
+		case step.Kind.Shuffles() && !step.Guided() && step.Buckets() == 1 && step.Join == nil:
 			all[i] = 1
 		case step.Kind.Shuffles() || step.Kind.Traits().Lists:
 			all[i] = dataDecides
@@ -134,7 +164,7 @@ func describeWidth(widths []int, stage *dag.Stage) string {
 	for _, leg := range stage.Legs {
 		total = addWidths(total, widths[leg.Step])
 	}
-	if total == dataDecides {
+	if total == dataDecides || stage.BySize {
 		return "auto"
 	}
 	return strconv.Itoa(total)

@@ -72,7 +72,7 @@ func TestStaticWidths(t *testing.T) {
 }
 
 func TestReducersShareOutEveryBucketOnce(t *testing.T) {
-	step := dag.Step{Kind: dag.KindGroup}
+	step := dag.Step{Kind: dag.KindGroup, Key: []dag.Field{{Column: 1}}}
 	for width := 1; width <= dag.AutoBuckets; width++ {
 		next := 0
 		for p := range width {
@@ -112,15 +112,17 @@ func TestFingerprintsFollowResultsOnly(t *testing.T) {
 	}
 }
 
-// Statuses and the store hold fingerprints, so a release must compute those of the one before.
-func TestFingerprintsAreStable(t *testing.T) {
-	plan := dag.Cut([]dag.Step{
+// A running DAGJob goes on under a new release only if its plan keeps its fingerprint. One with a
+// shuffle must not, as its executors would write blocks of the old format.
+func TestOnlyPlansWithoutAShuffleKeepTheirFirstFingerprint(t *testing.T) {
+	plain := dag.Cut([]dag.Step{{Name: "in", Kind: dag.KindRead, Path: "/in"}, run("b", 0), {Name: "out", Kind: dag.KindSave, From: []int{1}, Path: "/out"}}, onePool, "/store")
+	shuffled := dag.Cut([]dag.Step{
 		{Name: "in", Kind: dag.KindRead, Path: "/in", Format: dag.Format{Type: dag.CSV, Header: true}}, run("b", 0),
 		{Name: "sum", Kind: dag.KindAggregate, From: []int{1}, Key: []dag.Field{{Path: "k"}}, Compute: []dag.Compute{{Op: dag.OpCount, As: "count"}}},
 		{Name: "out", Kind: dag.KindSave, From: []int{2}, Path: "/out"},
 	}, onePool, "/store")
-	const version1 = 0x8a15416ba70fd20f
-	if got := plan.Fingerprint(); got != version1 {
-		t.Errorf("got %#x, want %#x", got, uint64(version1))
+	const plainVersion1, shuffledVersion1 = 0x211612573a62fc13, 0x8a15416ba70fd20f
+	if plain.Fingerprint() != plainVersion1 || shuffled.Fingerprint() == shuffledVersion1 {
+		t.Errorf("got %#x without a shuffle, and %#x with one", plain.Fingerprint(), shuffled.Fingerprint())
 	}
 }

@@ -47,9 +47,17 @@ type Layout struct {
 // LegLayout is the shape of one leg.
 type LegLayout struct {
 	Partitions int `cbor:"Partitions,omitempty"`
-	// Streamed is the side of a broadcast join whose block p is partition p's whole share;
-	// every partition reads all of the other side. Otherwise it is NoSide.
+	// Streamed indexes the Maps of a broadcast join: the stage whose block p is partition p's whole share;
+	// every partition reads all of the other. Otherwise it is NoSide.
 	Streamed int `cbor:"Streamed,omitempty"`
+}
+
+// Mirrored is the layout with the leg's two Maps exchanged.
+func (l LegLayout) Mirrored() LegLayout {
+	if l.Streamed != NoSide {
+		l.Streamed = 1 - l.Streamed
+	}
+	return l
 }
 
 // NoSide marks a leg that is not a broadcast join.
@@ -122,7 +130,7 @@ func (p *Plan) legLayout(leg *Leg, summary func(stage int) Summary) LegLayout {
 			sides[side] = summary(id)
 		}
 		if len(sides) == 2 && Swapped(sides[0], sides[1]) {
-			slices.Reverse(sides)
+			return shuffleLayout(step, []Summary{sides[1], sides[0]}).Mirrored()
 		}
 		layout = shuffleLayout(step, sides)
 	default:

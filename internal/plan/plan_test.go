@@ -150,13 +150,13 @@ func TestDefaultsParamsAndOrder(t *testing.T) {
 		{name: both, from: [rows, echo], join: {key: [k]}},
 		{name: rows, read: {path: $(DIR)/a, format: CSV}},
 		{name: words, items: ["$(V)", "$$(W)", "$W $", "$$$(W)"]},
-		{name: echo, from: [words], retries: 0, timeoutSeconds: 2, run: {script: echo $(W) $$, env: [{name: W, value: $(V)}]}}]`)
+		{name: echo, from: [words], retries: 0, timeoutSeconds: 2, run: {script: echo $W $$, env: [{name: W, value: $V}]}}]`)
 	key := []dag.Field{{Path: "k"}}
 	want := []dag.Step{
 		{Name: "rows", Kind: dag.KindRead, Retries: 3, Path: "/d/a", Format: dag.Format{Type: dag.CSV, Header: true}},
 		{Name: "words", Kind: dag.KindItems, Retries: 3, Items: []string{"$(W) $$", "$(W)", "$W $", "$3"}},
 		{Name: "echo", Kind: dag.KindRun, From: []int{1}, Timeout: 2 * time.Second,
-			Run: &dag.Run{Script: "echo $(W) $$", Env: []string{"DIR=/d", "V=$(W) $$", "W=3", "W=$(V)"}}},
+			Run: &dag.Run{Script: "echo $W $$", Env: []string{"DIR=/d", "V=$(W) $$", "W=3", "W=$V"}}},
 		{Name: "both", Kind: dag.KindJoin, From: []int{0, 2}, Retries: 3, Key: key, Join: &dag.Join{Type: dag.JoinInner, RightKey: key}},
 		{Name: "sums", Kind: dag.KindAggregate, From: []int{3}, Retries: 3, Partitions: 3, Key: key, Compute: []dag.Compute{
 			{Op: dag.OpCount, As: "count"},
@@ -166,7 +166,7 @@ func TestDefaultsParamsAndOrder(t *testing.T) {
 		}},
 		{Name: "top", Kind: dag.KindTake, From: []int{4}, Retries: 3, Limit: 20},
 	}
-	if diff := cmp.Diff(want, built.Steps, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(want, built.Steps, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(dag.Step{}, "InputForm", "Needs", "InputNeeds", "Scans")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -105,12 +105,21 @@ func referenceText(raw []byte) string {
 	return compact.String()
 }
 
+func TestPythonsNaNAndInfinityAreNumbers(t *testing.T) {
+	for _, word := range []string{"NaN", "Infinity", "-Infinity"} {
+		values, err := NewExtractor([]dag.Field{{Path: "a"}}).Extract([]byte(`{"z":[` + word + `],"a":` + word + `}`))
+		if err != nil || values[0].Kind != Number || string(values[0].Raw) != word {
+			t.Errorf("%s gives %v and %v", word, values, err)
+		}
+	}
+}
+
 // FuzzJSON gives one Extractor two records, since it learns from the first.
 func FuzzJSON(f *testing.F) {
 	const usual = `{"ts":1700000000,"a":{"b":"u1","c":{"d":-1.5e+3}},"b": "some longer text, \"quoted\"","z":[true,false,null]}`
 	for _, record := range []string{
 		usual, `{}`, ``, `[]`, `1`, `{"a":1,}`, `{"a":01}`, `{"a":1.}`, `{"a":-}`, `{"a":tru}`, `{"a":"\x"}`, `{"a":"\u12g4"}`,
-		"{\"a\":\"raw\ttab and more\"}", `{"a":1}{}`, `{"a" 1}`, `{"z":[1,]}`, `{"z":{"a"}}`, `{a:1}`, `{"a":NaN}`,
+		"{\"a\":\"raw\ttab and more\"}", `{"a":1}{}`, `{"a" 1}`, `{"z":[1,]}`, `{"z":{"a"}}`, `{a:1}`, `{"a":nan}`,
 		`{"a.c":{"d":1},"a":{"c.d":2,"c":{"d":3}},"a":{"c":{"d":4}}}`, strings.ReplaceAll(usual, ":", ":  "),
 		`{"z":` + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth) + `}`,
 	} {
@@ -123,6 +132,9 @@ func FuzzJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		e := NewExtractor(fields)
 		for _, record := range [][]byte{first, second} {
+			if bytes.Contains(record, []byte("NaN")) || bytes.Contains(record, []byte("Infinity")) {
+				continue // encoding/json does not know them.
+			}
 			var want map[string]json.RawMessage
 			valid := json.Unmarshal(record, &want) == nil && want != nil
 			values, err := e.Extract(record)

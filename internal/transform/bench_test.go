@@ -10,6 +10,7 @@ import (
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // flatBlocks reuses its memory, so that a profile shows the transform and not the test.
@@ -65,10 +66,10 @@ func benchmark(b *testing.B, step dag.Step, inputs ...[]byte) {
 		sides := make([]Side, len(inputs))
 		for i, input := range inputs {
 			blocks[i] = flatBlocks{data: blocks[i].data[:0]}
-			sides[i] = Side{&blocks[i], dag.Summary{Partitions: maps}}
+			sides[i] = Side{&blocks[i], dag.Summary{Partitions: maps}, new(Shared)}
 			for p := range maps {
 				blocks[i].segments = append(blocks[i].segments, nil)
-				m := NewMapper(s.task(p, maps), i, &blocks[i])
+				m := s.newMapper(s.task(p, maps), i, &blocks[i])
 				_, err := record.NewFramer(m).Write(input)
 				must(err)
 				totals, err := m.Finish()
@@ -80,7 +81,7 @@ func benchmark(b *testing.B, step dag.Step, inputs ...[]byte) {
 		guide, layout, err := s.plan(b.Context(), sides)
 		must(err)
 		for p := range layout.Partitions {
-			must(Reduce(b.Context(), s.task(p, layout.Partitions), sides, guide, layout, io.Discard))
+			must(Reduce(b.Context(), s.task(p, layout.Partitions), sides, guide, layout, table.AsLines(io.Discard)))
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"dagjob.dev/dagjob/api/events"
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 const ample = 48 << 20
@@ -48,10 +49,10 @@ func (m memoryBlocks) Read(_ context.Context, spans []block.Span, visit func(blo
 	return nil
 }
 
-// table is records by partition.
-type table [][]string
+// partitioned is records by partition.
+type partitioned [][]string
 
-func (t table) flat() []string { return slices.Concat(t...) }
+func (t partitioned) flat() []string { return slices.Concat(t...) }
 
 // conditions is all that may vary between runs of one shuffle.
 type conditions struct {
@@ -68,7 +69,7 @@ func fixed(memory int64) conditions {
 }
 
 type outcome struct {
-	Output  table
+	Output  partitioned
 	Totals  []dag.Totals
 	Guide   memoryBlock
 	metrics events.TaskMetrics
@@ -93,26 +94,32 @@ func (s *shuffle) task(partition, partitions int) Task {
 	}
 }
 
-func (s *shuffle) run(ctx context.Context, inputs ...table) (outcome, error) {
+func (s *shuffle) run(ctx context.Context, inputs ...partitioned) (outcome, error) {
 	sides := make([]Side, len(inputs))
 	for i, input := range inputs {
 		blocks, summary := make(memoryBlocks, len(input)), dag.Summary{Partitions: len(input)}
 		for p, records := range input {
 			blocks[p] = memoryBlock{}
-			totals, err := s.mapTask(NewMapper(s.task(p, len(input)), i, blocks[p]), records)
+			totals, err := s.mapTask(s.newMapper(s.task(p, len(input)), i, blocks[p]), records)
 			if err != nil {
 				return outcome{}, err
 			}
 			summary.Totals.Merge(totals)
 			s.Totals = append(s.Totals, totals)
 		}
-		sides[i] = Side{blocks, summary}
+		sides[i] = Side{blocks, summary, new(Shared)}
 	}
 	err := s.reduce(ctx, sides)
 	return s.outcome, err
 }
 
-func (s *shuffle) mapTask(m Mapper, records []string) (dag.Totals, error) {
+func (s *shuffle) newMapper(t Task, side int, out block.Writer) *Mapper {
+	m, err := NewMapper(t, MapInput{Side: side}, out)
+	must(err)
+	return m
+}
+
+func (s *shuffle) mapTask(m *Mapper, records []string) (dag.Totals, error) {
 	defer m.Close()
 	for len(records) > 0 {
 		n := min(s.batch(), len(records))
@@ -147,7 +154,7 @@ func (s *shuffle) reduce(ctx context.Context, sides []Side) error {
 	}
 	for p := range layout.Partitions {
 		var out bytes.Buffer
-		if err := Reduce(ctx, s.task(p, layout.Partitions), sides, guide, layout, &out); err != nil {
+		if err := Reduce(ctx, s.task(p, layout.Partitions), sides, guide, layout, table.AsLines(&out)); err != nil {
 			return err
 		}
 		lines := strings.Split(out.String(), "\n")
@@ -156,7 +163,7 @@ func (s *shuffle) reduce(ctx context.Context, sides []Side) error {
 	return nil
 }
 
-func mustRun(t testing.TB, step dag.Step, c conditions, inputs ...table) outcome {
+func mustRun(t testing.TB, step dag.Step, c conditions, inputs ...partitioned) outcome {
 	t.Helper()
 	result, err := newShuffle(t, step, c).run(t.Context(), inputs...)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // gauge finds the most that the heap grows by, and is a record stream and a block that keep nothing.
@@ -52,7 +53,8 @@ func TestMappersStayWithinMemory(t *testing.T) {
 		{Kind: dag.KindGroup, Key: columns(2)}, joinStep(dag.JoinFull, columns(2), columns(2), ""),
 	} {
 		g := newGauge()
-		m := NewMapper(newShuffle(t, step, fixed(memory)).task(0, 1), left, g)
+		s := newShuffle(t, step, fixed(memory))
+		m := s.newMapper(s.task(0, 1), left, g)
 		var batch []byte
 		for i := range records {
 			if batch = append(strconv.AppendInt(batch, int64(i), 10), "\t7\tsome more text to carry along\n"...); i%5000 == 0 {
@@ -99,12 +101,13 @@ func TestJoinStaysWithinMemoryWithAHotKeyOnEachSide(t *testing.T) {
 	for side := range blocks {
 		blocks[side] = memoryBlock{}
 		input := numbered(1, each, func(int) string { return fmt.Sprintf("hot%d\t%s", side, strings.Repeat("x", 300)) })
-		_, err := s.mapTask(NewMapper(s.task(0, maps), side, blocks[side]), input[0])
+		_, err := s.mapTask(s.newMapper(s.task(0, maps), side, blocks[side]), input[0])
 		must(err)
 	}
 	g := newGauge()
-	sides := []Side{{Blocks: repeatedBlock{blocks[left], maps, g}}, {Blocks: repeatedBlock{blocks[right], maps, g}}}
-	must(Reduce(t.Context(), s.task(0, 1), sides, nil, dag.LegLayout{Partitions: 1, Streamed: dag.NoSide}, g))
+	summary := dag.Summary{Totals: dag.Totals{Noted: true}}
+	sides := []Side{{repeatedBlock{blocks[left], maps, g}, summary, new(Shared)}, {repeatedBlock{blocks[right], maps, g}, summary, new(Shared)}}
+	must(Reduce(t.Context(), s.task(0, 1), sides, nil, dag.LegLayout{Partitions: 1, Streamed: dag.NoSide}, table.AsLines(g)))
 	if g.records != 2*maps*each || g.peak > memory {
 		t.Errorf("wrote %d records, want %d, and held %d bytes of a budget of %d", g.records, 2*maps*each, g.peak, memory)
 	}

@@ -2,9 +2,11 @@ package transform
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +21,32 @@ type modelValue struct {
 	text string
 	// json is the value as an aggregate writes it.
 	json string
+	// number marks a JSON number, and nested an array or an object.
+	number, nested bool
+}
+
+var numberSyntax = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+
+func (v modelValue) numericText() bool { return !v.number && numberSyntax.MatchString(v.text) }
+
+// identity is equal for equal values. meetsNumber says whether numeric text counts as its number.
+func (v modelValue) identity(meetsNumber bool) string {
+	if v.number || meetsNumber && v.numericText() {
+		value, _ := modelNumber(v.text)
+		return value.String()
+	}
+	return fmt.Sprintf("%t %t %q", v.null, v.nested, v.text)
+}
+
+// compare orders values that are not null: numbers, then text, then nested values.
+func (v modelValue) compare(o modelValue, numeric bool) int {
+	rank := func(v modelValue) int { return map[bool]int{true: -1}[v.number] + map[bool]int{true: 1}[v.nested] }
+	if numeric || v.number && o.number {
+		x, _ := modelNumber(v.text)
+		y, _ := modelNumber(o.text)
+		return x.Cmp(y)
+	}
+	return cmp.Or(cmp.Compare(rank(v), rank(o)), strings.Compare(v.text, o.text))
 }
 
 func marshal[T string | float64](value T) string {
@@ -70,28 +98,25 @@ func modelPath(object []byte, path string) modelValue {
 	case raw[0] == '"':
 		var text string
 		must(json.Unmarshal(raw, &text))
-		return modelValue{text: text, json: marshal(text)}
+		return modelValue{text: text, json: string(raw)}
 	default:
-		return modelValue{text: compact(raw), json: compact(raw)}
+		return modelValue{text: compact(raw), json: compact(raw), number: numberSyntax.Match(raw), nested: raw[0] == '[' || raw[0] == '{'}
 	}
 }
 
-func modelKey(rec string, fields []dag.Field) (key string, hasNull bool) {
-	if len(fields) == 0 {
-		return rec, false
-	}
+// modelGroups lists the records of each key, by first appearance. all is the whole input: if it has
+// a number in a field, the field's numeric text counts as numbers.
+func modelGroups(records []string, fields []dag.Field, all []string) (groups [][]string) {
+	var hasNumber []bool
 	for _, field := range fields {
-		v := modelField(rec, field)
-		key, hasNull = key+fmt.Sprintf("%t %q,", v.null, v.text), hasNull || v.null
+		hasNumber = append(hasNumber, slices.ContainsFunc(all, func(rec string) bool { return modelField(rec, field).number }))
 	}
-	return key, hasNull
-}
-
-// modelGroups lists the records of each key, by first appearance.
-func modelGroups(records []string, fields []dag.Field) (groups [][]string) {
 	places := map[string]int{}
 	for _, rec := range records {
-		key, _ := modelKey(rec, fields)
+		key := map[bool]string{true: rec}[len(fields) == 0]
+		for i, field := range fields {
+			key += modelField(rec, field).identity(hasNumber[i]) + ","
+		}
 		if _, seen := places[key]; !seen {
 			places[key], groups = len(groups), append(groups, nil)
 		}
@@ -111,15 +136,6 @@ func modelNumber(text string) (value *big.Rat, scale int) {
 	return value, max(len(fraction)-shift, 0)
 }
 
-func modelCompare(a, b string, numeric bool) int {
-	if !numeric {
-		return strings.Compare(a, b)
-	}
-	x, _ := modelNumber(a)
-	y, _ := modelNumber(b)
-	return x.Cmp(y)
-}
-
 func modelSort(records []string, order []dag.Order) []string {
 	values := map[string][]modelValue{}
 	for _, rec := range records {
@@ -137,7 +153,7 @@ func modelSort(records []string, order []dag.Order) []string {
 			case y.null:
 				return -1
 			default:
-				if c := modelCompare(x.text, y.text, o.Numeric); c != 0 && o.Descending {
+				if c := x.compare(y, o.Numeric); c != 0 && o.Descending {
 					return -c
 				} else if c != 0 {
 					return c
@@ -156,7 +172,7 @@ func modelCompute(group []string, compute dag.Compute) modelValue {
 		}
 	}
 	number := func(text string) modelValue { return modelValue{text: text, json: text} }
-	compare := func(a, b modelValue) int { return modelCompare(a.text, b.text, compute.Numeric) }
+	compare := func(a, b modelValue) int { return a.compare(b, compute.Numeric) }
 	switch {
 	case compute.Op == dag.OpCount:
 		return number(strconv.Itoa(len(values)))
@@ -185,7 +201,7 @@ func modelCompute(group []string, compute dag.Compute) modelValue {
 func modelAggregate(records []string, step dag.Step, asJSON bool) (out []string) {
 	groups := [][]string{records}
 	if len(step.Key) > 0 {
-		groups = modelGroups(records, step.Key)
+		groups = modelGroups(records, step.Key, records)
 	}
 	for _, group := range groups {
 		var cells, members []string
@@ -207,21 +223,40 @@ func modelAggregate(records []string, step dag.Step, asJSON bool) (out []string)
 	return out
 }
 
+// modelMatch says whether two records' keys match. join.numeric must be set.
+func modelMatch(l, r []modelValue, numeric bool) bool {
+	for i := range l {
+		meets := numeric || l[i].number || r[i].number
+		if l[i].null || l[i].identity(meets) != r[i].identity(meets) {
+			return false
+		}
+	}
+	return true
+}
+
+func modelValues(rec string, fields []dag.Field) (values []modelValue) {
+	for _, field := range fields {
+		values = append(values, modelField(rec, field))
+	}
+	return values
+}
+
 func modelJoin(lefts, rights []string, step dag.Step) (out []string) {
 	pair := func(l, r *string) string { return modelColumnPair(l, r, step, lefts, rights) }
 	if step.Key[0].Path != "" {
-		pair = func(l, r *string) string { return modelObjectPair(l, r, step) }
+		leftNames, rightNames := modelNames(lefts), modelNames(rights)
+		pair = func(l, r *string) string { return modelObjectPair(l, r, step, leftNames, rightNames) }
 	}
-	rightKeys := make([]string, len(rights))
+	rightKeys := make([][]modelValue, len(rights))
 	for i, r := range rights {
-		rightKeys[i], _ = modelKey(r, step.Join.RightKey)
+		rightKeys[i] = modelValues(r, step.Join.RightKey)
 	}
 	kind, matched := step.Join.Type, make([]bool, len(rights))
 	for _, l := range lefts {
-		key, hasNull := modelKey(l, step.Key)
+		key := modelValues(l, step.Key)
 		found := false
 		for i, r := range rights {
-			if hasNull || rightKeys[i] != key {
+			if !modelMatch(key, rightKeys[i], step.Join.Numeric != nil && *step.Join.Numeric) {
 				continue
 			}
 			if found, matched[i] = true, true; kind != dag.JoinSemi && kind != dag.JoinAnti {
@@ -244,14 +279,15 @@ func modelJoin(lefts, rights []string, step dag.Step) (out []string) {
 }
 
 func modelCells(rec *string, side []string) []string {
-	if rec != nil {
-		return strings.Split(*rec, "\t")
-	}
 	widest := 0
 	for _, other := range side {
 		widest = max(widest, strings.Count(other, "\t")+1)
 	}
-	return make([]string, widest)
+	cells := make([]string, widest)
+	if rec != nil {
+		copy(cells, strings.Split(*rec, "\t"))
+	}
+	return cells
 }
 
 func modelColumnPair(l, r *string, step dag.Step, lefts, rights []string) string {
@@ -270,26 +306,50 @@ func modelColumnPair(l, r *string, step dag.Step, lefts, rights []string) string
 	return strings.Join(cells, "\t")
 }
 
-func modelObjectPair(l, r *string, step dag.Step) string {
-	var names, members []string
-	for side, rec := range []*string{l, r} {
-		if rec == nil {
-			continue
-		}
-		decoder := json.NewDecoder(strings.NewReader(*rec))
+// modelNames lists the member names of all the records, as they first come.
+func modelNames(records []string) (names []string) {
+	for _, rec := range records {
+		decoder := json.NewDecoder(strings.NewReader(rec))
 		_, err := decoder.Token()
 		for must(err); decoder.More(); {
 			token, err := decoder.Token()
 			must(err)
-			var raw json.RawMessage
-			must(decoder.Decode(&raw))
-			name := fmt.Sprint(token)
-			if i := slices.Index(step.Key, dag.Field{Path: name}); side == 1 && (i < 0 || step.Join.RightKey[i].Path != name) {
-				name = step.Join.RightPrefix + name
+			must(decoder.Decode(new(json.RawMessage)))
+			if !slices.Contains(names, fmt.Sprint(token)) {
+				names = append(names, fmt.Sprint(token))
 			}
-			if !slices.Contains(names, name) {
-				names, members = append(names, name), append(members, marshal(name)+":"+compact(raw))
-			}
+		}
+	}
+	return names
+}
+
+func modelObjectPair(l, r *string, step dag.Step, leftNames, rightNames []string) string {
+	member := func(rec *string, name string) string {
+		members := map[string]json.RawMessage{name: []byte("null")}
+		if rec != nil {
+			must(json.Unmarshal([]byte(*rec), &members))
+		}
+		return compact(members[name])
+	}
+	shared := func(name string) bool {
+		i := slices.Index(step.Key, dag.Field{Path: name})
+		return i >= 0 && step.Join.RightKey[i].Path == name && slices.Contains(leftNames, name) && slices.Contains(rightNames, name)
+	}
+	var members []string
+	for _, name := range leftNames {
+		value := member(l, name)
+		if l == nil && shared(name) {
+			value = member(r, name)
+		}
+		members = append(members, marshal(name)+":"+value)
+	}
+	for _, name := range rightNames {
+		shown := step.Join.RightPrefix + name
+		if slices.Contains(leftNames, shown) {
+			shown += "_right"
+		}
+		if !shared(name) {
+			members = append(members, marshal(shown)+":"+member(r, name))
 		}
 	}
 	return "{" + strings.Join(members, ",") + "}"

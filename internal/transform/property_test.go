@@ -47,7 +47,8 @@ func (g generator) key() []dag.Field {
 
 func (g generator) order() (order []dag.Order) {
 	for _, i := range g.Perm(4)[:1+g.IntN(3)] {
-		order = append(order, dag.Order{Field: g.field(i), Numeric: i >= 2 && g.IntN(4) > 0, Descending: g.IntN(2) == 0})
+		numeric := i >= 2 && g.IntN(4) > 0
+		order = append(order, dag.Order{Field: g.field(i), Numeric: numeric, AsText: !numeric, Descending: g.IntN(2) == 0})
 	}
 	return order
 }
@@ -103,8 +104,8 @@ func (g generator) record(complete bool) string {
 	return "{" + strings.Join(members, pick(g, ",", " , ")) + "}"
 }
 
-func (g generator) table(records int) table {
-	input, complete := make(table, pick(g, 0, 1, 2, 3, 3, 5, 5)), true
+func (g generator) table(records int) partitioned {
+	input, complete := make(partitioned, pick(g, 0, 1, 2, 3, 3, 5, 5)), true
 	for p := range input {
 		for range g.IntN(records) * min(g.IntN(6), 1) {
 			input[p], complete = append(input[p], g.record(complete)), false
@@ -121,7 +122,7 @@ func (g generator) conditions() conditions {
 }
 
 // run checks that memory and batching change nothing, and returns the output.
-func (g generator) run(t *testing.T, step dag.Step, shape conditions, inputs ...table) table {
+func (g generator) run(t *testing.T, step dag.Step, shape conditions, inputs ...partitioned) partitioned {
 	t.Helper()
 	t.Log(describe(step))
 	var results []outcome
@@ -201,11 +202,11 @@ func TestGroupAgreesWithModel(t *testing.T) {
 		step := dag.Step{Kind: dag.KindGroup, Key: g.key(), Order: pick(g, nil, g.order()), Partitions: g.width()}
 		input := g.table(200)
 		var want, got []string
-		for _, group := range modelGroups(input.flat(), step.Key) {
+		for _, group := range modelGroups(input.flat(), step.Key, input.flat()) {
 			want = append(want, strings.Join(modelSort(group, step.Order), "\n"))
 		}
 		for _, partition := range g.run(t, step, conditions{}, input) {
-			groups := modelGroups(partition, step.Key)
+			groups := modelGroups(partition, step.Key, input.flat())
 			equal(t, slices.Concat(groups...), partition)
 			for _, group := range groups {
 				got = append(got, strings.Join(group, "\n"))
@@ -221,7 +222,7 @@ func TestDistinctAgreesWithModel(t *testing.T) {
 		input := g.table(200)
 		input = append(input, input.flat()[:len(input.flat())/2])
 		var want []string
-		for _, group := range modelGroups(input.flat(), step.Key) {
+		for _, group := range modelGroups(input.flat(), step.Key, input.flat()) {
 			want = append(want, group[0])
 		}
 		equal(t, sorted(want), sorted(g.run(t, step, conditions{}, input).flat()))
@@ -235,9 +236,10 @@ func TestJoinAgreesWithModel(t *testing.T) {
 		if g.IntN(3) == 0 {
 			rightKey[0] = g.field(3)
 		}
-		inputs := []table{g.table(40), g.table(40)}
+		inputs := []partitioned{g.table(40), g.table(40)}
 		for _, kind := range joinTypes {
 			step := joinStep(kind, key, rightKey, map[bool]string{true: pick(g, "", "r_")}[g.json])
+			step.Join.Numeric = new(g.IntN(2) == 0)
 			want := sorted(modelJoin(inputs[left].flat(), inputs[right].flat(), step))
 			shape := conditions{lookupWeight: pick[int64](g, 0, 1, 500)}
 			switch side := g.IntN(4); {

@@ -15,11 +15,11 @@ import (
 	"dagjob.dev/dagjob/internal/fault"
 )
 
-func lines(text string) table {
+func lines(text string) partitioned {
 	if text == "" {
 		return nil
 	}
-	return table{strings.Split(text, "\n")}
+	return partitioned{strings.Split(text, "\n")}
 }
 
 func aggregateStep(key []dag.Field, field dag.Field, ops ...dag.Op) dag.Step {
@@ -49,19 +49,35 @@ func TestRules(t *testing.T) {
 			want: "a\t2\t0.30\t0.1\t0.20\t0.15\nb\t0\t\t\t\t\nc\t2\t9223372036854775808\t1\t9223372036854775807\t4611686018427388000"},
 		{name: "no key gives a record for no input", step: aggregateStep(nil, pathN, allOps...),
 			want: `{"count":0,"sum":null,"min":null,"max":null,"mean":null}`},
-		{name: "keys compare as text and keep their first form", step: aggregateStep(paths("k"), pathN, dag.OpSum),
+		{name: "text that meets a number is one, and a key keeps its first form", step: aggregateStep(paths("k"), pathN, dag.OpSum),
 			left: `{"k":"1","n":"+2"}` + "\n" + `{"k":1,"n":3}` + "\n \n" + `{"k":1.0,"n":4}` + "\n" + `{"n":5}` + "\n" + `{"k":null,"n":6}` + "\n" + `{"k":"","n":7}`,
-			want: `{"k":"","sum":7}` + "\n" + `{"k":"1","sum":5}` + "\n" + `{"k":1.0,"sum":4}` + "\n" + `{"k":null,"sum":11}`},
+			want: `{"k":"1","sum":9}` + "\n" + `{"k":"","sum":7}` + "\n" + `{"k":null,"sum":11}`},
+		{name: "text stays text", step: aggregateStep(columns(1), second, dag.OpSum), left: "007\t1\n7\t2\n1.10\t3\n1.1\t4", want: "007\t1\n1.1\t4\n1.10\t3\n7\t2"},
+		{name: "timestamps are instants", step: aggregateStep(columns(1), second, dag.OpMax),
+			left: "2024-01-01T01:00:00+01:00\t2024-01-01T08:00:00.5Z\n2024-01-01 00:00:00.000\t2024-01-01T08:00:00Z", want: "2024-01-01T01:00:00+01:00\t2024-01-01T08:00:00.5Z"},
+		{name: "numbers that order the same as text need no numeric", step: sortStep(dag.Order{Field: second}), left: "a\t30\nb\t2\nc\t1.5", want: "c\t1.5\nb\t2\na\t30"},
+		{name: "the further ops", step: dag.Step{Kind: dag.KindAggregate, Key: columns(1), Compute: []dag.Compute{
+			{Op: dag.OpCountDistinct, Field: second}, {Op: dag.OpQuantile, Field: second, At: 0.75}, {Op: dag.OpStdDev, Field: second},
+			{Op: dag.OpFirst, Field: second}, {Op: dag.OpLast, Field: second}, {Op: dag.OpList, Field: second},
+		}}, left: "a\t\na\t5\na\t1\nb\t\na\t1\na\t1", want: "a\t2\t2\t2\t5\t1\t[\"5\",\"1\",\"1\",\"1\"]\nb\t0\t\t\t\t\t"},
+		{name: "a running value takes in its peers", step: dag.Step{
+			Kind: dag.KindWindow, Key: columns(1), Order: []dag.Order{{Field: second, Numeric: true}}, Compute: []dag.Compute{
+				{Op: dag.OpRowNumber}, {Op: dag.OpRank}, {Op: dag.OpDenseRank}, {Op: dag.OpSum, Field: second},
+				{Op: dag.OpLag, Field: second, Offset: 1}, {Op: dag.OpLead, Field: second, Offset: 2},
+			}}, left: "a\t10\na\t2\nb\t7\na\t2", want: "a\t2\t1\t1\t1\t4\t\t10\na\t2\t2\t1\t1\t4\t2\t\na\t10\t3\t3\t2\t14\t2\t\nb\t7\t1\t1\t1\t7\t\t"},
+		{name: "distinct keeps the first in its order", step: dag.Step{Kind: dag.KindDistinct, Key: columns(1), Order: []dag.Order{{Field: second, Numeric: true, Descending: true}}},
+			left: "a\t9\tx\na\t10\ty\na\t10\tz\nb\t", want: "a\t10\ty\nb\t"},
+		{name: "a cross join gives every pair", step: joinStep(dag.JoinCross, nil, nil, ""), left: "a\nb", right: "1\t2\n3", want: "a\t1\t2\na\t3\t\nb\t1\t2\nb\t3\t"},
 		{name: "nulls sort last when descending", step: sortStep(dag.Order{Field: second, Numeric: true, Descending: true}),
 			left: "a\nb\t9\nc\t\nd\t1e1\ne\t10.0", want: "d\t1e1\ne\t10.0\nb\t9\na\nc\t"},
 		{name: "an empty record is the least", step: sortStep(), left: "b\n\nB", want: "\nB\nb"},
 		{name: "an empty record is no number", step: sortStep(dag.Order{Numeric: true}), left: "10\n\n9", want: "9\n10\n"},
 		{name: "columns are padded and the key kept", step: joinStep(dag.JoinFull, columns(2), columns(1), ""),
 			left: "x\t1\ny\t2\nz\t", right: "1\tp\tq\n3\tr\ts\n\tt\tu", want: "\t\tt\tu\n\t3\tr\ts\nx\t1\tp\tq\ny\t2\t\t\nz\t\t\t"},
-		{name: "the left wins a clash", step: joinStep(dag.JoinInner, paths("k"), paths("k"), ""),
-			left: `{"k": 1, "v": null}`, right: `{"w":[1, 2],"v":2,"k":"1"}`, want: `{"k":1,"v":null,"w":[1,2]}`},
+		{name: "a clash loses no column", step: joinStep(dag.JoinInner, paths("k"), paths("k"), ""),
+			left: `{"k": 1, "v": null}`, right: `{"w":[1, 2],"v":2,"k":"1"}`, want: `{"k":1,"v":null,"w":[1,2],"v_right":2}`},
 		{name: "a prefix spares a shared key", step: joinStep(dag.JoinRight, paths("k"), paths("k"), "r_"),
-			left: `{"k":1,"v":1}`, right: `{"k":1,"v":2}` + "\n" + `{"k":2,"v":3}`, want: `{"k":1,"v":1,"r_v":2}` + "\n" + `{"k":2,"r_v":3}`},
+			left: `{"k":1,"v":1}`, right: `{"k":1,"v":2}` + "\n" + `{"k":2,"v":3}`, want: `{"k":1,"v":1,"r_v":2}` + "\n" + `{"k":2,"v":null,"r_v":3}`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var got []string
@@ -84,7 +100,7 @@ func TestJoinOfWideObjects(t *testing.T) {
 		return "{" + strings.Join(members, ",") + "}"
 	}
 	step, l, r := joinStep(dag.JoinInner, paths("k"), paths("k"), ""), []string{object(0, 100, 1), object(0, 70, 1)}, []string{object(50, 150, 2)}
-	equal(t, sorted(modelJoin(l, r, step)), sorted(mustRun(t, step, fixed(ample), table{l}, table{r}).Output.flat()))
+	equal(t, sorted(modelJoin(l, r, step)), sorted(mustRun(t, step, fixed(ample), partitioned{l}, partitioned{r}).Output.flat()))
 }
 
 func TestRefusals(t *testing.T) {
@@ -92,19 +108,25 @@ func TestRefusals(t *testing.T) {
 	for _, c := range []struct {
 		name   string
 		step   dag.Step
-		inputs []table
+		inputs []partitioned
 		reason fault.Reason
 		want   string
 	}{
-		{"text in a sum", sum, []table{lines("a\t1\nb\t1,5")}, fault.BadInput, "column 2 holds `1,5`, which is not a number, in the record `b\t1,5`"},
-		{"text in a numeric order", sortStep(dag.Order{Field: pathN, Numeric: true}), []table{lines(`{"n":true}`)}, fault.BadInput, `{"n":true}`},
-		{"a huge exponent", sum, []table{lines("a\t1e999999999")}, fault.LimitExceeded, "10000 digits"},
-		{"a mean past float64", aggregateStep(nil, second, dag.OpMean), []table{lines("a\t1e400")}, fault.BadInput, "the mean of column 2"},
-		{"JSON broken after the field", aggregateStep(nil, pathN, dag.OpSum), []table{lines(`{"n":1,"x":`)}, fault.BadInput, `{"n":1,"x":`},
-		{"a column that is never there", sum, []table{lines("a 1")}, fault.BadInput, "no record of the input has column 2"},
-		{"a misspelt order", sortStep(dag.Order{Field: pathN}), []table{lines(`{"N":1}`)}, fault.BadInput, `field "n"`},
-		{"a misspelt right key", joinStep(dag.JoinLeft, paths("n"), paths("m"), ""), []table{lines(`{"n":1}`), lines(`{"n":1}`)}, fault.BadInput, `right input has field "m"`},
-		{"too wide a fan-out", dag.Step{Kind: dag.KindRepartition, Records: 1}, []table{{make([]string, dag.MaxPartitions+1)}}, fault.LimitExceeded, "1000001 partitions"},
+		{"text in a sum", sum, []partitioned{lines("a\t1\nb\t1,5")}, fault.BadInput, "column 2 holds `1,5`, which is not a number"},
+		{"text in a numeric order", sortStep(dag.Order{Field: pathN, Numeric: true}), []partitioned{lines(`{"n":true}`)}, fault.BadInput, "holds `true`"},
+		{"a huge exponent", sum, []partitioned{lines("a\t1e999999999")}, fault.LimitExceeded, "10000 digits"},
+		{"a mean past float64", aggregateStep(nil, second, dag.OpMean), []partitioned{lines("a\t1e400")}, fault.BadInput, "the mean of column 2"},
+		{"JSON broken after the field", aggregateStep(nil, pathN, dag.OpSum), []partitioned{lines(`{"n":1,"x":`)}, fault.BadInput, "not one valid JSON object"},
+		{"an order of numbers as text", sortStep(dag.Order{Field: second}), []partitioned{{{"a\t9"}, {"b\t10"}}}, fault.BadInput, "as text `10` comes before `9`: set numeric"},
+		{"an order of negative numbers as text", sortStep(dag.Order{Field: second}), []partitioned{lines("a\t-1\nb\t-2")}, fault.BadInput, "set numeric"},
+		{"an order of numbers and numeric text", sortStep(dag.Order{Field: pathN}), []partitioned{{{`{"n":9}`}, {`{"n":"1"}`}}}, fault.BadInput, "set numeric"},
+		{"the greatest of numbers and words", aggregateStep(nil, second, dag.OpMax), []partitioned{{{"a\t9"}, {"b\tn/a"}}}, fault.BadInput, "numeric: false"},
+		{"the greatest of near numbers", aggregateStep(nil, second, dag.OpMax), []partitioned{lines("a\t9,5\nb\t10,5")}, fault.BadInput, "`9,5`, which is not a number"},
+		{"keys that are equal only as numbers", joinStep(dag.JoinInner, columns(1), columns(1), ""), []partitioned{lines("7"), lines("007")}, fault.BadInput, "set numeric: true in the join"},
+		{"a column that is never there", sum, []partitioned{lines("a 1")}, fault.BadInput, "no record of the input has column 2"},
+		{"a misspelt order", sortStep(dag.Order{Field: pathN}), []partitioned{lines(`{"N":1}`)}, fault.BadInput, `field "n"`},
+		{"a misspelt right key", joinStep(dag.JoinLeft, paths("n"), paths("m"), ""), []partitioned{lines(`{"n":1}`), lines(`{"n":1}`)}, fault.BadInput, `right input has field "m"`},
+		{"too wide a fan-out", dag.Step{Kind: dag.KindRepartition, Records: 1}, []partitioned{{make([]string, dag.MaxPartitions+1)}}, fault.LimitExceeded, "1000001 partitions"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			_, err := newShuffle(t, c.step, fixed(ample)).run(t.Context(), c.inputs...)
@@ -117,12 +139,12 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestFieldMayBeInOnePartitionOnly(t *testing.T) {
-	got := mustRun(t, aggregateStep(nil, second, dag.OpSum), fixed(ample), table{{"a"}, {"b\t2"}, {}})
+	got := mustRun(t, aggregateStep(nil, second, dag.OpSum), fixed(ample), partitioned{{"a"}, {"b\t2"}, {}})
 	equal(t, []string{"2"}, got.Output.flat())
 }
 
-func numbered(partitions, each int, record func(i int) string) table {
-	input := make(table, partitions)
+func numbered(partitions, each int, record func(i int) string) partitioned {
+	input := make(partitioned, partitions)
 	for i := range partitions * each {
 		input[i/each] = append(input[i/each], record(i))
 	}
@@ -166,7 +188,7 @@ func TestWeightIsTheCombinedSize(t *testing.T) {
 
 func TestHotKeyIsReported(t *testing.T) {
 	input := numbered(2, 10_000, func(i int) string { return fmt.Sprintf("%s\tx\t%d", [2]string{"hot", strconv.Itoa(i)}[i%2], i) })
-	step := dag.Step{Kind: dag.KindGroup, Key: columns(1, 2), Order: []dag.Order{{Field: dag.Field{Column: 3}}}}
+	step := dag.Step{Kind: dag.KindGroup, Key: columns(1, 2), Order: []dag.Order{{Field: dag.Field{Column: 3}, Numeric: true}}}
 	if m := mustRun(t, step, fixed(ample), input).metrics; m.HotKey != "hot, x" || m.HotKeyRecords < 8000 || m.HotKeyRecords > 12_000 {
 		t.Errorf("got hot key %q with %d records, want about 10000 of hot, x", m.HotKey, m.HotKeyRecords)
 	}
@@ -177,7 +199,7 @@ func TestHotKeyIsReported(t *testing.T) {
 }
 
 func TestJoinSpillsAKeyThatIsHotOnBothSides(t *testing.T) {
-	side := func(name string) table {
+	side := func(name string) partitioned {
 		return numbered(2, 150, func(i int) string { return fmt.Sprintf("%d\t%s%040d", i%2*i, name, i) })
 	}
 	step, c := joinStep(dag.JoinFull, columns(1), columns(1), ""), fixed(8<<10)

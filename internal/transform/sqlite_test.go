@@ -15,8 +15,8 @@ import (
 
 // sqlTable makes two partitions of two text columns and an integer one, all with nulls, and the
 // SQL that loads the same rows.
-func sqlTable(g generator, name string) (table, string) {
-	input, script := make(table, 2), fmt.Sprintf("create table %s (a text, b text, n integer);\n", name)
+func sqlTable(g generator, name string) (partitioned, string) {
+	input, script := make(partitioned, 2), fmt.Sprintf("create table %s (a text, b text, n integer);\n", name)
 	for i := range 1 + g.IntN(120) {
 		cells := []string{fmt.Sprint("k", g.IntN(25)), pick(g, "x", "X", "y", "10", "9"), strconv.Itoa(g.IntN(2000) - 1000)}
 		for c := range cells {

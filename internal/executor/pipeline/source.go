@@ -56,6 +56,7 @@ func (t *task) reduce(step *dag.Step, leg share, out table.Stream) error {
 	if step.Kind == dag.KindJoin {
 		if dag.Swapped(sides[0].Summary, sides[1].Summary) {
 			slices.Reverse(sides)
+			leg.layout = leg.layout.Mirrored()
 		}
 		release, err := t.reserve(transform.JoinMemory(sides, leg.layout))
 		if err != nil {

@@ -1,7 +1,6 @@
 package keyed
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -98,28 +97,53 @@ func TestSorterIsStable(t *testing.T) {
 	})
 }
 
-// firstAndLast is associative, shows the order of its calls, and changes the size of a value.
-func firstAndLast(older, newer []byte) []byte {
-	first, _, _ := bytes.Cut(older, []byte("-"))
-	return fmt.Appendf(nil, "%s-%s", first, newer[bytes.IndexByte(newer, '-')+1:])
-}
-
-func combined(input []pair) (out []pair) {
-	for _, p := range stablySorted(input) {
-		if n := len(out) - 1; n >= 0 && out[n].key == p.key {
-			out[n].value = string(firstAndLast([]byte(out[n].value), []byte(p.value)))
-		} else {
-			out = append(out, p)
-		}
-	}
-	return out
-}
-
-func TestSorterCombinesInOrder(t *testing.T) {
+func TestCursorsWalkSideBySide(t *testing.T) {
 	forShapes(t, func(t *testing.T, input []pair, memory int64) {
-		o := options(t, memory)
-		o.Combine = firstAndLast
-		checkSorter(t, o, input, combined(input))
+		s := NewSorter(options(t, memory))
+		defer s.Close()
+		for _, p := range input {
+			check(t, s.Add([]byte(p.key), []byte(p.value)))
+		}
+		var cursors [2]*Cursor
+		var got [2][]pair
+		for i := range cursors {
+			var err error
+			cursors[i], err = s.Cursor()
+			check(t, err)
+			defer cursors[i].Close()
+		}
+		// The first takes two steps for each of the second's, and goes on stepping past the end.
+		for step := range 3 * (len(input) + 1) {
+			i := step % 3 / 2
+			if check(t, cursors[i].Step()); cursors[i].Valid {
+				got[i] = append(got[i], pair{string(cursors[i].Key), string(cursors[i].Value)})
+			}
+		}
+		if want := stablySorted(input); !slices.Equal(got[0], want) || !slices.Equal(got[1], want) {
+			t.Fatalf("the cursors gave %d and %d entries, which differ from the %d wanted", len(got[0]), len(got[1]), len(want))
+		}
+	})
+}
+
+func TestTableNumbersKeysAsTheyFirstCome(t *testing.T) {
+	forShapes(t, func(t *testing.T, input []pair, _ int64) {
+		var table Table
+		defer table.Reset()
+		want := map[string]int32{}
+		for some := range slices.Chunk(input, 700) {
+			var keys List
+			for _, p := range some {
+				keys.Add([]byte(p.key))
+			}
+			for i, number := range table.Find(nil, &keys) {
+				if _, known := want[some[i].key]; !known {
+					want[some[i].key] = int32(len(want))
+				}
+				if number != want[some[i].key] || string(table.Keys.At(int(number))) != some[i].key {
+					t.Fatalf("key %.20q has the number %d, want %d", some[i].key, number, want[some[i].key])
+				}
+			}
+		}
 	})
 }
 
@@ -138,16 +162,14 @@ func TestScatterKeepsEachKeyInOrderInItsBucket(t *testing.T) {
 				}
 				return collect(&got)(key, value)
 			})
-		}), memory, firstAndLast)
+		}), memory)
 		defer s.Close()
 		for _, p := range input {
-			hash := Hash([]byte(p.key))
-			_, err := s.Merge(Bucket(hash, buckets), hash, []byte(p.key), []byte(p.value))
-			check(t, err)
+			check(t, s.Add(Bucket(Hash([]byte(p.key)), buckets), []byte(p.key), []byte(p.value)))
 		}
 		check(t, s.Flush())
-		if !slices.Equal(combined(got), combined(input)) || s.Written() != int64(len(got)) {
-			t.Fatalf("%d entries, counted as %d, do not combine as the input does", len(got), s.Written())
+		if !slices.Equal(stablySorted(got), stablySorted(input)) || s.Written() != int64(len(got)) {
+			t.Fatalf("%d entries, counted as %d, are not the input in its order", len(got), s.Written())
 		}
 	})
 }
@@ -191,7 +213,7 @@ func TestSorterStopsWhenCanceled(t *testing.T) {
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	err := ReadSegment([]byte{formatVersion + 1, 0, 0}, collect(new([]pair)))
-	if err == nil || !strings.Contains(err.Error(), "format version 2") {
+	if err == nil || !strings.Contains(err.Error(), "format version 3") {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -56,8 +56,6 @@ func List(ctx context.Context, step *dag.Step, out block.Writer) (dag.Totals, er
 	return totals, listed.write(out)
 }
 
-func keepAll(string) bool { return false }
-
 // findFiles matches a step's path, and checks that the files make up a whole input.
 func findFiles(ctx context.Context, fsys storage.FS, step *dag.Step, rulesOut func(folder string) bool) (*matches, saves, error) {
 	found, err := matchFiles(ctx, fsys, step.Path, rulesOut)
@@ -81,7 +79,7 @@ func findFiles(ctx context.Context, fsys storage.FS, step *dag.Step, rulesOut fu
 }
 
 func listLines(ctx context.Context, fsys storage.FS, step *dag.Step) (*listing, error) {
-	found, _, err := findFiles(ctx, fsys, step, keepAll)
+	found, _, err := findFiles(ctx, fsys, step, nil)
 	if err != nil {
 		return nil, err
 	}

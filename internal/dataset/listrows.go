@@ -35,7 +35,11 @@ func listRows(ctx context.Context, fsys storage.FS, step *dag.Step) (*listing, e
 var errWalkAgain = errors.New("the folders must be walked again")
 
 func (f schemaFinder) listWith(ctx context.Context, pruner *pruner) (*listing, error) {
-	found, saved, err := findFiles(ctx, f.fsys, f.step, pruner.rulesOut)
+	rulesOut := pruner.rulesOut
+	if len(pruner.scans) == 0 || slices.ContainsFunc(pruner.scans, func(c conditions) bool { return len(c) == 0 }) {
+		rulesOut = nil
+	}
+	found, saved, err := findFiles(ctx, f.fsys, f.step, rulesOut)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +50,7 @@ func (f schemaFinder) listWith(ctx context.Context, pruner *pruner) (*listing, e
 	samples, sampleSplits := found.files, listed.splits
 	if len(samples) == 0 && found.pruned {
 		// Later steps need the columns even if there are no rows, so one file is looked at all the same.
-		all, allSaved, err := findFiles(ctx, f.fsys, f.step, keepAll)
+		all, allSaved, err := findFiles(ctx, f.fsys, f.step, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -37,8 +37,9 @@ type matches struct {
 	besideLogs map[string]bool
 }
 
-// matchFiles finds the files that a path names, outside the folders that rulesOut is true for. The path
-// is tried as a file, then as a folder, and only then as a glob, so that a real name may hold glob characters.
+// matchFiles finds the files that a path names, outside the folders that rulesOut, unless nil, is true
+// for. The path is tried as a file, then as a folder, and only then as a glob, so that a real name may hold
+// glob characters.
 func matchFiles(ctx context.Context, fsys storage.FS, path string, rulesOut func(folder string) bool) (*matches, error) {
 	folder, pattern := splitGlob(path)
 	file, err := fsys.Stat(ctx, path)
@@ -81,6 +82,9 @@ func isLeftover(path string) bool {
 func walk(ctx context.Context, fsys storage.FS, query storage.Query, rulesOut func(folder string) bool) (*matches, error) {
 	found := &matches{folder: storage.Join(query.Folder, ""), results: map[string]bool{}, besideLogs: map[string]bool{}}
 	selects := query.Want
+	if query.ByFolder = rulesOut != nil; rulesOut == nil {
+		rulesOut = func(string) bool { return false }
+	}
 	found.wants = func(path string) bool {
 		relative, below := strings.CutPrefix(path, found.folder)
 		for i := range len(relative) {

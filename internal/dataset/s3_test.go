@@ -4,6 +4,12 @@ package dataset_test
 
 import (
 	"fmt"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"dagjob.dev/dagjob/internal/dag"
@@ -14,6 +20,7 @@ import (
 
 func TestOnS3(t *testing.T) {
 	bucket := s3test.Start(t).URL
+	t.Run("requests", func(t *testing.T) { testRequests(t, bucket+"/requests") })
 	t.Run("matching", func(t *testing.T) { testMatching(t, bucket+"/matching") })
 	t.Run("changed", func(t *testing.T) { testChangedInput(t, bucket+"/changed") })
 	t.Run("pruning", func(t *testing.T) { testPruning(t, bucket+"/pruning") })
@@ -31,4 +38,27 @@ func testSmallFiles(t *testing.T, root string) {
 	}
 	Put(t, root+"/empty", "")
 	Same(t, ReadAll(t, root, dag.Format{}, 0), want)
+}
+
+// testRequests reads through a proxy, which sees every request.
+func testRequests(t *testing.T, root string) {
+	files{"k=in/f": "v\na\n", "k=out/m=1/f": "v\nb\n"}.putIn(t, root)
+	server, err := url.Parse(os.Getenv("AWS_ENDPOINT_URL"))
+	Must(t, err)
+	var requests atomic.Int32
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(server)
+		r.Out.Host = r.In.Host
+		requests.Add(1)
+		query := r.In.URL.Query()
+		listsAll := query.Get("prefix") == "requests/" && query.Get("delimiter") == ""
+		if listsAll || strings.Contains(r.In.URL.Path+query.Get("prefix"), "k=out") {
+			t.Errorf("%s reaches into the folder that is ruled out", r.In.URL)
+		}
+	}})
+	defer proxy.Close()
+	t.Setenv("AWS_ENDPOINT_URL_S3", proxy.URL)
+	rows, _ := readWhere(t, root, CSVFormat, where("k = 'in'"))
+	Same(t, rows, `{"v":"a","k":"in"}`)
+	Same(t, requests.Load() > 0, true)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -82,18 +83,57 @@ func (s *s3) Stat(ctx context.Context, path string) (File, error) {
 }
 
 func (s *s3) Walk(ctx context.Context, query Query, visit func(File) error) error {
-	bucket, folder := splitURL(Join(query.Folder, ""))
-	options := minio.ListObjectsOptions{Prefix: folder + query.Prefix, Recursive: !query.Flat}
-	for object := range s.core.ListObjectsIter(ctx, bucket, options) {
-		if object.Err != nil {
-			return s.translateError(query.Folder, object.Err)
-		}
-		relative := strings.TrimPrefix(object.Key, folder)
+	if query.ByFolder {
+		return s.walkByFolder(ctx, query, visit)
+	}
+	return s.list(ctx, query.Folder, query.Prefix, !query.Flat, func(relative string, file File) error {
 		if !query.wantsKey(relative) {
-			continue
+			return nil
 		}
-		file := File{Path: Join(query.Folder, relative), Size: object.Size, Version: strings.Trim(object.ETag, `"`)}
-		if err := visit(file); err != nil {
+		return visit(file)
+	})
+}
+
+// walkByFolder lists all the wanted folders of one depth at once, and then visits their entries in order.
+func (s *s3) walkByFolder(ctx context.Context, query Query, visit func(File) error) error {
+	for prefixes := []string{query.Prefix}; len(prefixes) > 0; {
+		entries := make([][]File, len(prefixes))
+		err := ForEach(ctx, len(prefixes), ParallelRequests, func(ctx context.Context, i int) error {
+			return s.list(ctx, query.Folder, prefixes[i], false, func(relative string, entry File) error {
+				// Some tools make an empty object for the folder itself.
+				if relative != prefixes[i] || !strings.HasSuffix(relative, "/") {
+					entries[i] = append(entries[i], entry)
+				}
+				return nil
+			})
+		})
+		prefixes = nil
+		for _, entry := range slices.Concat(entries...) {
+			switch name, isFolder := strings.CutSuffix(Relative(query.Folder, entry.Path), "/"); {
+			case err != nil || name == "" || !query.wants(name, isFolder):
+			case isFolder:
+				prefixes = append(prefixes, name+"/")
+			default:
+				err = visit(entry)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// list visits the keys below a folder that start with a prefix. Unless it is recursive, it gives each
+// subfolder as one key that ends in a slash.
+func (s *s3) list(ctx context.Context, folder, prefix string, recursive bool, visit func(relative string, file File) error) error {
+	bucket, top := splitURL(Join(folder, ""))
+	for object := range s.core.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: top + prefix, Recursive: recursive}) {
+		if object.Err != nil {
+			return s.translateError(folder, object.Err)
+		}
+		relative := strings.TrimPrefix(object.Key, top)
+		if err := visit(relative, File{Path: Join(folder, relative), Size: object.Size, Version: strings.Trim(object.ETag, `"`)}); err != nil {
 			return err
 		}
 	}

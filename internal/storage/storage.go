@@ -116,6 +116,9 @@ type Query struct {
 	Prefix string
 	// Flat leaves out all subfolders.
 	Flat bool
+	// ByFolder says that Want may refuse large folders. A bucket is then listed one folder at a time,
+	// which takes a request for each folder that is wanted and none for the others.
+	ByFolder bool
 	// Want, if set, is called with the relative path of each file and folder. Returning false skips the
 	// file, or all that is in the folder.
 	Want func(relative string, folder bool) bool

@@ -50,6 +50,7 @@ spec:
     slots: %d
     min: 2
     max: 2
+    resources: {%s}
     mounts: [{claimName: data, mountPath: /data}]
     template:
       metadata: {labels: {spread: "yes"}}
@@ -66,6 +67,10 @@ spec:
 cp -L --parents /bin/sh /usr/bin/tr $(ldd /bin/sh /usr/bin/tr | grep -o '/lib[^ ]*' | sort -u) "$root"
 "$0" image "$1" "$root"`
 )
+
+func twoExecutors(image, resources string) string {
+	return fmt.Sprintf(twoNodes, image, max(1, runtime.NumCPU()/2), resources)
+}
 
 type cluster struct {
 	*sandbox.Sandbox
@@ -175,7 +180,7 @@ func (j dataJob) againstLocal(ctx context.Context, b *bench, name string) error 
 		return err
 	}
 	r.Out = "/data/out"
-	spec := fmt.Sprintf(twoNodes, b.image, max(1, runtime.NumCPU()/2)) + j.query.spec(r)
+	spec := twoExecutors(b.image, "") + j.query.spec(r)
 	ours, answer, err := j.produce(b, filepath.Join(c.Dir, "out"), func() (float64, error) { return c.time(ctx, manifest(spec)) })
 	if err != nil {
 		return err
@@ -184,6 +189,44 @@ func (j dataJob) againstLocal(ctx context.Context, b *bench, name string) error 
 		return err
 	}
 	b.table.add(row{name: name, ours: ours, peer: "local", theirs: local.ours, bound: clusterOverLocal, allowance: c.pod})
+	return nil
+}
+
+// onCluster times the job on two executors, and returns the folder of its answer as well.
+func (j tableJob) onCluster(ctx context.Context, b *bench, runs int, resources string) (float64, string, error) {
+	c, err := b.connect(ctx)
+	if err != nil {
+		return 0, "", err
+	}
+	r, err := j.prepare(ctx, b, 1)
+	if err != nil {
+		return 0, "", err
+	}
+	if err := c.share(&r.In); err != nil {
+		return 0, "", err
+	}
+	spec, out := twoExecutors(c.Busybox, resources)+j.spec(r.In, "/data/out"), filepath.Join(c.Dir, "out")
+	seconds, err := bestWriting(runs, out, func() (float64, error) { return c.time(ctx, manifest(spec)) })
+	return seconds, out, err
+}
+
+func (j tableJob) clusterAgainstSpark(ctx context.Context, b *bench, name string) error {
+	ours, answer, err := j.onCluster(ctx, b, b.runs, "")
+	if err != nil {
+		return err
+	}
+	if b.alone {
+		b.table.alone(name, ours)
+		return nil
+	}
+	local, err := b.withPeers(ctx, j, b.spark)
+	if err != nil {
+		return err
+	}
+	if err := b.compare(ctx, comparison{answer, local.folder, j.ordered}, "the local run"); err != nil {
+		return err
+	}
+	b.table.add(row{name: name, ours: ours, peer: b.spark.name, theirs: local.theirs[b.spark], bound: 1.0 / sparkLead, allowance: b.cluster.pod})
 	return nil
 }
 

@@ -11,6 +11,9 @@ SALES = "{id: 'BIGINT', region: 'VARCHAR', product: 'VARCHAR', note: 'VARCHAR', 
 
 database = duckdb.connect(config={"threads": int(sys.argv[1]), "autoinstall_known_extensions": False})
 database.execute("set enable_progress_bar = false")
+# With Spark's names for these functions, one text of SQL serves both.
+database.execute("create macro regexp_like(text, pattern) as regexp_matches(text, pattern)")
+database.execute("create macro startswith(text, prefix) as starts_with(text, prefix)")
 
 
 def tsv(folder: str, *columns: str) -> str:
@@ -42,17 +45,39 @@ def select(query: str, input: str, right: str) -> str:
     raise ValueError(f"unknown query {query}")
 
 
-def run(query: str, input: str, right: str, output: str, tasks: int) -> None:
-    Path(output).mkdir(exist_ok=True)
+def declare(folder: str, columns: str) -> None:
+    """Makes a view of each TABLE.FORMAT in the folder."""
+    types = dict(column.split() for column in columns.split(", ") if column)
+    for path in Path(folder).iterdir():
+        files = f"$${path}/*/*$$" if path.is_dir() else f"$${path}$$"
+        match path.suffix:
+            case ".csv":
+                rows = f"read_csv({files}, header=true, auto_detect=false, columns={types})"
+            case ".json":
+                rows = f"read_ndjson({files}, columns={types})"
+            case _:
+                rows = f"read_parquet({files})"
+        database.execute(f"create or replace view {path.stem} as from {rows}")
+
+
+def run(query: str, input: str, output: str, right: str = "", sql: str = "", columns: str = "") -> float:
+    Path(output).mkdir(parents=True, exist_ok=True)
+    if sql:
+        declare(input, columns)
+    start = time.perf_counter()
     if query == "to-parquet":
         for file in Path(input).iterdir():
             database.execute(f"copy (from {sales(str(file))}) to $${output}/{file.stem}.parquet$$")
+    elif query == "execute":
+        database.execute(sql)
+    elif sql:
+        database.execute(f"copy ({sql}) to $${output}/result.parquet$$")
     else:
         database.execute(f"copy ({select(query, input, right)}) to $${output}/result$$ (format csv, delimiter '\t', header false)")
+    return time.perf_counter() - start
 
 
 print(json.dumps(duckdb.__version__), flush=True)
 for line in sys.stdin:
-    start = time.perf_counter()
-    run(**json.loads(line))
-    print(time.perf_counter() - start, flush=True)
+    request = json.loads(line)
+    print(json.dumps(difference(database, **request) if "want" in request else run(**request)), flush=True)

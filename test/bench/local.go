@@ -29,12 +29,12 @@ func timeCommand(command *exec.Cmd) (float64, []byte, error) {
 }
 
 // runLocal leaves the manifest in the data folder, where it can be run again under a profiler.
-func (b *bench) runLocal(ctx context.Context, name, spec string) (float64, *v1alpha1.DAGJob, error) {
+func (b *bench) runLocal(ctx context.Context, name, spec string, flags ...string) (float64, *v1alpha1.DAGJob, error) {
 	file := filepath.Join(b.data, strings.ReplaceAll(name, "/", "-")+".yaml")
 	if err := os.WriteFile(file, []byte(manifest(spec)), 0o644); err != nil {
 		return 0, nil, err
 	}
-	seconds, stdout, err := timeCommand(exec.CommandContext(ctx, b.cli, "local", file, "-o", "json"))
+	seconds, stdout, err := timeCommand(exec.CommandContext(ctx, b.cli, append([]string{"local", file, "-o", "json"}, flags...)...))
 	if err != nil {
 		return 0, nil, err
 	}
@@ -70,6 +70,10 @@ func processTasks(ctx context.Context, b *bench, name string) error {
 	if err != nil {
 		return err
 	}
+	if b.alone {
+		b.table.alone(name, ours)
+		return nil
+	}
 	theirs, err := best(b.runs, func() (float64, error) {
 		xargs := exec.CommandContext(ctx, "xargs", "-n1", "-P"+strconv.Itoa(runtime.NumCPU()), "cat")
 		xargs.Stdin = strings.NewReader(strings.Repeat(os.DevNull+"\n", n))
@@ -92,6 +96,10 @@ func emptyTasks(persistent bool) func(context.Context, *bench, string) error {
 		ours, err := b.countTasks(ctx, name, r.Tasks, run)
 		if err != nil {
 			return err
+		}
+		if b.alone {
+			b.table.alone(name, ours)
+			return nil
 		}
 		if b.sparkTasks == 0 {
 			if err := b.spark.warmUp(ctx, request{Query: r.Query, Tasks: b.scaled(2000)}); err != nil {

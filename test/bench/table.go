@@ -51,7 +51,12 @@ func (t *table) add(r row) {
 	if r.allowance > 0 {
 		verdict += fmt.Sprintf(" (%g times, plus %.2f s for a pod)", r.bound, r.allowance)
 	}
-	fmt.Printf(layout, r.name, fmt.Sprintf("%.2f", r.ours), r.peer, fmt.Sprintf("%.2f", r.theirs), ratio, target, verdict)
+	fmt.Printf(layout, r.name, fmt.Sprintf("%.3f", r.ours), r.peer, fmt.Sprintf("%.3f", r.theirs), ratio, target, verdict)
+}
+
+// alone prints a time that is compared with nothing.
+func (t *table) alone(name string, ours float64) {
+	fmt.Printf(layout, name, fmt.Sprintf("%.3f", ours), "", "", "", "", "")
 }
 
 func (t *table) failure(name string) {

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
 
 	"dagjob.dev/dagjob/test/corpus"
 )
@@ -14,15 +16,24 @@ const (
 	overXargs        = 1.35
 	taskRateLead     = 5
 	sparkLead        = 2
+	raisedSparkLead  = 3
 	meanSparkLead    = 3
-	overDuckDB       = 1.5
+	tpchMeanLead     = 4
+	vectorisedLead   = 2
+	loopLead         = 1
+	linesOverDuckDB  = 1.5
+	tablesOverDuckDB = 2
 	clusterOverLocal = 1.5
+	timePerByte      = 1.5
 )
 
 type workload struct {
 	name      string
 	onCluster bool
-	run       func(ctx context.Context, b *bench, name string) error
+	// jobs are those whose inputs it reads. With noPeers, no peer needs a share of them to warm up on.
+	jobs    []job
+	noPeers bool
+	run     func(ctx context.Context, b *bench, name string) error
 }
 
 // query is a computation that DAGJob and both peers know by name.
@@ -59,7 +70,7 @@ func scan(name, format, key string) query {
   - {name: result, from: [sales], aggregate: {key: [%[2]s], compute: [{op: Sum, field: amount}]}}`, format, key)}
 }
 
-// dataJob is a query on an input.
+// dataJob is a query on lines.
 type dataJob struct {
 	name  string
 	query query
@@ -67,7 +78,11 @@ type dataJob struct {
 	scale float64
 }
 
-func workloads(o options) []workload {
+func workloads(o options) ([]workload, error) {
+	queries, err := tpchJobs(o.scale)
+	if err != nil {
+		return nil, err
+	}
 	headline := []dataJob{
 		{"wordcount", wordCount, corpus.Text, o.scale},
 		{"sort", sortLines, corpus.Sortable, o.scale},
@@ -97,20 +112,41 @@ func workloads(o options) []workload {
 		{name: "tasks/built-in", run: emptyTasks(false)},
 		{name: "tasks/persistent", run: emptyTasks(true)},
 	}
-	for _, job := range headline {
-		all = append(all, workload{name: "data/" + job.name, run: job.againstPeers})
+	var lines, tables []job
+	for _, j := range headline {
+		all, lines = append(all, againstPeers("data/"+j.name, sparkLead, linesOverDuckDB, j)), append(lines, j)
 	}
-	all = append(all, workload{name: "data/geometric-mean", run: geometricMean(headline)})
-	for _, job := range rest {
-		all = append(all, workload{name: job.name, run: job.againstPeers})
+	all = append(all, againstPeers("data/geometric-mean", meanSparkLead, linesOverDuckDB, lines...))
+	leads := map[string]float64{"scan/parquet-many-keys": raisedSparkLead, "other/gzip": raisedSparkLead, "other/5mb": raisedSparkLead}
+	for _, j := range rest {
+		all = append(all, againstPeers(j.name, cmp.Or(leads[j.name], sparkLead), linesOverDuckDB, j))
 	}
+
+	for _, j := range queries {
+		all, tables = append(all, againstPeers(j.name, sparkLead, tablesOverDuckDB, j)), append(tables, j)
+	}
+	all = append(all, againstPeers("tpch/geometric-mean", tpchMeanLead, tablesOverDuckDB, tables...))
+	for _, j := range untunedJobs(o.scale) {
+		all = append(all, againstPeers(j.name, sparkLead, tablesOverDuckDB, j))
+	}
+	all = append(all, pythonWorkload("vectorised", vectorisedLead, o.scale), pythonWorkload("loop", loopLead, o.scale))
+
 	all = append(all,
 		workload{name: "cluster/diamond", onCluster: true, run: againstPod(diamond, diamondOverPod)},
 		workload{name: "cluster/200-tasks", onCluster: true, run: againstPod(fanOut, fanOutOverPod)})
-	for _, job := range headline {
-		all = append(all, workload{name: "cluster/" + job.name, onCluster: true, run: job.againstLocal})
+	for _, j := range headline {
+		all = append(all, workload{name: "cluster/" + j.name, onCluster: true, jobs: []job{j}, noPeers: true, run: j.againstLocal})
 	}
-	return all
+	// A scan, a join of three tables, one of six, and a large aggregate.
+	for _, number := range []int{1, 3, 9, 18} {
+		j := queries[number-1]
+		all = append(all, workload{name: "cluster/" + path.Base(j.name), onCluster: true, jobs: []job{j}, run: j.clusterAgainstSpark})
+	}
+	if !o.scale10 {
+		return all, nil
+	}
+	large, err := tpchJobs(10 * o.scale)
+	return append(all, growthWorkloads(queries, large)...), err
 }
 
 // manifest wraps the fields of a spec.

@@ -1,11 +1,14 @@
 //go:build ignore
 
 // Writes the made-up data of the examples. Run it in this folder: go run generate.go
+// The python3 on PATH must have DuckDB, which writes the TPC-H tables.
 package main
 
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
+	"errors"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -14,13 +17,19 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"dagjob.dev/dagjob/test/tpch"
 )
 
 var random = rand.New(rand.NewPCG(1, 2))
 
 func main() {
 	accessLogs()
-	tpch()
+	if err := errors.Join(os.MkdirAll("tpch", 0o777), tpch.WriteParquet(context.Background(), "tpch", 0.001)); err != nil {
+		log.Fatal(err)
+	}
+	// The docs show results from the files below, so these have a seed of their own.
+	random = rand.New(rand.NewPCG(0xe4ffccb4b0ae1982, 0xc17fcf940b5e458f))
 	write("points.tsv", lines(40, func(int) string {
 		x := random.Float64() * 4
 		return fmt.Sprintf("%.3f\t%.3f", x, 2.5*x+random.NormFloat64()*2)
@@ -61,25 +70,6 @@ func accessLogs() {
 		w.Close()
 		write(fmt.Sprintf("logs/web-%d.log.gz", server), packed.String())
 	}
-}
-
-// tpch writes only the columns that the two queries use.
-func tpch() {
-	const customers, orders = 20, 120
-	day := func(n int) string { return time.Date(1995, 1, 1+n, 0, 0, 0, 0, time.UTC).Format(time.DateOnly) }
-	write("tpch/customer.tbl", lines(customers, func(i int) string {
-		return fmt.Sprintf("%d|%s", i+1, pick("BUILDING", "MACHINERY"))
-	}))
-	var items strings.Builder
-	write("tpch/orders.tbl", lines(orders, func(i int) string {
-		ordered := random.IntN(150)
-		items.WriteString(lines(1+random.IntN(4), func(int) string {
-			return fmt.Sprintf("%d|%d|%s|0.%02d|0.%02d|%s|%s|%s", i+1, 1+random.IntN(50), money(90_000, 9_000_000),
-				random.IntN(11), random.IntN(9), pick("A", "N", "R"), pick("F", "O"), day(ordered+1+random.IntN(120)))
-		}))
-		return fmt.Sprintf("%d|%d|%s|0", i+1, 1+random.IntN(customers), day(ordered))
-	}))
-	write("tpch/lineitem.tbl", items.String())
 }
 
 func pick(choices ...string) string { return choices[random.IntN(len(choices))] }

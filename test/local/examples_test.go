@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"dagjob.dev/dagjob/test/tpch"
 )
 
 // ranking gives "key<TAB>count" lines, the commonest first.
@@ -131,66 +133,33 @@ func TestSweepExample(t *testing.T) {
 	s.contains(r.stderr.String(), "[notify 0] sweep ended as Succeeded\n")
 }
 
-// discounted gives a line item's price less its discount.
-func discounted(item []string) *big.Rat {
-	share := new(big.Rat).Sub(exact("1"), exact(item[3]))
-	return share.Mul(share, exact(item[2]))
-}
-
-func TestQ1Example(t *testing.T) {
+// The benchmark's integration test compares the answers of all 22 with DuckDB's, on larger tables.
+func TestTPCHExamplesRunOnTheSampleTables(t *testing.T) {
 	s := newSandbox(t)
-	// quantity, price, discounted price, charge, discount, count
-	groups := map[string]*[6]big.Rat{}
-	for _, item := range s.table("examples/data/tpch/lineitem.tbl", "|") {
-		if item[7] > "1995-07-01" {
-			continue
-		}
-		key := item[5] + "\t" + item[6]
-		groups[key] = cmp.Or(groups[key], new([6]big.Rat))
-		charge := new(big.Rat).Add(exact("1"), exact(item[4]))
-		for i, value := range []*big.Rat{exact(item[1]), exact(item[2]), discounted(item), charge.Mul(charge, discounted(item)), exact(item[3]), exact("1")} {
-			groups[key][i].Add(&groups[key][i], value)
+	for _, query := range tpch.Queries(1) {
+		s.local("examples/tpch/" + query.Name + ".yaml")
+	}
+
+	var items strings.Builder
+	s.must(tpch.LineItem.WriteText(&items, 0.001))
+	counts, charges := map[string]int{}, map[string]*big.Rat{}
+	for line := range strings.Lines(items.String()) {
+		if item := strings.Split(line, "|"); item[10] <= "1998-09-02" {
+			key := fmt.Sprintf(`"l_returnflag":%q,"l_linestatus":%q`, item[8], item[9])
+			charge := new(big.Rat).Sub(exact("1"), exact(item[6]))
+			charge.Mul(charge, exact(item[5])).Mul(charge, new(big.Rat).Add(exact("1"), exact(item[7])))
+			counts[key]++
+			charges[key] = charge.Add(charge, cmp.Or(charges[key], new(big.Rat)))
 		}
 	}
 	var want []string
-	for _, key := range slices.Sorted(maps.Keys(groups)) {
-		sums := groups[key]
-		mean := func(i int) string {
-			quotient, _ := new(big.Rat).Quo(&sums[i], &sums[5]).Float64()
-			return strconv.FormatFloat(quotient, 'f', -1, 64)
-		}
-		want = append(want, strings.Join([]string{key, sums[0].FloatString(0), sums[1].FloatString(2), sums[2].FloatString(4),
-			sums[3].FloatString(6), mean(0), mean(1), mean(4), sums[5].FloatString(0)}, "\t"))
+	for _, key := range slices.Sorted(maps.Keys(counts)) {
+		want = append(want, fmt.Sprintf(`{%s,"sum_charge":%s,"count_order":%d}`, key, charges[key].FloatString(6), counts[key]))
 	}
-	s.equal("summary", s.local("examples/tpch-q1.yaml").result("summary").Records, want)
-}
-
-func TestQ3Example(t *testing.T) {
-	s := newSandbox(t)
-	const date = "1995-03-15"
-	type order struct {
-		columns []string
-		revenue *big.Rat
-	}
-	var orders []order
-	customers, items := s.lines("examples/data/tpch/customer.tbl"), s.table("examples/data/tpch/lineitem.tbl", "|")
-	for _, o := range s.table("examples/data/tpch/orders.tbl", "|") {
-		revenue := new(big.Rat)
-		for _, item := range items {
-			if item[0] == o[0] && item[7] > date {
-				revenue.Add(revenue, discounted(item))
-			}
-		}
-		if o[2] < date && revenue.Sign() > 0 && slices.Contains(customers, o[1]+"|BUILDING") {
-			orders = append(orders, order{o, revenue})
-		}
-	}
-	slices.SortFunc(orders, func(a, b order) int { return b.revenue.Cmp(a.revenue) })
-	var want []string
-	for _, o := range orders[:10] {
-		want = append(want, strings.Join([]string{o.columns[0], o.columns[2], o.columns[3], o.revenue.FloatString(4)}, "\t"))
-	}
-	s.equal("orders", s.local("examples/tpch-q3.yaml").result("top-orders").Records, want)
+	s.equal("query 1", s.local(s.manifest(`
+steps:
+- {name: saved, read: {path: out/tpch/q01, format: Parquet, columns: [l_returnflag, l_linestatus, sum_charge, count_order]}}
+- {name: shown, from: [saved], take: {}}`)).result("shown").Records, want)
 }
 
 func TestPageRankExample(t *testing.T) {

@@ -34,6 +34,8 @@ func (b *bench) runLocal(ctx context.Context, name, spec string, flags ...string
 	if err := os.WriteFile(file, []byte(manifest(spec)), 0o644); err != nil {
 		return 0, nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
+	defer cancel()
 	seconds, stdout, err := timeCommand(exec.CommandContext(ctx, b.cli, append([]string{"local", file, "-o", "json"}, flags...)...))
 	if err != nil {
 		return 0, nil, err

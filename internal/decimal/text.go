@@ -23,7 +23,7 @@ var (
 // Parse reads digits with an optional sign, point and exponent, and keeps the decimals as written.
 // It also reads NaN, Inf and Infinity, in any letter case.
 func Parse(text []byte) (Value, error) {
-	if v, ok := parseShort(text); ok {
+	if v, ok := ParseShort(text); ok {
 		return v, nil
 	}
 	negative, rest := cutSign(text)
@@ -55,8 +55,8 @@ func Parse(text []byte) (Value, error) {
 	return v, nil
 }
 
-// parseShort reads, in one pass, a number of at most SmallDigits bytes that has no exponent.
-func parseShort(text []byte) (v Value, ok bool) {
+// ParseShort reads, in one pass, a number of at most SmallDigits bytes that has no exponent.
+func ParseShort(text []byte) (v Value, ok bool) {
 	negative, text := cutSign(text)
 	if len(text) == 0 || len(text) > SmallDigits {
 		return v, false

@@ -70,22 +70,35 @@ const (
 	secondsLength = len("2024-01-31T08:00:00")
 )
 
+// daysBefore holds the days of a common year that come before each month, and then all of them.
+var daysBefore = [...]int{0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365}
+
+// ParseDate reads 2024-01-31 as days since 1970.
+func ParseDate(text []byte) (days int64, ok bool) {
+	if len(text) != dateLength || text[4] != '-' || text[7] != '-' {
+		return 0, false
+	}
+	century, year, month, day := pair(text), pair(text[2:]), pair(text[5:]), pair(text[8:])
+	if century|year < 0 || month < 1 || month > 12 || day < 1 {
+		return 0, false
+	}
+	leap := year%4 == 0 && (year != 0 || century%4 == 0)
+	if day > daysBefore[month]-daysBefore[month-1] && (month != 2 || day != 29 || !leap) {
+		return 0, false
+	}
+	// passed is the last year whose February is over. The calendar repeats after 400 years, which keeps it positive.
+	year += 100*century + 400
+	passed := uint(year - 1 + (month+9)/12)
+	const daysTo1970 = 365*2370 + 2369/4 - 2369/100 + 2369/400
+	return int64(365*year + int(passed/4-passed/100+passed/400) + daysBefore[month-1] + day - 1 - daysTo1970), true
+}
+
 // ParseInstant reads a date, or RFC 3339 with any number of decimals. As other tools write them,
 // the T may be a space, and the zone may be missing, which means UTC, or lack its colon or minutes.
 func ParseInstant(text []byte) (instant Instant, ok bool) {
-	if len(text) < dateLength || text[4] != '-' || text[7] != '-' {
-		return instant, false
-	}
-	century, year, month, day := pair(text), pair(text[2:]), pair(text[5:]), pair(text[8:])
-	if century|year|month|day < 0 || month < 1 || month > 12 || day < 1 {
-		return instant, false
-	}
-	date := time.Date(100*century+year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	if day > 28 && date.Day() != day {
-		return instant, false
-	}
-	if instant.Seconds = date.Unix(); len(text) == dateLength {
-		return instant, true
+	days, ok := ParseDate(text[:min(len(text), dateLength)])
+	if instant.Seconds = days * SecondsPerDay; !ok || len(text) == dateLength {
+		return instant, ok
 	}
 	if len(text) < secondsLength || text[10]|0x20 != 't' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
 		return instant, false

@@ -14,7 +14,8 @@ import (
 // benchBatches gives rows like TPC-H's. They are many, so that the processor cannot learn their branches.
 func benchBatches(b *testing.B, typed bool) (batches []*table.Batch) {
 	r := rand.New(rand.NewPCG(1, 1))
-	words := "special|requests|packages|slyly|carefully|final|deposits|the|regular|accounts|sleep"
+	words := "special|requests|packages|slyly|carefully|final|deposits|the|regular|accounts|sleep|ironic|pending|foxes|ideas|theodolites|" +
+		"instructions|dependencies|excuses|platelets|wake|are|cajole|haggle|nag|boost|furiously|blithely|quickly|fluffily|express|bold|even|above|against"
 	columns := []struct {
 		name, sqlType, entries string
 		value                  func() string

@@ -202,7 +202,7 @@ func (b *binder) field(n *node) *term {
 	ref, found := b.find(n.field)
 	switch {
 	case !found && n.field == dag.Field{}:
-		return b.wholeRow(n)
+		return b.cast(b.wholeRow(n), textType)
 	case !found:
 		return nullTerm(n, table.Type{})
 	}
@@ -235,10 +235,15 @@ func (b *binder) field(n *node) *term {
 		}
 		return v, nil
 	}}
-	if ref.Path != "" {
+	switch {
+	case ref.Path != "":
 		return b.member(n, t, ref.Path)
+	case n.field == dag.Field{}:
+		// A line may be a number, as much as its columns may.
+		return b.cast(t, textType)
+	default:
+		return t
 	}
-	return t
 }
 
 // wholeRow is $0 on rows: the line that a command would see.

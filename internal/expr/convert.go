@@ -114,6 +114,10 @@ func (b *binder) asInstant(t *term) *term {
 // asSeconds reads text as the exact number of seconds since 1970.
 func (b *binder) asSeconds(t *term, meets table.Type) *term {
 	return b.apply(t.node, numberType, eachRow(func(out *table.Vector, in []*table.Vector, i int) error {
+		if days, ok := table.ParseDate(in[0].At(i)); ok {
+			out.AppendDecimal(decimal.Value{Small: days * table.SecondsPerDay})
+			return nil
+		}
 		instant, ok := cast.ReadInstant(in[0].At(i))
 		if !ok {
 			return cast.NewError(in[0], i, meets)

@@ -15,7 +15,7 @@ func (b *binder) onlyTextColumn(n *node) (dag.Field, bool) {
 		return dag.Field{}, false
 	}
 	ref, found := b.find(fields[0])
-	return fields[0], found && ref.Path == "" && isText(ref.Type)
+	return fields[0], found && fields[0] != (dag.Field{}) && ref.Path == "" && isText(ref.Type)
 }
 
 // entries holds what a node gives for each entry of a dictionary, and then for a null.

@@ -89,7 +89,7 @@ func TestMistakesArePointedAt(t *testing.T) {
 		}
 	}
 	_, err := Parse(dag.Expression{Text: "a > 1\nand é > > 2"})
-	if want := "expected a value, not >, at line 2, character 9: a > 1 and é > >>> > 2"; err == nil || err.Error() != want {
+	if want := "expected a value, not > (at line 2, character 9: a > 1 and é > >>> > 2)"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }

@@ -88,7 +88,7 @@ const (
 	highBits = 0x8080808080808080
 )
 
-// asciiPrefix gives a length up to which a text is ASCII. It stops within a word of the first other byte.
+// asciiPrefix gives the length up to which a text is ASCII.
 func asciiPrefix(text []byte) (n int) {
 	for len(text)-n >= 8 && binary.LittleEndian.Uint64(text[n:])&highBits == 0 {
 		n += 8

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -77,18 +78,40 @@ func daysSinceMonday(days int64) int { return int(dateOf(days).Weekday()+6) % 7 
 // namedPart binds a function that is named for the part that it gives.
 func (b *binder) namedPart(n *node, args []*term) *term { return b.part(n, dateParts[n.text], args[0]) }
 
+// keptDays is a power of two.
+const keptDays = 4096
+
 func (b *binder) part(n *node, part datePart, x *term) *term {
 	if x.typ.Kind != table.Time || part.ofClock == nil {
 		x = b.asInstant(x)
 	}
+	// Most data has few different days, so the answers for the latest ones are kept.
+	type answer struct {
+		days  int64
+		value int32
+		known bool
+	}
+	var answers []answer
 	return b.apply(n, table.Int64, func(out *table.Vector, in []*table.Vector) *valueError {
-		out.Ints = table.Sized(out.Ints, in[0].Len)
-		for i := range out.Ints {
-			if days, micros := dayAndMicros(in[0], i); part.ofDate != nil {
-				out.Ints[i] = int64(part.ofDate(days))
-			} else {
-				out.Ints[i] = part.ofClock(micros)
+		v := in[0]
+		if wanted := min(1<<bits.Len(uint(v.Len)), keptDays); len(answers) < wanted {
+			answers = make([]answer, wanted)
+		}
+		out.Ints = table.Sized(out.Ints, v.Len)
+		for i, days := range v.Ints {
+			var micros int64
+			if v.Type.Kind != table.Date {
+				days, micros = dayAndMicros(v, i)
 			}
+			if part.ofDate == nil {
+				out.Ints[i] = part.ofClock(micros)
+				continue
+			}
+			kept := &answers[days&int64(len(answers)-1)]
+			if kept.days != days || !kept.known {
+				*kept = answer{days, int32(part.ofDate(days)), true}
+			}
+			out.Ints[i] = int64(kept.value)
 		}
 		return nil
 	}, x)

@@ -34,7 +34,7 @@ func (e *SyntaxError) Error() string {
 		after = after[:excerptBytes] + "..."
 	}
 	excerpt := strings.Join(strings.Fields(strings.ToValidUTF8(before+" >>> "+after, "")), " ")
-	return fmt.Sprintf("%s, at %s: %s", e.Message, place, excerpt)
+	return fmt.Sprintf("%s (at %s: %s)", e.Message, place, excerpt)
 }
 
 type tokenKind uint8

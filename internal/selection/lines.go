@@ -3,9 +3,7 @@ package selection
 import (
 	"bytes"
 	"errors"
-	"maps"
 	"slices"
-	"strings"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/expr"
@@ -46,19 +44,6 @@ func newLineSelector(o *Operator) *lineSelector {
 	return &lineSelector{Operator: o, picked: picked, picker: table.NewPicker(picked), batcher: record.NewBatcher(o.out)}
 }
 
-// mayMakeTabs reports whether a field without a name may hold a tab, and so be several columns.
-// Only lines can carry those.
-func (o *Operator) mayMakeTabs(starIsLine bool) bool {
-	written := o.step.Select.Fields
-	return strings.Contains(written.Text+strings.Join(slices.Collect(maps.Values(written.Params)), ""), "\t") ||
-		slices.ContainsFunc(o.fields, func(field expr.Field) bool {
-			if field.Star {
-				return starIsLine
-			}
-			return slices.Contains(field.Expr.Reads(), dag.Field{})
-		})
-}
-
 func (s *lineSelector) bind(e *expr.Expr) (*expr.Evaluator, error) {
 	return e.BindFields(s.picked, s.schema)
 }
@@ -81,7 +66,7 @@ func (s *lineSelector) start(vectors []*table.Vector) (err error) {
 	named := s.namesFields()
 	s.projector, s.emit = &projector{positional: !named || hasStar}, s.out.WriteRows
 	for _, field := range s.fields {
-		out := output{Column: s.schema.Columns[0]}
+		out := output{Column: s.schema.Columns[0], mayHaveTabs: true}
 		if !field.Star {
 			if out, err = newOutput(field, s.bind); err != nil {
 				return err
@@ -97,7 +82,7 @@ func (s *lineSelector) start(vectors []*table.Vector) (err error) {
 	s.projector.finish(s.step.Needs)
 	if named && hasStar {
 		s.emit = newObjectWriter(s.fields, s.batcher).write
-	} else if !named && s.mayMakeTabs(true) && s.projector.hasText() {
+	} else if s.projector.needsLines() {
 		s.emit = table.AsLines(s.out).WriteRows
 	}
 	return nil

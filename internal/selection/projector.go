@@ -1,7 +1,9 @@
 package selection
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/expr"
@@ -18,6 +20,8 @@ type output struct {
 	unnest, renamed bool
 	// unused says that no reader asks for the column.
 	unused bool
+	// mayHaveTabs marks text made from the whole record, or from a constant with a tab.
+	mayHaveTabs bool
 }
 
 func newOutput(field expr.Field, bind func(*expr.Expr) (*expr.Evaluator, error)) (out output, err error) {
@@ -32,6 +36,9 @@ func newOutput(field expr.Field, bind func(*expr.Expr) (*expr.Evaluator, error))
 	if out.Type = out.value.Type(); field.Unnest {
 		out.Type = out.Type.Members[0].Type
 	}
+	written := field.Expr.Expression()
+	texts := strings.Join(slices.AppendSeq([]string{written.Text}, maps.Values(written.Params)), "")
+	out.mayHaveTabs = out.Type.Kind.InBytes() && (slices.Contains(e.Reads(), dag.Field{}) || strings.Contains(texts, "\t"))
 	return out, nil
 }
 
@@ -79,9 +86,9 @@ func (p *projector) finish(needs dag.Needs) {
 	}
 }
 
-// hasText reports whether some column is text that is not known to be a single column.
-func (p *projector) hasText() bool {
-	return slices.ContainsFunc(p.outputs, func(out output) bool { return out.Type.Kind == table.String })
+// needsLines reports whether a field without a name may hold tabs, and so be several columns.
+func (p *projector) needsLines() bool {
+	return p.positional && slices.ContainsFunc(p.outputs, func(out output) bool { return out.mayHaveTabs })
 }
 
 // compute evaluates the fields, for write to pass on.

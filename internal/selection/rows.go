@@ -56,7 +56,7 @@ func newRowSelector(o *Operator, schema *table.Schema) (_ *rowSelector, err erro
 		}
 	}
 	s.projector.finish(o.step.Needs)
-	if s.projector.positional && o.mayMakeTabs(false) && s.projector.hasText() {
+	if s.projector.needsLines() {
 		s.emit = table.AsLines(o.out).WriteRows
 	}
 	return s, nil

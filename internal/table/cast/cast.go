@@ -2,9 +2,11 @@
 package cast
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
+	"dagjob.dev/dagjob/internal/decimal"
 	"dagjob.dev/dagjob/internal/table"
 )
 
@@ -52,12 +54,22 @@ func convertAll(dst, src *table.Vector, t table.Type, lenient bool) *Error {
 		}
 		return nil
 	}
-	if dst.Reset(t); convertSmall(dst, src) {
+	if dst.Reset(t); convertSmall(dst, src) || unquoteAll(dst, src) {
 		return nil
 	}
 	dst.Reset(t)
 	c := newConverter(src.Type, t, lenient)
+	plain := isTextOrJSON(src.Type.Kind) && t.Kind.Exact()
+	least, greatest := smallRange(&t)
 	for row := range src.Len {
+		// Most numbers in text are short, and have the decimals of their type.
+		if plain && !src.IsNull(row) {
+			value, ok := decimal.ParseShort(src.At(row))
+			if ok && (t.Kind == table.Number || value.Scale == t.Scale) && least <= value.Small && value.Small <= greatest {
+				dst.AppendDecimal(value)
+				continue
+			}
+		}
 		if err := c.append(dst, src, row); err != nil {
 			err.Row = row
 			return err
@@ -72,6 +84,29 @@ func sameValues(from, to table.Type) bool {
 }
 
 func isText(kind table.Kind) bool { return kind == table.String || kind == table.Text }
+
+func isTextOrJSON(kind table.Kind) bool { return isText(kind) || kind == table.JSON }
+
+// unquoteAll converts a whole vector of JSON to text without a copy, if no value is nested or has an escape.
+func unquoteAll(dst, src *table.Vector) bool {
+	if src.Type.Kind != table.JSON || !isText(dst.Type.Kind) {
+		return false
+	}
+	dst.Spans = table.Sized(dst.Spans, src.Len)
+	for row, span := range src.Spans {
+		switch raw := src.At(row); {
+		case src.IsNull(row):
+		case raw[0] == '[' || raw[0] == '{' || bytes.IndexByte(raw, '\\') >= 0:
+			return false
+		case raw[0] == '"':
+			span = table.Span{Start: span.Start + 1, End: span.End - 1}
+		}
+		dst.Spans[row] = span
+	}
+	dst.Borrow(src.Bytes, nil)
+	dst.Len, dst.Nulls = src.Len, append(dst.Nulls, src.Nulls...)
+	return true
+}
 
 // scalar appends a row that is not null to dst, or reports that it cannot and leaves dst alone.
 type scalar func(dst, src *table.Vector, row int) bool

@@ -73,6 +73,12 @@ func readInstant(text []byte) (instant table.Instant, regular []byte, ok bool) {
 
 // parseInstant reads a Date or Timestamp. A type without a zone takes the clock as it is written.
 func parseInstant(dst *table.Vector, text []byte) bool {
+	if days, ok := table.ParseDate(text); ok && dst.Type.Kind == table.Date {
+		dst.AppendInt(days)
+		return true
+	} else if ok {
+		return appendTicks(dst, days*table.SecondsPerDay, 0)
+	}
 	instant, text, ok := readInstant(text)
 	if !ok {
 		return false

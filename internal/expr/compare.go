@@ -124,7 +124,7 @@ func compareFloats(kept []int32, wanted outcomes, xs, ys []float64) []int32 {
 		x := xs[i]
 		kept[n] = int32(i)
 		// Only NaN differs from itself. It lies above all else.
-		n += wanted.has(count(x > y) - count(x < y) + count(x != x) - count(y != y)) //nolint:staticcheck // See above.
+		n += wanted.has(count(x > y) - count(x < y) + count(x != x) - count(y != y))
 	}
 	return kept[:n]
 }

@@ -16,12 +16,12 @@ type function struct {
 const unbounded = math.MaxInt
 
 func (f function) arguments() string {
-	switch {
-	case f.most == 1:
+	switch f.most {
+	case 1:
 		return "1 argument"
-	case f.most == f.least:
+	case f.least:
 		return fmt.Sprintf("%d arguments", f.least)
-	case f.most == unbounded:
+	case unbounded:
 		return fmt.Sprintf("%d or more arguments", f.least)
 	default:
 		return fmt.Sprintf("%d to %d arguments", f.least, f.most)

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -41,10 +40,9 @@ func Without(env []string, names ...string) []string {
 
 // commandChain is the operator for adjacent commands.
 type commandChain struct {
-	table.Stream
-	task  *task
-	chain *process.Chain
-	last  *dag.Step
+	*process.Chain
+	task *task
+	last *dag.Step
 }
 
 func (t *task) openCommands(ops []dag.LegOp, out table.Stream) (operator, error) {
@@ -55,24 +53,23 @@ func (t *task) openCommands(ops []dag.LegOp, out table.Stream) (operator, error)
 		}
 	}
 	c := &commandChain{task: t, last: &t.plan.Steps[ops[len(ops)-1].Step]}
-	var records io.Writer
+	var records table.Stream
 	if t.stage.Role != dag.RoleCommand || c.last != t.step() {
 		records = out
 	}
-	c.chain = t.slot.NewChain(t.ctx, commands, records, t.log)
-	c.Stream = table.AsLines(c.chain)
+	c.Chain = t.slot.NewChain(t.ctx, commands, records, t.log)
 	return c, nil
 }
 
 func (c *commandChain) finish() error {
-	if err := c.chain.Finish(); err != nil {
+	if err := c.Finish(); err != nil {
 		return blame(c.last, err)
 	}
-	return blame(c.last, c.task.takeOutputs(c.last, c.chain.Outputs))
+	return blame(c.last, c.task.takeOutputs(c.last, c.Outputs))
 }
 
 func (c *commandChain) close(succeeded bool) {
-	c.task.report.Metrics.CPUTime += c.chain.Close(succeeded)
+	c.task.report.Metrics.CPUTime += c.Close(succeeded)
 }
 
 // takeOutputs sees to the files that a command left in $DAGJOB_OUTPUTS. folder names where, or is empty.
@@ -98,7 +95,7 @@ func (t *task) command(run dag.LegOp, command *process.Command) error {
 		return err
 	}
 	partition, width := t.Inputs.Layout.RunPartition(t.stage, run.Step, t.Partition)
-	*command = process.Command{Step: step.Name, Program: program, StartEmpty: len(step.From) == 0}
+	*command = process.Command{Step: step.Name, Program: program, Arrow: step.Run.Arrow, StartEmpty: len(step.From) == 0}
 	command.Env = append([]string{envPartitions + "=" + strconv.Itoa(width), envSlot + "=" + strconv.Itoa(t.slot.Index)}, t.Inputs.Env...)
 	inputs := ""
 	if len(run.Broadcast) > 0 {

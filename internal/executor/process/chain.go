@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"dagjob.dev/dagjob/internal/table"
+	"dagjob.dev/dagjob/internal/table/arrowipc"
 )
 
 // ErrEnough is how a record stream says that it wants no more. It is not a failure.
@@ -36,7 +39,9 @@ type Command struct {
 	Env []string
 	// StartEmpty starts the process even when no record comes.
 	StartEmpty bool
-	// Worker is set for a persistent command. Batch is then 0, or the most records in a line.
+	// Arrow makes stdin and stdout Arrow streams instead of lines.
+	Arrow bool
+	// Worker is set for a persistent command. Batch is then 0, or the most records in a line or an Arrow batch.
 	Worker *WorkerKey
 	Batch  int
 }
@@ -58,7 +63,7 @@ func Blame(step string, err error) error {
 	return &Error{Step: step, Err: err}
 }
 
-// Chain streams records through commands. Write it the input, Finish it, and always Close it.
+// Chain streams records through commands. Write it the input, as a table.Stream, Finish it, and always Close it.
 //
 // A command starts at its first record, and sees the end of its input only when everything before
 // it has succeeded. Nothing moves between calls. Its sink may write to another chain of the same slot.
@@ -68,6 +73,8 @@ type Chain struct {
 	slot        *Slot
 	log         io.Writer
 	invocations []*invocation
+	// asLines renders rows for a first command that reads lines.
+	asLines table.Stream
 	// written counts the input.
 	written int64
 	stall   *Stall
@@ -83,12 +90,13 @@ type scratch struct {
 
 // NewChain connects commands to a record stream, which may return ErrEnough. With a nil sink,
 // the last command's stdout goes to the log, as every stderr does.
-func (s *Slot) NewChain(ctx context.Context, commands []Command, sink, log io.Writer) *Chain {
+func (s *Slot) NewChain(ctx context.Context, commands []Command, sink table.Stream, log io.Writer) *Chain {
 	c := &Chain{ctx: ctx, slot: s, log: log, invocations: make([]*invocation, len(commands))}
+	c.asLines = table.AsLines(c)
 	s.addChain(c)
 	var next reader = &sinkReader{stream: sink}
 	if sink == nil {
-		next = &sinkReader{stream: log}
+		next = &sinkReader{stream: table.AsLines(log)}
 	}
 	for i := len(commands) - 1; i >= 0; i-- {
 		c.invocations[i] = newInvocation(c, &commands[i], next, sink == nil && i == len(commands)-1)
@@ -99,24 +107,44 @@ func (s *Slot) NewChain(ctx context.Context, commands []Command, sink, log io.Wr
 
 // Write takes a batch of a record stream. It returns ErrEnough when the source should stop.
 func (c *Chain) Write(batch []byte) (int, error) {
-	first := c.invocations[0]
 	if c.err == nil {
-		_, c.err = first.Write(batch)
+		_, c.err = c.invocations[0].Write(batch)
 	}
+	if err := c.deliver(len(batch)); err != nil {
+		return 0, err
+	}
+	return len(batch), nil
+}
+
+// WriteRows is Write for rows.
+func (c *Chain) WriteRows(batch *table.Batch) error {
+	if !c.invocations[0].Arrow {
+		return c.asLines.WriteRows(batch)
+	}
+	vectors, err := batch.Columns()
+	if err != nil {
+		return err
+	}
+	if c.err == nil {
+		c.err = c.invocations[0].WriteRows(batch)
+	}
+	return c.deliver(arrowipc.Size(vectors, 0, batch.Len))
+}
+
+// deliver waits until the first command's pipe has taken the latest input, which was of the given size.
+func (c *Chain) deliver(size int) error {
+	first := c.invocations[0]
 	if c.err == nil && c.written > 0 && !first.full() {
 		c.err = c.pollOnce(0) // This keeps logs flowing when the pipe never fills.
 	}
 	for c.err == nil && first.full() {
 		c.err = c.pollOnce(pollInterval)
 	}
-	c.written += int64(len(batch))
-	switch {
-	case c.err != nil:
-		return 0, c.err
-	case first.stoppedReading() && c.written > unreadSourceBytes:
-		return 0, ErrEnough
+	c.written += int64(size)
+	if c.err == nil && first.stoppedReading() && c.written > unreadSourceBytes {
+		return ErrEnough
 	}
-	return len(batch), nil
+	return c.err
 }
 
 // Finish ends the input and waits for every command.
@@ -204,8 +232,8 @@ func (c *Chain) advance() error {
 
 // reader is what a command writes to: the next command, or the end of the chain.
 type reader interface {
-	// Write never blocks on a pipe, and drops what is no longer wanted.
-	io.Writer
+	// Stream never blocks on a pipe, and drops what is no longer wanted.
+	table.Stream
 	// full reports whether the writer should pause.
 	full() bool
 	endInput() error
@@ -234,7 +262,7 @@ func (r *readState) stoppedFor() time.Duration {
 // sinkReader is the reader after the last command.
 type sinkReader struct {
 	readState
-	stream io.Writer
+	stream table.Stream
 }
 
 func (e *sinkReader) Write(batch []byte) (int, error) {
@@ -242,11 +270,22 @@ func (e *sinkReader) Write(batch []byte) (int, error) {
 		return len(batch), nil
 	}
 	_, err := e.stream.Write(batch)
+	return len(batch), e.check(err)
+}
+
+func (e *sinkReader) WriteRows(batch *table.Batch) error {
+	if e.stoppedReading() {
+		return nil
+	}
+	return e.check(e.stream.WriteRows(batch))
+}
+
+func (e *sinkReader) check(err error) error {
 	if errors.Is(err, ErrEnough) {
 		e.stopReading()
-		err = nil
+		return nil
 	}
-	return len(batch), err
+	return err
 }
 
 func (e *sinkReader) full() bool      { return false }

@@ -45,6 +45,8 @@ type child struct {
 	exited bool
 	status syscall.WaitStatus
 	cpu    time.Duration
+	// arrow is nil for a command that reads and writes lines.
+	arrow *arrowStreams
 
 	// These serve to explain a failure.
 	oom        oomWatch

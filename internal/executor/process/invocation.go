@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"syscall"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 const (
@@ -26,42 +26,43 @@ const (
 type invocation struct {
 	*Command
 	readState
-	chain *Chain
-	next  reader
-	// stdout receives the raw output. It is the framer, unless that is nil.
-	stdout io.Writer
-	framer *record.Framer
-	// lineProtocol is set for a persistent command.
-	lineProtocol *lineProtocol
+	chain  *Chain
+	next   reader
+	format format
+	// raw means that stdout goes to the log as it is.
+	raw bool
+	// answers is set for a persistent command.
+	answers *answerCounter
 
 	child     *child
 	workspace *workspace
 	// backlog is the input that the pipe had no room for.
-	backlog                        bytes.Buffer
-	sent, received                 int64
-	inputEnded, done, outputsTaken bool
+	backlog        bytes.Buffer
+	sent, received int64
+	// flushing is true from the last record until the format has sent all that it held, which sets inputEnded.
+	flushing, inputEnded bool
+	done, outputsTaken   bool
 }
 
 func newInvocation(chain *Chain, command *Command, next reader, raw bool) *invocation {
-	inv := &invocation{Command: command, chain: chain, next: next, stdout: next}
-	switch {
-	case command.Worker != nil:
-		inv.lineProtocol = &lineProtocol{invocation: inv}
-		inv.framer = record.NewFramer(&crlfTrimmer{next: inv.lineProtocol})
-	case !raw:
-		inv.framer = record.NewFramer(&crlfTrimmer{next: next})
+	inv := &invocation{Command: command, chain: chain, next: next, raw: raw && command.Worker == nil}
+	if command.Worker != nil {
+		inv.answers = &answerCounter{invocation: inv}
 	}
-	if inv.framer != nil {
-		inv.stdout = inv.framer
+	if command.Arrow {
+		inv.format = newArrowFormat(inv)
+	} else {
+		inv.format = newLineFormat(inv)
 	}
 	return inv
 }
 
 func (inv *invocation) blame(err error) error { return Blame(inv.Step, err) }
 
-func (inv *invocation) start() error {
-	if inv.lineProtocol != nil {
-		if resumed, err := inv.lineProtocol.resume(); resumed || err != nil {
+// start takes the schema of an Arrow command's input, or nil for lines.
+func (inv *invocation) start(schema *table.Schema) error {
+	if inv.answers != nil {
+		if resumed, err := inv.answers.resume(schema); resumed || err != nil {
 			return err
 		}
 	}
@@ -71,6 +72,9 @@ func (inv *invocation) start() error {
 	}
 	folders := []string{EnvTemp + "=" + inv.workspace.tmp(), EnvOutputs + "=" + inv.workspace.outputs()}
 	inv.child, err = spawn(inv.Program, slices.Concat(inv.Program.env, inv.Env, folders), inv.chain.slot.oom)
+	if err == nil && schema != nil {
+		inv.child.arrow = &arrowStreams{schema: schema}
+	}
 	return inv.blame(err)
 }
 
@@ -78,30 +82,41 @@ func (inv *invocation) Write(batch []byte) (int, error) {
 	if inv.stoppedReading() || len(batch) == 0 {
 		return len(batch), nil
 	}
-	if inv.child == nil {
-		if err := inv.start(); err != nil {
-			return 0, err
-		}
+	n, err := inv.format.Write(batch)
+	return n, inv.blame(err)
+}
+
+func (inv *invocation) WriteRows(batch *table.Batch) error {
+	if inv.stoppedReading() {
+		return nil
 	}
-	if inv.lineProtocol != nil {
-		inv.lineProtocol.sendRecords(batch)
-	} else {
-		inv.send(batch)
-	}
-	return len(batch), nil
+	return inv.blame(inv.format.WriteRows(batch))
 }
 
 func (inv *invocation) full() bool { return inv.backlog.Len() > 0 }
 
 func (inv *invocation) endInput() error {
-	inv.inputEnded = true
-	if inv.child == nil && inv.StartEmpty {
-		return inv.start()
+	inv.flushing = true
+	return inv.flush()
+}
+
+// flush sends what the format has held back, as fast as the command takes it.
+func (inv *invocation) flush() (err error) {
+	for inv.flushing && !inv.full() && err == nil {
+		if inv.inputEnded = inv.stoppedReading(); !inv.inputEnded {
+			inv.inputEnded, err = inv.format.flush()
+		}
+		inv.flushing = !inv.inputEnded
 	}
-	if inv.lineProtocol != nil {
-		inv.lineProtocol.sendBatch()
+	return inv.blame(err)
+}
+
+// queue is send, but leaves all the writing to the next poll.
+func (inv *invocation) queue(data []byte) {
+	if !inv.stoppedReading() {
+		countAndWiden(inv.child.stdin, &inv.sent, len(data))
+		inv.backlog.Write(data)
 	}
-	return nil
 }
 
 func (inv *invocation) send(data []byte) {
@@ -204,16 +219,19 @@ func (inv *invocation) readStdout() error {
 		return nil
 	}
 	countAndWiden(inv.child.stdout, &inv.received, len(data))
-	if inv.lineProtocol != nil {
-		inv.lineProtocol.midLine = data[len(data)-1] != '\n'
+	if inv.raw {
+		_, err := inv.next.Write(data)
+		return inv.blame(err)
 	}
-	_, err := inv.stdout.Write(data)
-	return inv.blame(err)
+	return inv.blame(inv.format.receive(data))
 }
 
 // advance acts on what the last poll changed: it closes stdin after the last input, and checks how a
 // process ended.
 func (inv *invocation) advance() error {
+	if err := inv.flush(); err != nil {
+		return err
+	}
 	switch {
 	case inv.done:
 	case inv.child == nil:
@@ -222,8 +240,8 @@ func (inv *invocation) advance() error {
 		}
 	case inv.child.exited:
 		return inv.handleExit()
-	case inv.lineProtocol != nil:
-		return inv.lineProtocol.advance()
+	case inv.answers != nil:
+		return inv.answers.advance()
 	case inv.inputEnded && !inv.full():
 		inv.child.stdin.close()
 	}
@@ -246,13 +264,13 @@ func (inv *invocation) handleExit() error {
 	if err := inv.child.checkExit(); err != nil {
 		return inv.blame(err)
 	}
-	if inv.framer != nil {
-		if err := inv.framer.Close(); err != nil {
-			return err
+	if !inv.raw {
+		if err := inv.format.endOutput(); err != nil {
+			return inv.blame(err)
 		}
 	}
-	if inv.lineProtocol != nil {
-		if err := inv.lineProtocol.handleExit(); err != nil {
+	if inv.answers != nil {
+		if err := inv.answers.handleExit(); err != nil {
 			return err
 		}
 	}
@@ -269,9 +287,10 @@ func (inv *invocation) stall() *Stall {
 	switch {
 	case inv.done || inv.child == nil:
 		return nil
-	case inv.lineProtocol != nil && inv.lineProtocol.stalled():
+	case inv.answers != nil && inv.answers.stalled():
 		return &Stall{fault.CommandStalled, fmt.Sprintf(
-			"the persistent command of step %q has owed an answer for over %s: it must write and flush one line for each line it reads", inv.Step, stallTime)}
+			"the persistent command of step %q has owed an answer for over %s: it must write and flush one %[3]s for each %[3]s it reads",
+			inv.Step, stallTime, inv.format.unit())}
 	case inv.next.stoppedFor() > stallTime:
 		return &Stall{fault.OutputUnread, fmt.Sprintf(
 			"the command of step %q still runs, over %s after its reader left: a command always runs to its end, so to stop it sooner put `| head` in its script", inv.Step, stallTime)}
@@ -281,8 +300,9 @@ func (inv *invocation) stall() *Stall {
 }
 
 func (inv *invocation) release(succeeded bool) (cpu time.Duration) {
+	inv.format.close()
 	if inv.child != nil {
-		if succeeded && inv.lineProtocol != nil && inv.lineProtocol.keepIdle() {
+		if succeeded && inv.answers != nil && inv.answers.keepIdle() {
 			return 0
 		}
 		inv.child.kill()

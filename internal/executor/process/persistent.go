@@ -1,15 +1,14 @@
 package process
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
+	"fmt"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"dagjob.dev/dagjob/internal/fault"
-	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 const (
@@ -20,35 +19,30 @@ const (
 	firstSurplusWatch, maxSurplusWatch = 20 * time.Millisecond, time.Second
 )
 
-// lineProtocol checks, for one task, that a persistent command answers each line with one line.
-type lineProtocol struct {
+// answerCounter checks, for one task, that a persistent command answers each line, or each Arrow batch, with one.
+type answerCounter struct {
 	invocation *invocation
 	began      time.Time
 	// worker is set if the process has served earlier tasks.
 	worker *worker
 	// slowest is the longest that the process has taken over an answer.
 	slowest time.Duration
-	// unanswered counts the lines sent and not yet answered.
+	// unanswered counts those sent and not yet answered.
 	unanswered int
-	// midLine is true while the output ends in an unfinished line.
-	midLine bool
 	// waitingSince is zero until a wait for an answer begins.
 	waitingSince time.Time
-	// array is the unfinished line of a batch, with gathered records in it.
-	array    []byte
-	gathered int
-	answers  *record.Batcher
 }
 
-// resume takes over the slot's process, unless there is none or it cannot serve another task.
-func (d *lineProtocol) resume() (bool, error) {
-	inv, slot := d.invocation, d.invocation.chain.slot
-	d.began = time.Now()
+// resume takes over the slot's process, unless there is none or it cannot serve another task. That
+// includes one whose Arrow input has another schema.
+func (a *answerCounter) resume(schema *table.Schema) (bool, error) {
+	inv, slot := a.invocation, a.invocation.chain.slot
+	a.began = time.Now()
 	w := slot.useWorker(*inv.Worker)
 	if w == nil {
 		return false, nil
 	}
-	if w.spent || w.child.hasExited() {
+	if w.spent || schema != nil && !schema.Equal(w.child.arrow.schema) || w.child.hasExited() {
 		defer w.remove()
 		err := w.stop(inv.chain.ctx, slot, 0, inv.chain.log)
 		if err == nil {
@@ -56,178 +50,109 @@ func (d *lineProtocol) resume() (bool, error) {
 		}
 		return false, err
 	}
-	inv.child, inv.workspace, d.slowest, d.worker = w.child, w.workspace, w.slowest, w
+	inv.child, inv.workspace, a.slowest, a.worker = w.child, w.workspace, w.slowest, w
 	inv.child.stderrTail = nil
-	return true, d.checkNoOutput()
+	return true, a.checkNoOutput()
 }
 
 // keepIdle returns the process to the slot after a task that succeeded, unless it has exited.
-func (d *lineProtocol) keepIdle() bool {
-	inv := d.invocation
+func (a *answerCounter) keepIdle() bool {
+	inv := a.invocation
 	if inv.child.exited {
 		return false
 	}
-	w := cmp.Or(d.worker, &worker{key: *inv.Worker, step: inv.Step, child: inv.child, workspace: inv.workspace})
+	w := cmp.Or(a.worker, &worker{key: *inv.Worker, step: inv.Step, child: inv.child, workspace: inv.workspace})
 	outputs := inv.workspace.outputs()
-	w.slowest = d.slowest
+	w.slowest = a.slowest
 	w.spent = inv.stoppedReading() || inv.outputsTaken && (RemoveAll(outputs) != nil || inv.workspace.makeFolder(outputs) != nil)
 	inv.chain.slot.keepWorker(w)
 	return true
 }
 
 // handleExit follows an exit with code 0, once all output has been read.
-func (d *lineProtocol) handleExit() error {
-	inv := d.invocation
-	if d.unanswered > 0 || !inv.inputEnded {
-		return inv.blame(inv.child.failure(fault.ProtocolViolation, "the persistent command exited before its input ended: it must answer line after line until stdin closes"))
+func (a *answerCounter) handleExit() error {
+	inv := a.invocation
+	if a.unanswered > 0 || !inv.inputEnded {
+		return inv.blame(inv.child.failure(fault.ProtocolViolation, fmt.Sprintf(
+			"the persistent command exited before its input ended: it must answer %[1]s after %[1]s until stdin closes", inv.format.unit())))
 	}
-	inv.chain.slot.forgetWorker(d.worker)
+	inv.chain.slot.forgetWorker(a.worker)
 	return nil
 }
 
-func (d *lineProtocol) sendRecords(batch []byte) {
-	if d.invocation.Batch == 0 {
-		d.unanswered += record.Count(batch)
-		d.invocation.send(batch)
-		return
+// count takes note of answers, and reports whether that many were owed.
+func (a *answerCounter) count(answers int) bool {
+	if !a.waitingSince.IsZero() {
+		a.slowest, a.waitingSince = max(a.slowest, time.Since(a.waitingSince)), time.Time{}
 	}
-	for len(batch) > 0 {
-		var line []byte
-		line, batch = record.Next(batch)
-		d.array = record.AppendString(append(d.array, ','), line)
-		if d.gathered++; d.gathered == d.invocation.Batch {
-			d.sendBatch()
-		}
-	}
+	a.unanswered -= answers
+	return a.unanswered >= 0
 }
 
-// sendBatch sends the records gathered so far.
-func (d *lineProtocol) sendBatch() {
-	if d.gathered == 0 {
-		return
-	}
-	d.array[0] = '['
-	d.array = append(d.array, ']', '\n')
-	d.unanswered++
-	d.invocation.send(d.array)
-	d.array, d.gathered = d.array[:0], 0
-}
-
-// Write takes answers, as a record stream.
-func (d *lineProtocol) Write(lines []byte) (int, error) {
-	if !d.waitingSince.IsZero() {
-		d.slowest, d.waitingSince = max(d.slowest, time.Since(d.waitingSince)), time.Time{}
-	}
-	if d.unanswered -= record.Count(lines); d.unanswered < 0 {
-		last := lines[bytes.LastIndexByte(lines[:len(lines)-1], '\n')+1:]
-		return 0, surplus(d.invocation.Step, last)
-	}
-	if d.invocation.Batch == 0 && !bytes.HasPrefix(lines, []byte("\n")) && !bytes.Contains(lines, []byte("\n\n")) {
-		return d.invocation.next.Write(lines)
-	}
-	if d.answers == nil {
-		d.answers = record.NewBatcher(d.invocation.next)
-	}
-	for rest := lines; len(rest) > 0; {
-		var line []byte
-		line, rest = record.Next(rest)
-		if err := d.answer(line); err != nil {
-			return 0, err
-		}
-	}
-	return len(lines), d.answers.Flush()
-}
-
-func (d *lineProtocol) answer(line []byte) error {
-	if len(line) == 0 {
-		return nil
-	}
-	if d.invocation.Batch == 0 {
-		return d.answers.Add(line)
-	}
-	var values []json.RawMessage
-	if err := json.Unmarshal(line, &values); err != nil || values == nil {
-		return d.violation("with batch, an answer must be a JSON array, not %s", record.Excerpt(line))
-	}
-	if len(values) > d.invocation.Batch {
-		return d.violation("an answer holds %d records, and batch is %d", len(values), d.invocation.Batch)
-	}
-	for _, value := range values {
-		buffer := d.answers.Begin()
-		start := len(buffer)
-		buffer = record.AppendText(buffer, value)
-		if text := buffer[start:]; bytes.IndexByte(text, '\n') >= 0 {
-			return d.violation("a record in an answer holds a line break: %s", record.Excerpt(text))
-		}
-		if len(buffer) > start {
-			if err := d.answers.End(buffer); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (d *lineProtocol) advance() error {
-	inv := d.invocation
+func (a *answerCounter) advance() error {
+	inv := a.invocation
 	switch {
-	case d.unanswered > 0 || !inv.inputEnded:
-		d.watchForStall()
+	case a.unanswered > 0 || !inv.inputEnded:
+		a.watchForStall()
 		return nil
-	case d.midLine:
-		return d.violation("the persistent command wrote more than one line for a line of input")
+	case inv.format.midAnswer():
+		return inv.blame(violation("the persistent command wrote more than one %[1]s for a %[1]s of input", inv.format.unit()))
 	// A parser may answer before it has read the line end.
 	case inv.backlog.Len()+inv.child.stdin.unread() > 1:
-		return d.violation("the persistent command wrote to stdout before it had read its input; anything but answers belongs on stderr")
+		return inv.blame(violation("the persistent command wrote to stdout before it had read its input; anything but answers belongs on stderr"))
 	case inv.full():
 		return nil
 	}
-	if err := cmp.Or(d.watchForSurplus(), inv.child.checkMemory()); err != nil {
+	if err := cmp.Or(a.watchForSurplus(), inv.child.checkMemory()); err != nil {
 		return inv.blame(err)
 	}
 	return inv.finish()
 }
 
-func (d *lineProtocol) watchForSurplus() error {
-	wait := min(time.Since(d.began)/surplusWatchShare, maxSurplusWatch)
-	if d.worker == nil {
+func (a *answerCounter) watchForSurplus() error {
+	wait := min(time.Since(a.began)/surplusWatchShare, maxSurplusWatch)
+	if a.worker == nil {
 		wait = max(wait, firstSurplusWatch)
 	}
 	// Go's own signals cut a poll short.
 	for deadline := time.Now().Add(wait); wait >= time.Millisecond; wait = time.Until(deadline) {
-		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(d.invocation.child.stdout), Events: unix.POLLIN}}, int(wait.Milliseconds())); ready > 0 {
+		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(a.invocation.child.stdout), Events: unix.POLLIN}}, int(wait.Milliseconds())); ready > 0 {
 			break
 		}
 	}
-	return d.checkNoOutput()
+	return a.checkNoOutput()
 }
 
-func (d *lineProtocol) checkNoOutput() error {
-	if data := d.invocation.read(&d.invocation.child.stdout); len(data) > 0 {
-		return surplus(d.invocation.Step, data)
-	}
-	return nil
+func (a *answerCounter) checkNoOutput() error {
+	inv := a.invocation
+	return inv.blame(inv.child.checkSurplus(inv.read(&inv.child.stdout)))
 }
 
-func (d *lineProtocol) watchForStall() {
+func (a *answerCounter) watchForStall() {
 	switch {
-	case d.unanswered == 0 || d.invocation.next.full():
-		d.waitingSince = time.Time{}
-	case d.waitingSince.IsZero():
-		d.waitingSince = time.Now()
+	case a.unanswered == 0 || a.invocation.next.full():
+		a.waitingSince = time.Time{}
+	case a.waitingSince.IsZero():
+		a.waitingSince = time.Now()
 	}
 }
 
-func (d *lineProtocol) stalled() bool {
-	return !d.waitingSince.IsZero() && time.Since(d.waitingSince) > stallTime
+func (a *answerCounter) stalled() bool {
+	return !a.waitingSince.IsZero() && time.Since(a.waitingSince) > stallTime
 }
 
-func surplus(step string, output []byte) error {
-	line, _, _ := bytes.Cut(output, []byte("\n"))
-	return Blame(step, fault.Finalf(fault.ProtocolViolation,
-		"the persistent command wrote more lines than it read, which left over %s; anything but answers belongs on stderr", record.Excerpt(line)))
+// checkSurplus takes what a persistent process wrote while it owed no answer. Only the end of an Arrow stream may come then.
+func (c *child) checkSurplus(output []byte) error {
+	switch {
+	case len(output) == 0:
+		return nil
+	case c.arrow != nil:
+		return c.arrow.decoder.Decode(output, noAnswers{})
+	default:
+		return surplusLine(output)
+	}
 }
 
-func (d *lineProtocol) violation(format string, args ...any) error {
-	return d.invocation.blame(fault.Finalf(fault.ProtocolViolation, format, args...))
+func violation(format string, args ...any) error {
+	return fault.Finalf(fault.ProtocolViolation, format, args...)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // runScript gives the output of a script that runs with the given PATH.
@@ -19,7 +20,7 @@ func runScript(t *testing.T, path, script string) (string, error) {
 		return "", err
 	}
 	var output strings.Builder
-	chain := NewSlot(dir, 0, WatchOOM(dir)).NewChain(t.Context(), []Command{{Program: program, StartEmpty: true}}, &output, io.Discard)
+	chain := NewSlot(dir, 0, WatchOOM(dir)).NewChain(t.Context(), []Command{{Program: program, StartEmpty: true}}, table.AsLines(&output), io.Discard)
 	defer chain.Close(false)
 	err = chain.Finish()
 	return output.String(), err

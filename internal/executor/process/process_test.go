@@ -6,12 +6,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // Commands are tested from the outside, in package executor. Here is what needs a fake cgroup or clock.
@@ -35,8 +37,16 @@ func newChainIn(t *testing.T, slot *Slot, command Command, script string, sink i
 	if command.Program, err = Prepare(&dag.Run{Script: script}, os.Environ(), dir); err != nil {
 		t.Fatal(err)
 	}
-	chain := slot.NewChain(t.Context(), []Command{command}, sink, io.Discard)
-	t.Cleanup(func() { chain.Close(false) })
+	var stream table.Stream
+	if sink != nil {
+		stream = table.AsLines(sink)
+	}
+	chain := slot.NewChain(t.Context(), []Command{command}, stream, io.Discard)
+	t.Cleanup(func() {
+		if slices.Contains(slot.chains, chain) {
+			chain.Close(false)
+		}
+	})
 	return chain
 }
 
@@ -103,7 +113,7 @@ func TestAStallIsReportedUntilTheAnswer(t *testing.T) {
 		}
 	}
 	send("a\n")
-	chain.invocations[0].lineProtocol.waitingSince = time.Now().Add(-2 * stallTime)
+	chain.invocations[0].answers.waitingSince = time.Now().Add(-2 * stallTime)
 	send("")
 	if stall := chain.slot.Stall(); stall == nil || !strings.Contains(stall.Message, `"model"`) {
 		t.Errorf("the stall is %v", stall)
@@ -148,7 +158,7 @@ func TestOneChainHidesNoStallOfAnother(t *testing.T) {
 	if _, err := stalled.Write([]byte("a\n")); err != nil {
 		t.Fatal(err)
 	}
-	stalled.invocations[0].lineProtocol.waitingSince = time.Now().Add(-2 * stallTime)
+	stalled.invocations[0].answers.waitingSince = time.Now().Add(-2 * stallTime)
 	other := newChainIn(t, slot, Command{StartEmpty: true}, "true", io.Discard)
 	err := errors.Join(stalled.pollOnce(0), other.Finish())
 	if other.Close(true); err != nil || slot.Stall() == nil {

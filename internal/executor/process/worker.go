@@ -15,6 +15,7 @@ import (
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/table/arrowipc"
 )
 
 // defaultStopTimeout is how long a process has to exit once its stdin is closed, if its step has no
@@ -30,7 +31,7 @@ type WorkerKey struct {
 
 // worker is a persistent process.
 //
-// Its answers are matched to its input by counting lines, so one surplus line shifts all later
+// Its answers are matched to its input by counting lines or batches, so one surplus line shifts all later
 // answers, in later tasks too. Only a clean exit with no line left over shows that there was none.
 // Until then the tasks that it has answered are unchecked, and if it ends in any other way they
 // must run again.
@@ -96,6 +97,9 @@ func (w *worker) stop(ctx context.Context, slot *Slot, timeout time.Duration, lo
 	timeout = cmp.Or(timeout, defaultStopTimeout+2*w.slowest)
 	stall := &Stall{fault.CommandStalled, fmt.Sprintf("the persistent command of step %q has not exited for over %s since its stdin was closed", w.step, stallTime)}
 	defer slot.stall.CompareAndSwap(stall, nil)
+	if c.arrow != nil {
+		_, _ = unix.Write(int(c.stdin), []byte(arrowipc.EndOfStream)) // The end of stdin also ends a stream.
+	}
 	c.stdin.close()
 	for !c.exited || c.stdout != closed || c.stderr != closed {
 		switch waited := time.Since(began); {
@@ -113,12 +117,15 @@ func (w *worker) stop(ctx context.Context, slot *Slot, timeout time.Duration, lo
 			_, _ = log.Write(data) // A failure to log must not fail the task.
 			c.keepStderr(data)
 		}
-		if data := c.read(&c.stdout, buffer); len(data) > 0 {
-			return surplus(w.step, data)
+		if err := c.checkSurplus(c.read(&c.stdout, buffer)); err != nil {
+			return Blame(w.step, err)
 		}
 	}
 	if failure, failed := errors.AsType[*fault.Error](c.checkExit()); failed {
 		return Blame(w.step, fault.Errorf(failure.Reason, "after its last answer, %w", failure.Err))
+	}
+	if c.arrow != nil {
+		return Blame(w.step, c.arrow.decoder.Finish(noAnswers{}))
 	}
 	return nil
 }

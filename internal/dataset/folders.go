@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"dagjob.dev/dagjob/internal/dataset/savetypes"
 	"dagjob.dev/dagjob/internal/table"
 	"dagjob.dev/dagjob/internal/table/cast"
 )
@@ -78,6 +79,9 @@ func (v folderValue) vector(t table.Type) (*table.Vector, error) {
 	}
 	value.Reset(table.Type{Kind: table.Text})
 	value.AppendBytes([]byte(v.text))
+	if parsed := savetypes.ParseFolders(value, t); parsed != nil {
+		return parsed, nil
+	}
 	typed := new(table.Vector)
 	if t.Kind != table.JSON {
 		return typed, cast.To(typed, value, t)

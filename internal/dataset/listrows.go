@@ -67,7 +67,7 @@ func (f schemaFinder) listWith(ctx context.Context, pruner *pruner) (*listing, e
 	if !pruner.settle(stored, samples, saved) {
 		return nil, errWalkAgain
 	}
-	fromFolders := slices.DeleteFunc(slices.Clone(pruner.seen), func(c table.Column) bool { return saved.repeatsField(c.Name, stored) })
+	fromFolders := slices.DeleteFunc(asSaved(pruner.seen, pruner.saved), func(c table.Column) bool { return saved.repeatsField(c.Name, stored) })
 	unknown := len(stored.Columns) == 0 && !slices.ContainsFunc(samples, func(file storage.File) bool { return f.hasContent(ctx, file) })
 	rows, err := rowSchema(&f.step.Format, stored, fromFolders, unknown)
 	switch {
@@ -77,6 +77,9 @@ func (f schemaFinder) listWith(ctx context.Context, pruner *pruner) (*listing, e
 		return nil, errWalkAgain
 	case err != nil:
 		return nil, f.explain(ctx, err, samples)
+	}
+	if !picksColumns(&f.step.Format) {
+		rows = inSavedOrder(rows, pruner.saved)
 	}
 	listed.columns = &columns{rows, stored, &table.Schema{Columns: fromFolders}, &table.Schema{Columns: pruner.decisive()}}
 	if len(listed.splits) == 0 {

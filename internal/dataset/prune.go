@@ -28,6 +28,9 @@ type pruner struct {
 	verdicts map[string]bool
 	// metNull says that a folder was left out that stands for a null, and keepsNulls that none may be.
 	metNull, keepsNulls bool
+	// saved holds the columns that saves recorded, unless some walk has met a file that is not theirs.
+	saved      []table.Column
+	metForeign bool
 }
 
 func newPruner(step *dag.Step) (*pruner, error) {
@@ -71,7 +74,7 @@ func (p *pruner) rulesOut(folder string) bool {
 // decisive gives the columns of the rows whose values the folders' names settle, with their types.
 func (p *pruner) decisive() (columns []table.Column) {
 	format := &p.step.Format
-	for _, column := range p.seen {
+	for _, column := range asSaved(p.seen, p.saved) {
 		named := func(c dag.Column) bool { return strings.EqualFold(c.Name, column.Name) }
 		if picksColumns(format) && !slices.ContainsFunc(format.Columns, named) {
 			continue
@@ -95,6 +98,11 @@ func (p *pruner) decisive() (columns []table.Column) {
 // right folders. Where a save wrote the files, a column of their own has the value of its folder.
 func (p *pruner) settle(stored *table.Schema, files []storage.File, saved saves) bool {
 	bySave := saved.wroteAll(files)
+	if p.metForeign = p.metForeign || !bySave; p.metForeign {
+		p.saved = nil
+	} else if p.saved == nil && p.step.Format.Type == dag.Parquet {
+		p.saved = saved.columns()
+	}
 	for _, column := range stored.Columns {
 		if table.IndexOf(p.seen, column.Name) < 0 {
 			continue

@@ -39,6 +39,9 @@ func newConverter(to table.Type, declared bool) *converter {
 // ParseFolders reads the Text values of a partitionBy field's folders as the type that they were saved with.
 // It is nil if one is not of that type.
 func ParseFolders(values *table.Vector, saved table.Type) *table.Vector {
+	if saved.Kind == table.JSON || saved.Kind == table.Number || saved.Kind == table.Null {
+		return nil
+	}
 	parsed, _ := newConverter(saved, true).convert(values)
 	return parsed
 }

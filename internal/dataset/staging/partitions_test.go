@@ -129,3 +129,15 @@ func TestWithoutOverwriteNoFolderIsReplaced(t *testing.T) {
 	WantFinal(t, late.run(), fault.OutputExists, "overwrite: true")
 	WantResult(t, root, "A", map[string]string{"day=mon/part-00000.csv": "day,v\nmon,1\n"})
 }
+
+func TestFolderColumnsComeBackAsTheyWereSaved(t *testing.T) {
+	for typ, value := range map[string]string{
+		"String": `"7"`, "Int8": `7`, "Boolean": `true`, "Decimal(4,2)": `1.50`, "Double": `1e+300`, "Binary": `"AP8="`,
+		"Timestamp": `"2024-01-31T08:00:00.5Z"`, "List(Date)": `["2024-01-31"]`,
+	} {
+		root, records := t.TempDir(), []string{`{"day":` + value + `,"v":1}`}
+		Must(t, saveDays(t, root, "A", ParquetWith("day:"+typ, "v"), records...))
+		Same(t, typesIn(t, root), "day "+typ+", v Int64")
+		Same(t, ReadAll(t, root, ParquetWith(), 0), records)
+	}
+}

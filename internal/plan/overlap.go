@@ -41,13 +41,14 @@ var savedNames = []string{
 }
 
 // reaches reports whether reading the glob l may read from the folder that a save writes.
-func (l location) reaches(folder location) bool {
+// anyName says that the save also removes files that are not called as its own are.
+func (l location) reaches(folder location, anyName bool) bool {
 	for i, name := range folder {
 		switch {
 		case i == len(l):
 			return !slices.ContainsFunc(folder[i:], skipped)
 		case l[i] == "**":
-			return !slices.ContainsFunc(folder[i:], skipped) && matchesWithin(path.Join(l[i:]...), folder[i:])
+			return !slices.ContainsFunc(folder[i:], skipped) && (anyName || matchesWithin(path.Join(l[i:]...), folder[i:]))
 		case l[i] != name && (i == 0 || skipped(name) || !doublestar.MatchUnvalidated(l[i], name)):
 			return false
 		}
@@ -93,7 +94,7 @@ func (g graph) checkSaves(store, workDir string) {
 			}
 		}
 		for _, source := range sources {
-			if where[source.index].reaches(folder) && !source.waitsFor(save) && !source.finishedBefore(save) {
+			if where[source.index].reaches(folder, save.step.OverwriteForeign) && !source.waitsFor(save) && !source.finishedBefore(save) {
 				at.refuse("would save over input that is still needed: step %q reads %.200q; save elsewhere, or order the two with after",
 					source.step.Name, source.step.Path)
 				break

@@ -31,7 +31,7 @@ func AppendString(dst, text []byte) []byte {
 	}
 }
 
-// AppendText appends the Value.Text of a valid JSON value.
+// AppendText appends a valid JSON value as text: a string unescaped, null as nothing, and all else compacted.
 func AppendText(dst, raw []byte) []byte {
 	switch raw[0] {
 	case '"':

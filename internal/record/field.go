@@ -22,12 +22,8 @@ const (
 	Nested
 )
 
-// Value is one field of one record. Its bytes are valid until the next Extract, and only while
-// the record is.
+// Value is one field of one record. Its bytes are a part of the record.
 type Value struct {
-	// Text is what keys compare by: a string unescaped, an object or array compacted, anything
-	// else as written. It is empty for a null.
-	Text []byte
 	// Raw is the value as written in a JSON record, or the column.
 	Raw  []byte
 	Kind Kind
@@ -45,7 +41,7 @@ type Extractor struct {
 	whole   []int
 	columns []wantedColumn
 	paths   *pathNode
-	// scratch holds the texts that differ from their raw form.
+	// scratch holds unescaped names.
 	scratch []byte
 	visits  uint64
 }
@@ -76,7 +72,7 @@ func NewExtractor(fields []dag.Field) *Extractor {
 func (e *Extractor) JSON() bool { return e.paths != nil }
 
 // Extract returns a value for each field, in a slice that the next call reuses. Where a field is
-// a path, it fails, showing the record, unless all of the record is one valid JSON object.
+// a path, it fails unless all of the record is one valid JSON object.
 func (e *Extractor) Extract(record []byte) ([]Value, error) {
 	if e.paths != nil {
 		if err := e.extractPaths(record); err != nil {
@@ -85,7 +81,7 @@ func (e *Extractor) Extract(record []byte) ([]Value, error) {
 	}
 	for _, i := range e.whole {
 		v := &e.values[i]
-		v.Text, v.Raw, v.Kind = record, record, String
+		v.Raw, v.Kind = record, String
 	}
 	column, start, end := 0, 0, -1
 	for _, wanted := range e.columns {
@@ -100,8 +96,7 @@ func (e *Extractor) Extract(record []byte) ([]Value, error) {
 		case start == end:
 			*v = Value{Kind: Null}
 		default:
-			text := record[start:end]
-			v.Text, v.Raw, v.Kind = text, text, String
+			v.Raw, v.Kind = record[start:end], String
 		}
 	}
 	return e.values, nil

@@ -13,7 +13,14 @@ import (
 )
 
 func show(v Value) string {
-	return [...]string{"absent", "null", "string ", "number ", "boolean ", "nested "}[v.Kind] + string(v.Text)
+	text := v.Raw
+	if v.Kind == Null || v.Kind == Nested || bytes.HasPrefix(text, []byte{'"'}) {
+		text = nil
+		if v.Raw != nil {
+			text = AppendText(nil, v.Raw)
+		}
+	}
+	return [...]string{"absent", "null", "string ", "number ", "boolean ", "nested "}[v.Kind] + string(text)
 }
 
 func extract(t *testing.T, e *Extractor, record string) (shown []string) {
@@ -148,8 +155,8 @@ func FuzzJSON(f *testing.F) {
 			}
 			for i, v := range values {
 				raw := referencePath(record, fields[i].Path)
-				if !bytes.Equal(v.Raw, raw) || string(v.Text) != referenceText(raw) || raw != nil && !bytes.Equal(AppendText(nil, raw), v.Text) {
-					t.Errorf("%q: %s is %q with text %q, want %q", record, fields[i].Path, v.Raw, v.Text, raw)
+				if !bytes.Equal(v.Raw, raw) || raw != nil && string(AppendText(nil, raw)) != referenceText(raw) {
+					t.Errorf("%q: %s is %q, want %q", record, fields[i].Path, v.Raw, raw)
 				}
 			}
 			got := map[string]json.RawMessage{}

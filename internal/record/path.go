@@ -130,10 +130,10 @@ func (e *Extractor) member(data []byte, start int, node *pathNode, depth int32) 
 		e.forget(node, depth)
 	}
 	node.visited = e.visits
-	end, escaped := 0, false
+	var end int
 	switch {
 	case data[start] == '"':
-		end, escaped = scanString(data, start)
+		end, _ = scanString(data, start)
 	case data[start] == '{' && len(node.members) > 0:
 		end = e.object(data, start, node, depth+1)
 	default:
@@ -144,8 +144,7 @@ func (e *Extractor) member(data []byte, start int, node *pathNode, depth int32) 
 	}
 	for _, i := range node.ends {
 		if v := &e.values[i]; v.Kind == Absent || v.depth >= depth {
-			v.Raw, v.depth = data[start:end], depth
-			e.interpret(v, escaped)
+			v.Raw, v.Kind, v.depth = data[start:end], kindOf(data[start]), depth
 		}
 	}
 	return end
@@ -160,23 +159,19 @@ func (e *Extractor) forget(node *pathNode, depth int32) {
 	}
 }
 
-func (e *Extractor) interpret(v *Value, escaped bool) {
-	switch v.Raw[0] {
+// kindOf tells a valid JSON value's kind from its first byte.
+func kindOf(first byte) Kind {
+	switch first {
 	case '"':
-		v.Kind, v.Text = String, v.Raw[1:len(v.Raw)-1]
-		if escaped {
-			v.Text = e.unescape(v.Text)
-		}
+		return String
 	case 'n':
-		v.Kind, v.Text = Null, nil
+		return Null
 	case 't', 'f':
-		v.Kind, v.Text = Boolean, v.Raw
+		return Boolean
 	case '{', '[':
-		start := len(e.scratch)
-		e.scratch = AppendCompact(e.scratch, v.Raw)
-		v.Kind, v.Text = Nested, e.scratch[start:]
+		return Nested
 	default:
-		v.Kind, v.Text = Number, v.Raw
+		return Number
 	}
 }
 
@@ -193,7 +188,7 @@ type Member struct {
 }
 
 // AppendMembers appends the members of a record in the order written. They point into the record.
-// It fails, showing the record, unless all of it is one valid JSON object.
+// It fails unless all of it is one valid JSON object.
 func AppendMembers(members []Member, record []byte) ([]Member, error) {
 	members, end := AppendLeadingMembers(members, record)
 	if end < 0 || skipSpace(record, end) != len(record) {

@@ -27,6 +27,14 @@ func TestAnswersEqualDuckDBs(t *testing.T) {
 	if err != nil || len(jobs) != 22 {
 		t.Fatalf("%d queries: %v", len(jobs), err)
 	}
+	for function, words := range map[string]string{
+		"vectorised": "len(string_split(o_comment, ' '))",
+		"loop":       "len(regexp_extract_all(o_comment, '[^ ]+'))",
+	} {
+		j := pythonJob(function, smallScale)
+		j.function, j.sql = "", "select o_orderkey, o_custkey, o_comment, "+words+" as words from orders"
+		jobs = append(jobs, j)
+	}
 	// One session of DuckDB serves all the subtests.
 	ctx := t.Context()
 	for _, j := range append(jobs, untunedJobs(smallScale)...) {

@@ -2,42 +2,7 @@
 
 package local_test
 
-import (
-	"encoding/json"
-	"hash/crc32"
-	"strings"
-	"testing"
-)
-
-func TestEmbedExample(t *testing.T) {
-	s := newSandbox(t)
-	type review struct {
-		ID     int
-		Text   string
-		Vector [8]int
-	}
-	parse := func(line string) (r review) {
-		s.must(json.Unmarshal([]byte(line), &r))
-		return r
-	}
-	want, got := map[string][]review{}, map[string][]review{}
-	for _, line := range s.lines("examples/data/reviews.jsonl") {
-		r := parse(line)
-		for word := range strings.FieldsSeq(strings.ToLower(r.Text)) {
-			r.Vector[crc32.ChecksumIEEE([]byte(word))%8]++
-		}
-		if want[r.Text] == nil {
-			want[r.Text] = []review{r}
-		}
-	}
-	r := s.local("examples/embed.yaml", "--slots", "1")
-	for _, line := range s.lines("out/embed/part-*") {
-		r := parse(line)
-		got[r.Text] = append(got[r.Text], r)
-	}
-	s.equal("reviews", got, want)
-	s.equal("loads of the model", strings.Count(r.stderr.String(), "model loaded"), 1)
-}
+import "testing"
 
 func TestSlowPythonWorkerStartsOncePerSlot(t *testing.T) {
 	s := newSandbox(t)

@@ -36,6 +36,7 @@ func (c *cutter) fingerprint() {
 	for id := range c.Stages {
 		stage := &c.Stages[id]
 		lineages[id], methods[id] = c.lineage(stage, steps, lineages), c.method(stage, methods)
+		stage.Lineage = lineages[id]
 		// A checkpoint or an action has the same records by any method, so a retry can take it up.
 		if stage.Fingerprint = lineages[id]; methods[id] != 0 && stage.Role.MakesBlocks() && !stage.Checkpoint {
 			stage.Fingerprint = xxh3.Hash(fmt.Appendf(nil, "%x %x", lineages[id], methods[id]))

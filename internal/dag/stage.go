@@ -123,6 +123,9 @@ type Stage struct {
 	Speculate     bool `cbor:"Speculate,omitempty"`
 	// Fingerprint is equal in two plans when the stage computes the same thing from the same stages.
 	Fingerprint uint64 `cbor:"Fingerprint,omitempty"`
+	// Lineage is equal in two plans when the steps behind the stage are, even if it computes them by another
+	// method. Only the scheduler uses it.
+	Lineage uint64 `cbor:"-"`
 }
 
 // Leg is a source of records and the narrow steps that they stream through.

@@ -99,6 +99,8 @@ func (s *Scheduler) hasChanged(st *stage) bool {
 	switch {
 	case old.Changed:
 		return true
+	case old.Listing != nil:
+		return st.outputKnown() && !sameListing(*old.Listing, st.output.Totals)
 	case st.mustListAgain():
 		return st.outputKnown() && st.output.Digest != old.Stage.Output.Digest
 	default:
@@ -106,8 +108,14 @@ func (s *Scheduler) hasChanged(st *stage) bool {
 	}
 }
 
+// sameListing compares two lists by their totals. Release 0.1.0 recorded only the number of files.
+func sameListing(old, current dag.Totals) bool {
+	return old == current || old.Weight == 0 && old.Records == current.Records
+}
+
 func (st *stage) mustListAgain() bool {
-	return st.Role == dag.RoleList && st.unconfirmed.Stage != nil && st.unconfirmed.Stage.Output != nil
+	old := st.unconfirmed
+	return st.Role == dag.RoleList && (old.Listing != nil || old.Stage != nil && old.Stage.Output != nil)
 }
 
 func (s *Scheduler) awaitsVersion(st *stage) bool {
@@ -155,7 +163,7 @@ func (s *Scheduler) keepOldWork(st *stage) bool {
 	old := st.unconfirmed
 	switch {
 	case st.Role == dag.RoleList:
-		return st.mustListAgain()
+		return st.mustListAgain() && old.Listing == nil
 	case st.Role == dag.RoleSave && st.succeededBefore() && st.action.preflight.resultMissing:
 		st.action.final.unconfirmed.Job = nil
 		return false
@@ -163,7 +171,7 @@ func (s *Scheduler) keepOldWork(st *stage) bool {
 		s.takeUp(st)
 		// A parent may have been recomputed since the ledger was loaded, so the layout is checked again.
 		st.layoutOutdated = true
-	case st.succeededBefore():
+	case st.succeededBefore() && !st.Role.MakesBlocks():
 		// The job's outcome is all that is needed.
 	case old.Stage == nil || !st.Role.MakesBlocks():
 		return false

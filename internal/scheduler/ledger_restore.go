@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -23,13 +24,16 @@ func (s *Scheduler) restore(config Config) error {
 	for i := range l.Stages {
 		entries[l.Stages[i].Fingerprint] = &l.Stages[i]
 	}
-	origins := map[uint64]ledger.Origin{}
+	origins, byLineage := map[uint64]ledger.Origin{}, map[uint64]uint64{}
 	for _, origin := range l.Origins {
-		origins[origin.Fingerprint] = origin
+		origins[origin.Fingerprint], byLineage[origin.Lineage] = origin, origin.Fingerprint
 	}
 	for _, st := range s.order {
 		entry, origin := entries[st.Fingerprint], origins[st.Fingerprint]
 		if config.Inherited {
+			if earlier := cmp.Or(byLineage[st.Lineage], st.Lineage); earlier != st.Fingerprint && entry == nil && origin.Fingerprint == 0 {
+				origin = checksOf(st, origins[earlier], entries[earlier])
+			}
 			entry, origin = nil, st.inherit(origin, entry, l.Jobs)
 		}
 		if err := s.restoreOrigin(st, origin); err != nil {
@@ -63,6 +67,21 @@ func (s *Scheduler) restore(config Config) error {
 	return nil
 }
 
+// checksOf returns the origin of a stage whose steps the earlier DAGJob computed by another method, as when a
+// mended step wants other columns. That work is of no use, but the stages after it may be kept, so its files
+// and its pool's version must still be checked.
+func checksOf(st *stage, earlier ledger.Origin, entry *ledger.Stage) ledger.Origin {
+	old := earlier.Unconfirmed
+	if earlier.IsUnconfirmed {
+		entry = old.Stage
+	}
+	if st.Role == dag.RoleList && entry != nil && entry.Output != nil {
+		old.Listing = &entry.Output.Totals
+	}
+	old.Stage = nil
+	return ledger.Origin{PoolVersion: earlier.PoolVersion, IsUnconfirmed: true, Unconfirmed: old}
+}
+
 // inherit puts aside what the ledger of an earlier DAGJob holds of the stage, for confirmStages. A resumed
 // DAGJob checks its save paths again, and runs its own finally steps.
 func (st *stage) inherit(origin ledger.Origin, entry *ledger.Stage, ended []ledger.Job) ledger.Origin {
@@ -72,6 +91,10 @@ func (st *stage) inherit(origin ledger.Origin, entry *ledger.Stage, ended []ledg
 	old := &origin.Unconfirmed
 	if !origin.IsUnconfirmed {
 		origin.IsUnconfirmed, old.Stage = true, entry
+	}
+	if old.Stage != nil && len(old.Stage.Legs) != len(st.Legs) {
+		// A save keeps its fingerprint when a later release moves its legs to a stage before it.
+		old.Stage = nil
 	}
 	if st.action == nil {
 		return origin

@@ -51,6 +51,9 @@ func (s *Scheduler) buildLedger() *ledger.Ledger {
 
 func (s *Scheduler) originOf(st *stage) ledger.Origin {
 	origin := ledger.Origin{Fingerprint: st.Fingerprint, ValidFrom: st.validFrom}
+	if st.Lineage != st.Fingerprint {
+		origin.Lineage = st.Lineage
+	}
 	if old := st.unconfirmed; old != nil {
 		origin.IsUnconfirmed, origin.Unconfirmed, origin.PoolVersion = true, old.Unconfirmed, old.poolVersion
 	} else if st.HasCommand {

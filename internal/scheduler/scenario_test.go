@@ -148,6 +148,9 @@ func (sc *scenario) declareStep(l line) {
 	if step.Kind == dag.KindRun {
 		step.Run = &dag.Run{Script: l.options["script"], Persistent: l.has("persistent")}
 	}
+	if step.Kind.Shuffles() {
+		step.Key = []dag.Field{{Column: 1}}
+	}
 	if step.Kind == dag.KindSelect {
 		step.Select = &dag.Select{Reads: []dag.Field{{Path: "price"}}}
 	}

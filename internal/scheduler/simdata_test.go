@@ -100,7 +100,7 @@ func randomDataStep(r *rand.Rand, first bool, pick func() int) dag.Step {
 		step.Join = &dag.Join{Type: dag.JoinInner}
 	}
 	if step.Kind != dag.KindRun {
-		step.Partitions = r.IntN(4)
+		step.Partitions, step.Key = r.IntN(4), []dag.Field{{Column: 1}}
 	}
 	return step
 }
@@ -255,7 +255,7 @@ func (c *computation) totals(role dag.Role) dag.Totals {
 	case dag.RoleMap:
 		totals.Weight = min(totals.Records, 2) * int64(c.result.digest%4) * dag.PartitionWeight / 12
 	case dag.RoleList:
-		totals.Width = simListWidth
+		totals.Width, totals.Weight = simListWidth, 1+int64(c.result.outside)
 	case dag.RoleBounds:
 		totals.Width = 1 + int32(c.result.digest%3)
 	}

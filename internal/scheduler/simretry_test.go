@@ -22,9 +22,11 @@ type outside struct {
 	keys uint32
 }
 
-func hasKeys(role dag.Role) bool { return role == dag.RoleMap || role == dag.RoleBounds }
+func hasKeys(role dag.Role) bool {
+	return role == dag.RoleMap || role == dag.RoleBounds || role == dag.RoleList
+}
 
-// changeKeys gives the stages that partition by key new fingerprints, and leaves the later stages theirs.
+// changeKeys gives the stages that decide a partitioning new fingerprints, and leaves the later stages theirs.
 func changeKeys(plan *dag.Plan) {
 	for i := range plan.Stages {
 		if hasKeys(plan.Stages[i].Role) {
@@ -94,18 +96,12 @@ func (sim *simulation) changeOutside() {
 		sim.images[sim.rand.IntN(len(plan.Pools))]++
 	case kind == 2:
 		clear(sim.committed)
-	case sim.keys == 0 && sim.retries == 1 && sim.onlyKeysMayChange():
+	case sim.keys == 0 && sim.retries == 1:
 		sim.keys = 1
 		changeKeys(plan)
 		maps.DeleteFunc(sim.store, func(_ protocol.TaskID, out protocol.Output) bool { return hasKeys(plan.Stages[out.Stage].Role) })
 	}
 	sim.trace("outside: %+v, saved: %d", sim.outside, len(sim.committed))
-}
-
-// onlyKeysMayChange reports whether no stage that partitions by key has a command. The pool version of such
-// a stage is lost with its fingerprint, as no release that changes the keys has recorded any.
-func (sim *simulation) onlyKeysMayChange() bool {
-	return !slices.ContainsFunc(sim.config.Plan.Stages, func(stage dag.Stage) bool { return hasKeys(stage.Role) && stage.HasCommand })
 }
 
 // checkCurrent fails if a result goes back to files or an image that have since changed.

@@ -3,6 +3,7 @@ package stored_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -13,12 +14,14 @@ import (
 )
 
 // chain returns a function that runs the steps as a DAGJob, which is a retry of the one that it ran before.
-func (w *workspace) chain(steps string) func() v1alpha1.DAGJobStatus {
-	var job v1alpha1.DAGJob
-	w.check(yaml.UnmarshalStrict([]byte("{store: {path: store}, pools: [{name: default, max: 1, image: busybox}], steps: ["+steps+"]}"), &job.Spec))
+// Its arguments are pairs of old and new text, with which it mends the steps for that run.
+func (w *workspace) chain(steps string) func(mended ...string) v1alpha1.DAGJobStatus {
 	left := v1alpha1.DriverStatus{}
-	return func() v1alpha1.DAGJobStatus {
+	return func(mended ...string) v1alpha1.DAGJobStatus {
 		w.Helper()
+		var job v1alpha1.DAGJob
+		spec := "{store: {path: store}, pools: [{name: default, max: 1, image: busybox}], steps: [" + strings.NewReplacer(mended...).Replace(steps) + "]}"
+		w.check(yaml.UnmarshalStrict([]byte(spec), &job.Spec))
 		w.check(os.WriteFile("runs", nil, 0o600))
 		left.Epoch++
 		job.Name, job.UID = "test", types.UID(fmt.Sprint("run-", left.Epoch))
@@ -59,6 +62,21 @@ func TestARetrySeesChangedFiles(t *testing.T) {
 			w.sameLines("the result", status.Results[0].Records, test.want...)
 			w.sameLines("the saved result", w.records("path: out/new"), test.want...)
 		})
+	}
+}
+
+// Mending one reader changes which columns are read, and with that the fingerprint of the list.
+func TestARetrySeesChangedFilesBehindAMendedReader(t *testing.T) {
+	w := newWorkspace(t)
+	w.check(os.WriteFile("rows.csv", []byte("a,b,c\n1,2,3\n"), 0o600))
+	run := w.chain("{name: in, read: {path: rows.csv, format: CSV}}, {name: as, from: [in], select: {fields: a}}," +
+		"{name: saved, from: [as], save: {path: out/new, format: CSV}}," +
+		"{name: other, from: [in], select: {fields: b}}, {name: total, from: [other], take: {}}")
+	w.succeeded(run())
+	w.succeeded(run("fields: b", "fields: c"))
+	w.check(os.WriteFile("rows.csv", []byte("a,b,c\n1,2,3\n4,5,6\n"), 0o600))
+	if status := run(); status.Reason != string(fault.OutputExists) {
+		t.Errorf("the retry did not try to save again, but ended %s: %s", status.Phase, status.Message)
 	}
 }
 

@@ -43,6 +43,8 @@ type Origin struct {
 	// IsUnconfirmed is set while a retry has yet to decide whether it keeps the work in Unconfirmed.
 	IsUnconfirmed bool        `cbor:"4,keyasint,omitempty"`
 	Unconfirmed   Unconfirmed `cbor:"5,keyasint,omitempty"`
+	// Lineage is the stage's dag.Stage.Lineage, unless that equals its Fingerprint, as it always did in 0.1.0.
+	Lineage uint64 `cbor:"6,keyasint,omitempty"`
 }
 
 // Unconfirmed is what an earlier DAGJob's ledger held of a stage.
@@ -52,6 +54,8 @@ type Unconfirmed struct {
 	Job *Job `cbor:"2,keyasint,omitempty"`
 	// Changed means that the work is known to be of no use.
 	Changed bool `cbor:"3,keyasint,omitempty"`
+	// Listing is set in place of Stage for a list that had another fingerprint. Its digest cannot be compared.
+	Listing *dag.Totals `cbor:"4,keyasint,omitempty"`
 }
 
 // Failure is why something did not succeed.

@@ -169,6 +169,6 @@ steps:
 		`{"k":null,"count":2,"count_n":2,"sum_n":6,"min_t":"7"}`,
 	})
 	s.equal("rows", r.result("rows").Count, int64(5))
-	s.contains(s.failing(s.manifest(steps+`[{op: Sum, field: t}]}}`)).status().Message, `step "sums"`, `"t":"x"`)
+	s.contains(s.failing(s.manifest(steps+`[{op: Sum, field: t}]}}`)).status().Message, `step "sums"`, "part-00000.parquet, row 1", "field \"t\" holds `x`")
 	s.contains(s.failing(s.manifest(steps+`[{op: Sum, field: typo}]}}`)).status().Message, `field "typo"`)
 }

@@ -251,7 +251,7 @@ func (c *computation) rekey(step int) {
 func (c *computation) totals(role dag.Role) dag.Totals {
 	totals := dag.Totals{Records: int64(len(c.result.records))}
 	switch role {
-	case dag.RoleCache, dag.RoleTake, dag.RoleCommand, dag.RoleSave, dag.RoleCount, dag.RoleCollect, dag.RolePreflight, dag.RoleCommit, dag.RoleSurvey:
+	case dag.RoleCache, dag.RoleTake, dag.RoleCommand, dag.RoleSave, dag.RoleCount, dag.RoleCollect, dag.RolePreflight, dag.RoleCommit, dag.RoleSurvey, dag.RoleSchema:
 	case dag.RoleMap:
 		totals.Weight = min(totals.Records, 2) * int64(c.result.digest%4) * dag.PartitionWeight / 12
 	case dag.RoleList:

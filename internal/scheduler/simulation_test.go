@@ -351,7 +351,7 @@ func (sim *simulation) compute(p *pod, t *podTask) {
 	switch stage.Role {
 	case dag.RoleList:
 		c.rekey(stage.Step)
-	case dag.RoleBounds, dag.RoleCollect:
+	case dag.RoleBounds, dag.RoleSchema, dag.RoleCollect:
 		result.records = slices.Concat(c.fetchAll(stage.Input)...)
 		report.Output.Records = make([]string, len(result.records))
 	case dag.RoleCommit:

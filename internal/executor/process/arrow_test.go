@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/table"
 )
 
 // cat is a right Arrow command of either kind, since it answers each batch with itself.
@@ -34,6 +35,17 @@ func TestArrowInputThatWasSpooledToDiskArrivesWhole(t *testing.T) {
 	unread := newTestChain(t, WatchOOM(t.TempDir()), Command{Arrow: true}, "true", io.Discard)
 	if err := feed(unread, lines.String()); err != nil {
 		t.Errorf("a command that reads nothing gave %v", err)
+	}
+}
+
+func TestAnArrowCommandWithoutInputGetsAStream(t *testing.T) {
+	var got strings.Builder
+	// The script prints the first four bytes and the last eight.
+	const script = `cat >"$TMPDIR/in"; head -c 4 "$TMPDIR/in"; tail -c 8 "$TMPDIR/in"`
+	chain := newTestChain(t, WatchOOM(t.TempDir()), Command{Arrow: true, StartEmpty: true}, script, nil)
+	chain.invocations[0].next.(*sinkReader).stream = table.AsLines(&got)
+	if err := chain.Finish(); err != nil || got.String() != "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00" {
+		t.Errorf("got %q and %v", got.String(), err)
 	}
 }
 

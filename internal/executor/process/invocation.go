@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -22,6 +23,9 @@ const (
 	widePipeBytes   = 2 * record.BatchBytes
 )
 
+// backlogs spares each task from growing a buffer to the size of an Arrow batch.
+var backlogs = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // invocation is the state of one command within one chain.
 type invocation struct {
 	*Command
@@ -37,7 +41,7 @@ type invocation struct {
 	child     *child
 	workspace *workspace
 	// backlog is the input that the pipe had no room for.
-	backlog        bytes.Buffer
+	backlog        *bytes.Buffer
 	sent, received int64
 	// flushing is true from the last record until the format has sent all that it held, which sets inputEnded.
 	flushing, inputEnded bool
@@ -45,7 +49,7 @@ type invocation struct {
 }
 
 func newInvocation(chain *Chain, command *Command, next reader, raw bool) *invocation {
-	inv := &invocation{Command: command, chain: chain, next: next, raw: raw && command.Worker == nil}
+	inv := &invocation{Command: command, chain: chain, next: next, backlog: backlogs.Get().(*bytes.Buffer), raw: raw && command.Worker == nil}
 	if command.Worker != nil {
 		inv.answers = &answerCounter{invocation: inv}
 	}
@@ -100,13 +104,18 @@ func (inv *invocation) endInput() error {
 	return inv.flush()
 }
 
-// flush sends what the format has held back, as fast as the command takes it.
+// flush sends what the format has held back, until the pipe is full.
 func (inv *invocation) flush() (err error) {
-	for inv.flushing && !inv.full() && err == nil {
-		if inv.inputEnded = inv.stoppedReading(); !inv.inputEnded {
-			inv.inputEnded, err = inv.format.flush()
+	for inv.flushing {
+		if inv.stoppedReading() {
+			// Input has been dropped, which a persistent command must not get away with.
+			inv.flushing, inv.inputEnded = false, inv.answers == nil
+			break
 		}
-		inv.flushing = !inv.inputEnded
+		inv.inputEnded, err = inv.format.flush()
+		if inv.flushing = !inv.inputEnded; err != nil || inv.full() {
+			break
+		}
 	}
 	return inv.blame(err)
 }
@@ -229,8 +238,10 @@ func (inv *invocation) readStdout() error {
 // advance acts on what the last poll changed: it closes stdin after the last input, and checks how a
 // process ended.
 func (inv *invocation) advance() error {
-	if err := inv.flush(); err != nil {
-		return err
+	if !inv.full() {
+		if err := inv.flush(); err != nil {
+			return err
+		}
 	}
 	switch {
 	case inv.done:
@@ -301,6 +312,9 @@ func (inv *invocation) stall() *Stall {
 
 func (inv *invocation) release(succeeded bool) (cpu time.Duration) {
 	inv.format.close()
+	inv.backlog.Reset()
+	backlogs.Put(inv.backlog)
+	inv.backlog = new(bytes.Buffer)
 	if inv.child != nil {
 		if succeeded && inv.answers != nil && inv.answers.keepIdle() {
 			return 0

@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 }
 
 func fromJSON(t arrow.DataType, values string) arrow.Array {
-	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(values), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(values))
 	return must(a, err)
 }
 

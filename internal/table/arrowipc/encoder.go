@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -102,8 +103,21 @@ func (e *Encoder) Flush() (done bool, err error) {
 	return true, e.send()
 }
 
+// spareColumns has the *gathered of closed Encoders. The next partition likely has the same schema, and
+// growing new columns would cost more than filling them.
+var spareColumns sync.Pool
+
+type gathered struct {
+	schema  *table.Schema
+	columns []*column
+}
+
 // Close removes the spool.
 func (e *Encoder) Close() {
+	if e.columns != nil {
+		spareColumns.Put(&gathered{e.schema, e.columns})
+		e.columns = nil
+	}
 	if e.spool != nil {
 		e.spool.close()
 	}
@@ -113,9 +127,14 @@ func (e *Encoder) open(schema *table.Schema) error {
 	e.schema, e.conformer = schema, cast.NewConformer(schema)
 	schema = named(schema)
 	e.arrowSchema = arrow.NewSchema(arrowFields(schema.Columns), nil)
-	for _, c := range schema.Columns {
-		e.columns = append(e.columns, newColumn(c.Type))
+	if spare, ok := spareColumns.Get().(*gathered); ok && spare.schema.Equal(e.schema) {
+		e.columns = spare.columns
+	} else {
+		for _, c := range schema.Columns {
+			e.columns = append(e.columns, newColumn(c.Type))
+		}
 	}
+	e.reset()
 	if continued, err := e.to.Open(schema); continued || err != nil {
 		return err
 	}
@@ -202,10 +221,14 @@ func (e *Encoder) send() error {
 	if _, err := payload.WritePayload(e.to); err != nil {
 		return err
 	}
+	e.reset()
+	e.to.EndBatch()
+	return nil
+}
+
+func (e *Encoder) reset() {
 	for _, c := range e.columns {
 		c.reset()
 	}
 	e.rows, e.size = 0, 0
-	e.to.EndBatch()
-	return nil
 }

@@ -15,6 +15,7 @@ func Cut(steps []Step, pools []Pool, store string) *Plan {
 	}
 	c.findReaders()
 	c.assignPools()
+	c.followFiles()
 	c.findKept()
 	for i := range steps {
 		c.cutStep(i)
@@ -60,10 +61,12 @@ func (c *cutter) findKept() {
 }
 
 // readsAgain reports whether each reader of a step reads its files for itself. For Parquet that costs
-// less than a cache, as each takes only its own columns and row groups.
+// less than a cache, as each takes only its own columns and row groups. So it does for the files of a
+// list or a groupFiles, which a cache would only copy.
 func (c *cutter) readsAgain(i int) bool {
 	step := &c.Steps[i]
-	return step.Kind == KindRead && step.Format.Type == Parquet && len(step.Scans) > 1 && !slices.ContainsFunc(c.readers[i], func(r int) bool {
+	cheaper := step.Kind == KindRead && step.Format.Type == Parquet && len(step.Scans) > 1 || step.Files.Listed || step.Kind == KindGroupFiles
+	return cheaper && !slices.ContainsFunc(c.readers[i], func(r int) bool {
 		reader := &c.Steps[r]
 		return reader.Pool != step.Pool || step.hurries(reader) || reader.hurries(step) || reader.Kind.Shuffles() && c.Steps[reader.From[0]].Pool != step.Pool
 	})
@@ -75,6 +78,9 @@ func (c *cutter) assignPools() {
 		step := &c.Steps[i]
 		if step.Pool == AnyPool && step.Kind == KindRun {
 			step.Pool = 0
+		}
+		if step.Pool == AnyPool {
+			step.Pool = c.poolOfCommand(i)
 		}
 		if step.Pool == AnyPool && len(step.From) > 0 {
 			step.Pool = c.Steps[step.From[0]].Pool
@@ -93,6 +99,8 @@ func (c *cutter) cutStep(i int) {
 	step := &c.Steps[i]
 	traits := step.Kind.Traits()
 	switch {
+	case step.Kind == KindGroupFiles:
+		c.legs[i] = []Leg{c.groupFilesLeg(i)}
 	case traits.Class == Shuffle:
 		c.legs[i] = []Leg{c.shuffleLeg(i)}
 	case traits.Lists:

@@ -11,10 +11,12 @@ const (
 	CSV     FileType = "CSV"
 	JSON    FileType = "JSON"
 	Parquet FileType = "Parquet"
+	// Files is a save of its input's own files.
+	Files FileType = "Files"
 )
 
 // GivesRows reports whether a read of this type gives rows, and not lines.
-func (t FileType) GivesRows() bool { return t != "" && t != Text }
+func (t FileType) GivesRows() bool { return t == CSV || t == JSON || t == Parquet }
 
 // Compression is how saved files are packed. The zero value is the file type's default.
 type Compression string

@@ -18,6 +18,7 @@ const (
 	KindDistinct    Kind = "distinct"
 	KindJoin        Kind = "join"
 	KindRepartition Kind = "repartition"
+	KindGroupFiles  Kind = "groupFiles"
 	KindSave        Kind = "save"
 	KindCount       Kind = "count"
 	KindTake        Kind = "take"
@@ -65,6 +66,7 @@ var kinds = map[Kind]Traits{
 	KindDistinct:    {Class: Shuffle},
 	KindJoin:        {Class: Shuffle, Sides: 2},
 	KindRepartition: {Class: Shuffle},
+	KindGroupFiles:  {Class: Shuffle},
 	KindSave:        {Class: Sink, Action: RoleSave, Before: RolePreflight, After: RoleCommit},
 	KindCount:       {Class: Sink, Action: RoleCount},
 	KindTake:        {Class: Sink, Action: RoleTake, After: RoleCollect},

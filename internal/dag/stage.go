@@ -57,7 +57,7 @@ const (
 const (
 	// RoleList lists Step's files into a block whose bucket p is split p; Totals.Width counts them.
 	RoleList Role = "list"
-	// RoleBounds reads the map side of a sort or a repartition and writes a block that tells each
+	// RoleBounds reads the map side of a sort, a repartition or a groupFiles and writes a block that tells each
 	// reducer what to read; Totals.Width counts the reducers.
 	RoleBounds Role = "bounds"
 	// RoleSchema merges what a RoleCache stage noted of a save's records, and writes the save's schema as a block.
@@ -138,7 +138,7 @@ type Leg struct {
 	// Guide is the RoleList or RoleBounds stage that says what each partition reads, the RoleSchema
 	// stage of a save, or NoStage.
 	Guide int `cbor:"Guide,omitempty"`
-	// Maps holds a shuffle's RoleMap stages, by side.
+	// Maps holds a shuffle's RoleMap stages, by side. A groupFiles has one, and then that stage's CachedInputs.
 	Maps []int   `cbor:"Maps,omitempty"`
 	Ops  []LegOp `cbor:"Runs,omitempty"`
 	// Scan indexes the Scans of a read of rows. Schemas holds the RoleList stages of the reads that its filters name in Unless.
@@ -147,6 +147,8 @@ type Leg struct {
 	// Side is the leg's side of the join in a stage with BySize. KeysOf holds the stage that had its turn before.
 	Side   int   `cbor:"Side,omitempty"`
 	KeysOf []int `cbor:"KeysOf,omitempty"`
+	// From is the position in a groupFiles's From of the step that the leg of its map stage gives.
+	From int `cbor:"From,omitempty"`
 }
 
 // LegOp is a narrow step within a leg.

@@ -50,9 +50,10 @@ type Step struct {
 	// Key belongs to aggregate, window, group, distinct and the left side of a join.
 	Key []Field `cbor:"Key,omitempty" fingerprint:"v1"`
 	// Order belongs to sort, group, window and distinct.
-	Order   []Order   `cbor:"Order,omitempty" fingerprint:"v1"`
-	Compute []Compute `cbor:"Compute,omitempty" fingerprint:"v1"`
-	Join    *Join     `cbor:"Join,omitempty" fingerprint:"v1"`
+	Order      []Order     `cbor:"Order,omitempty" fingerprint:"v1"`
+	Compute    []Compute   `cbor:"Compute,omitempty" fingerprint:"v1"`
+	Join       *Join       `cbor:"Join,omitempty" fingerprint:"v1"`
+	GroupFiles *GroupFiles `cbor:"GroupFiles,omitempty"`
 	// Limit belongs to take and sort, where 0 means all.
 	Limit int64 `cbor:"Limit,omitempty" fingerprint:"v1"`
 	// Records is the size of a repartition's partitions, or 0 to spread over Partitions.
@@ -64,6 +65,9 @@ type Step struct {
 
 	// The planner derives the rest from the step's neighbours. Stage fingerprints take them in where they count.
 
+	Files FileUse `cbor:"Files,omitempty"`
+	// ListBatch is the batch that a list's partitions should fill, or 0. The digest of the listing covers it.
+	ListBatch int `cbor:"ListBatch,omitempty" fingerprint:"-"`
 	// InputForm is what is sure of the records of From.
 	InputForm Form `cbor:"InputForm,omitempty" fingerprint:"-"`
 	// InfersSchema marks a save that must see all its records before it can write the first.
@@ -177,6 +181,8 @@ type Run struct {
 	Batch int `cbor:"Batch,omitempty" fingerprint:"v1"`
 	// Arrow makes stdin and stdout Arrow IPC streams. Batch is then the most rows in a batch, or 0 for the default.
 	Arrow bool `cbor:"Arrow,omitempty"`
+	// Files puts the partition's files in $DAGJOB_FILES.
+	Files bool `cbor:"Files,omitempty"`
 }
 
 // Pool is a kind of executor.

@@ -34,7 +34,7 @@ func (s *Step) StaticWidth() int {
 
 // Guided reports whether a shuffle's reducers follow a RoleBounds stage instead of a hash.
 func (s *Step) Guided() bool {
-	return s.Kind == KindRepartition || s.Kind == KindSort && s.Limit == 0
+	return s.Kind == KindRepartition || s.Kind == KindGroupFiles || s.Kind == KindSort && s.Limit == 0
 }
 
 // Buckets is the number of buckets that the map side of an unguided shuffle writes.

@@ -94,7 +94,7 @@ func makeSplits(ctx context.Context, fsys storage.FS, step *dag.Step, files []st
 		if i := slices.IndexFunc(files, func(f storage.File) bool { return strings.Contains(f.Path, "\n") }); i >= 0 {
 			return nil, fault.Finalf(fault.BadInput, "the path %q holds a line break, so it cannot be a record: rename the file", files[i].Path)
 		}
-		return splitByCount(files, step.Partitions), nil
+		return splitByCount(files, step.Partitions, step.ListBatch), nil
 	}
 	splits := splitBySize(files, step.Partitions)
 	divided := dividedFiles(splits)

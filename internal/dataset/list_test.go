@@ -120,8 +120,12 @@ func TestWidthFollowsSize(t *testing.T) {
 	for _, s := range dataset.SplitBySize(filesOf(".gz", 1, 2, 900, 3), 4) {
 		Same(t, len(s), 1)
 	}
-	Same(t, len(dataset.SplitByCount(filesOf("", 1, 2, 3), 0)), 3)
-	Same(t, len(dataset.SplitByCount(filesOf("", make([]int64, 5000)...), 0)), 1000)
+	Same(t, len(dataset.SplitByCount(filesOf("", 1, 2, 3), 0, 0)), 3)
+	Same(t, len(dataset.SplitByCount(filesOf("", make([]int64, 5000)...), 0, 0)), 1000)
+	// 100,001 files are 1,562 full batches of 64, and 33 more.
+	batched := dataset.SplitByCount(filesOf("", make([]int64, 100_001)...), 0, 64)
+	Same(t, len(batched), 1000)
+	Same(t, slices.IndexFunc(batched, func(s dataset.Split) bool { return len(s)%64 != 0 }), 999)
 }
 
 func TestSplitsCoverEveryByteOnceInOrder(t *testing.T) {

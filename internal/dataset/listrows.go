@@ -55,7 +55,7 @@ func (f schemaFinder) listWith(ctx context.Context, pruner *pruner) (*listing, e
 			return nil, err
 		}
 		samples, saved = all.files[:min(1, len(all.files))], allSaved
-		sampleSplits = splitByCount(samples, 0)
+		sampleSplits = splitByCount(samples, 0, 0)
 	}
 	stored, err := f.stored(ctx, sampleSplits)
 	if err != nil {

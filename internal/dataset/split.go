@@ -30,14 +30,18 @@ type split []fileformat.Piece
 
 // splitByCount gives each of width splits about the same number of whole files. It serves the list step,
 // where the size of a file says little about the work that a command does for it. A width of 0 means one
-// split for each file, up to maxListSplits.
-func splitByCount(files []storage.File, width int) []split {
+// split for each batch of files, up to maxListSplits, and then only the very last batch is not full.
+func splitByCount(files []storage.File, width, batch int) []split {
+	if width > 0 || batch == 0 {
+		batch = 1
+	}
+	batches := (len(files) + batch - 1) / batch
 	if width == 0 {
-		width = min(len(files), maxListSplits)
+		width = min(batches, maxListSplits)
 	}
 	splits := make([]split, width)
 	for i, file := range files {
-		p := i * width / len(files)
+		p := i / batch * width / batches
 		splits[p] = append(splits[p], whole(file))
 	}
 	return splits

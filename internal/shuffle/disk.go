@@ -35,6 +35,7 @@ type localBlock struct {
 	index
 	file         *diskFile
 	offset, size int64
+	attached     attachments
 }
 
 // disk holds the blocks of this executor, each under the id of the task that made it.
@@ -61,14 +62,14 @@ func (d *disk) create() (*os.File, error) {
 }
 
 // addFile registers a block that has been written to a file of its own.
-func (d *disk) addFile(task protocol.TaskID, x index, path string, size int64) {
+func (d *disk) addFile(task protocol.TaskID, x index, attached attachments, path string, size int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.addLocked(task, x, &diskFile{path: path}, size)
+	d.addLocked(task, x, attached, &diskFile{path: path}, size)
 }
 
 // addSmall appends a block to the current pack, and starts a new pack when that one is full.
-func (d *disk) addSmall(task protocol.TaskID, x index, data []byte) error {
+func (d *disk) addSmall(task protocol.TaskID, x index, attached attachments, data []byte) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.pack == nil || d.pack.size >= packBytes {
@@ -82,7 +83,7 @@ func (d *disk) addSmall(task protocol.TaskID, x index, data []byte) error {
 	if _, err := d.packWriter.WriteAt(data, d.pack.size); err != nil {
 		return err
 	}
-	d.addLocked(task, x, d.pack, int64(len(data)))
+	d.addLocked(task, x, attached, d.pack, int64(len(data)))
 	return nil
 }
 
@@ -94,14 +95,12 @@ func (d *disk) closePackLocked() {
 	}
 }
 
-func (d *disk) addLocked(task protocol.TaskID, x index, file *diskFile, size int64) {
+func (d *disk) addLocked(task protocol.TaskID, x index, attached attachments, file *diskFile, size int64) {
 	file.references++
-	if old := d.blocks[task]; old != nil {
-		d.releaseLocked(old.file)
-	}
-	d.blocks[task] = &localBlock{index: x, file: file, offset: file.size, size: size}
+	d.dropLocked(task)
+	d.blocks[task] = &localBlock{index: x, file: file, offset: file.size, size: size, attached: attached}
 	file.size += size
-	d.bytes += size
+	d.bytes += size + attached.bytes()
 }
 
 func (d *disk) releaseLocked(file *diskFile) {
@@ -109,12 +108,16 @@ func (d *disk) releaseLocked(file *diskFile) {
 		return
 	}
 	d.bytes -= file.size
-	// The file is removed in the background, because removing a large one takes long enough to delay the
-	// launch of tasks.
+	removeLater(file.path)
+}
+
+// removeLater removes a file in the background, because removing a large one takes long enough to delay
+// the launch of tasks.
+func removeLater(path string) {
 	go func() {
 		removalMutex.Lock()
 		defer removalMutex.Unlock()
-		_ = os.Remove(file.path) // A file that stays is removed with the scratch folder.
+		_ = os.Remove(path) // A file that stays is removed with the scratch folder.
 	}()
 }
 
@@ -131,37 +134,56 @@ func (d *disk) find(task protocol.TaskID) *localBlock {
 func (d *disk) drop(task protocol.TaskID) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.dropLocked(task)
+}
+
+func (d *disk) dropLocked(task protocol.TaskID) {
 	if block := d.blocks[task]; block != nil {
 		delete(d.blocks, task)
 		d.releaseLocked(block.file)
+		d.bytes -= block.attached.bytes()
+		block.attached.remove()
 	}
 }
 
-// fileOpener opens blocks for reading. It keeps the last file open, because small blocks that are read
+// fileOpener opens blocks for reading. It keeps the last files open, because small blocks that are read
 // in turn usually lie in the same pack.
-type fileOpener struct {
-	current *diskFile
-	file    *os.File
-}
+type fileOpener struct{ main, attachment lastFile }
 
-func (o *fileOpener) open(block *localBlock) (*io.SectionReader, error) {
+func (o *fileOpener) open(block *localBlock) (io.ReaderAt, error) {
 	if block == nil {
 		return nil, errNotHeld
 	}
-	if o.current != block.file {
-		o.close()
-		file, err := os.Open(block.file.path)
-		if err != nil {
-			return nil, err
-		}
-		o.current, o.file = block.file, file
+	file, err := o.main.open(block.file.path)
+	if err != nil {
+		return nil, err
 	}
-	return io.NewSectionReader(o.file, block.offset, block.size), nil
+	section := io.NewSectionReader(file, block.offset, block.size)
+	if len(block.attached) == 0 {
+		return section, nil
+	}
+	return &joinedBlock{rest: section, attached: block.attached, opener: o}, nil
 }
 
 func (o *fileOpener) close() {
-	if o.file != nil {
-		_ = o.file.Close() // The file was only read.
+	o.main.close()
+	o.attachment.close()
+}
+
+// lastFile keeps one file open until another is asked for.
+type lastFile struct{ file *os.File }
+
+func (l *lastFile) open(path string) (_ io.ReaderAt, err error) {
+	if l.file == nil || l.file.Name() != path {
+		l.close()
+		l.file, err = os.Open(path)
 	}
-	*o = fileOpener{}
+	return l.file, err
+}
+
+func (l *lastFile) close() {
+	if l.file != nil {
+		_ = l.file.Close() // The file was only read.
+	}
+	l.file = nil
 }

@@ -31,6 +31,9 @@ type peer struct {
 	// alive is cancelled, by markGone, when the peer is gone. That ends the fetches from it.
 	alive    context.Context
 	markGone context.CancelFunc
+	// dir is the peer's folder of blocks if that is visible here. It is set by locate.
+	locate sync.Once
+	dir    string
 }
 
 // peerConn is a connection on which a read or write fails if it makes no progress within the timeout.

@@ -59,6 +59,9 @@ func handshake(conn *tls.Conn) error {
 // consumes the records. TCP's own timeouts detect a peer that is gone.
 func (m *Manager) answer(conn io.ReadWriter) error {
 	spans, err := readRequest(conn)
+	if errors.Is(err, errFolderRequest) {
+		_, _ = io.WriteString(conn, m.disk.dir) // A peer that gets no answer fetches over the network.
+	}
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,8 @@ import (
 // extent is a count u32, that many index entries, and their segments. A holder that cannot answer
 // sends refusal in place of a count, then a length u32 and a message, and closes the connection. Only
 // the reader verifies the segments' checksums, so they detect damage on the holder's disk as well as
-// on the way.
+// on the way. A request with folderRequest as its count is answered with the path of the holder's
+// folder, and the connection is closed.
 const (
 	wireProtocol = "dagjob-blocks/1"
 	spanBytes    = 16
@@ -25,12 +26,17 @@ const (
 	endOfSpan       = 0
 	refusal         = math.MaxUint32
 	maxRefusalBytes = 1024
+	folderRequest   = math.MaxUint32
+	maxFolderBytes  = 4096
 	// wireBufferBytes is a few TLS records.
 	wireBufferBytes = 64 << 10
 )
 
 // errRefused marks a holder's refusal. Asking again would get the same answer.
 var errRefused = errors.New("refused")
+
+// errFolderRequest is how readRequest reports a request that is not for spans.
+var errFolderRequest = errors.New("the folder is asked for")
 
 // locatedSpan is a range of buckets in a block whose holder is known.
 type locatedSpan struct {
@@ -53,6 +59,9 @@ func readRequest(in io.Reader) ([]locatedSpan, error) {
 		return nil, err
 	}
 	count := le.Uint32(head[:])
+	if count == folderRequest {
+		return nil, errFolderRequest
+	}
 	if count > maxRequestSpans {
 		return nil, fmt.Errorf("a request for %d spans is too large", count)
 	}

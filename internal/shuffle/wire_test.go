@@ -75,6 +75,9 @@ func FuzzRequest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, request []byte) {
 		answer, answerErr := ask(holder, request)
 		spans, err := readRequest(bytes.NewReader(request))
+		if errors.Is(err, errFolderRequest) {
+			return
+		}
 		if err != nil {
 			if answerErr == nil || len(answer) > 0 {
 				t.Fatalf("a bad request got %d bytes and the error %v", len(answer), answerErr)

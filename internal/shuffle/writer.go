@@ -22,7 +22,8 @@ type Writer struct {
 	buffer []byte
 	// file is nil until the first write to disk. A block that stays small goes into a pack and never
 	// gets one.
-	file *os.File
+	file     *os.File
+	attached attachments
 }
 
 // NewWriter starts a block on this executor.
@@ -73,13 +74,16 @@ func (w *Writer) Finish(output *protocol.Output) error {
 		return err
 	}
 	if w.file == nil && len(rest) <= smallBlockBytes {
-		return w.disk.addSmall(output.Task, x, rest)
+		if err = w.disk.addSmall(output.Task, x, w.attached, rest); err == nil {
+			w.attached = nil
+		}
+		return err
 	}
 	if err := errors.Join(w.write(rest), w.closeFile()); err != nil {
 		return err
 	}
-	w.disk.addFile(output.Task, x, w.file.Name(), w.bytes+int64(len(rest)-len(w.buffer)))
-	w.file = nil
+	w.disk.addFile(output.Task, x, w.attached, w.file.Name(), w.bytes-w.attached.bytes()+int64(len(rest)-len(w.buffer)))
+	w.file, w.attached = nil, nil
 	return nil
 }
 
@@ -96,6 +100,7 @@ func (w *Writer) Close() {
 		_ = w.file.Close()
 		_ = os.Remove(w.file.Name()) // A file that stays is removed with the scratch folder.
 	}
+	w.attached.remove()
 	if w.pooled != nil {
 		writeBuffers.Put(w.pooled)
 	}

@@ -30,7 +30,7 @@ func (c *claimedCommit) inspect(ctx context.Context) (state commitState, err err
 	if err != nil {
 		return state, err
 	}
-	if state.parts, err = c.listParts(ctx); err != nil {
+	if state.parts, err = c.listParts(ctx, append(targets(c.Moves), c.Removes...)); err != nil {
 		return state, err
 	}
 	if state.success, err = c.readSuccess(ctx); err != nil {

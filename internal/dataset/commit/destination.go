@@ -86,9 +86,18 @@ func (d destination) listStaged(ctx context.Context, folders []string) (listing,
 }
 
 // listParts lists the files that a read of the folder would take, whoever wrote them, and their companions.
-func (d destination) listParts(ctx context.Context) (listing, error) {
+// It also lists the named files, because a save of files may write names that a read passes over.
+func (d destination) listParts(ctx context.Context, named []string) (listing, error) {
+	set := nameSet(named)
+	// hidden holds the folders that are entered only for a named file.
+	hidden := map[string]bool{}
 	return d.list(ctx, storage.Query{Folder: d.root, Want: func(relative string, folder bool) bool {
-		return dataset.IsData(relative, folder) || !folder && isCompanion(relative)
+		read := !hidden[storage.FolderOf(relative)] && (dataset.IsData(relative, folder) || !folder && isCompanion(relative))
+		if folder {
+			relative += "/"
+			hidden[relative] = !read
+		}
+		return read || set[relative]
 	}})
 }
 

@@ -13,6 +13,6 @@ func (s Save) InPlace(ctx context.Context) (bool, error) {
 	if err != nil || !s.isOwnResult(current.result) {
 		return false, err
 	}
-	parts, err := d.listParts(ctx)
+	parts, err := d.listParts(ctx, current.result.Files)
 	return len(oldFiles{parts: parts}.present(current.result.Files)) == len(current.result.Files), err
 }

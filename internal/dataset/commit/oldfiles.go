@@ -45,7 +45,7 @@ type oldFiles struct {
 }
 
 // findOldFiles lists the files in the folder, and fails if this save may not write there at all.
-func (s Save) findOldFiles(ctx context.Context, d destination, current success) (old oldFiles, err error) {
+func (s Save) findOldFiles(ctx context.Context, d destination, current success, written ...string) (old oldFiles, err error) {
 	old = oldFiles{d: d, step: s.Step, levels: layout.FolderNames(s.Step.PartitionBy), current: current, previous: current.result}
 	if current.id() == "" {
 		if old.previous, _, err = readStored[result](ctx, d.fs, d.file(layout.AbandonedFile)); ignoreGone(err) != nil {
@@ -55,7 +55,7 @@ func (s Save) findOldFiles(ctx context.Context, d destination, current success) 
 	if old.previous == nil {
 		old.previous = &result{}
 	}
-	if old.parts, err = d.listParts(ctx); err != nil {
+	if old.parts, err = d.listParts(ctx, slices.Concat(old.previous.Files, old.previous.Unfinished, written)); err != nil {
 		return old, err
 	}
 	old.saved, old.unfinished = old.present(old.previous.Files), old.present(old.previous.Unfinished)
@@ -140,7 +140,7 @@ func (o oldFiles) divide(written map[string]bool) (replaced, kept []string, err 
 		partition := o.partitionOf(name)
 		inTheWay := len(o.levels) == 0 || partition != "" && written[partition] || storage.FolderOf(name) == ""
 		switch {
-		case isCompanion(name):
+		case isCompanion(name) && !o.saved[name] && !o.unfinished[name]:
 			if inTheWay && o.step.OverwriteForeign {
 				replaced = append(replaced, name)
 			}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/layout"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
@@ -33,6 +34,11 @@ func (s Save) plan(ctx context.Context, d destination, current success, partitio
 	}
 	if err := checkFieldsSeen(manifests); err != nil {
 		return nil, err
+	}
+	if s.Step.Format.Type == dag.Files {
+		if old, err = s.oldFilesForFiles(ctx, d, current, manifests); err != nil {
+			return nil, err
+		}
 	}
 	j := &journal{Version: storedVersion, Previous: current.id(), Staging: s.stagingFolders(), Result: result{
 		Version: storedVersion, UID: s.UID, Step: s.Step.Name, Fingerprint: s.fingerprint(),

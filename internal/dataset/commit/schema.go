@@ -50,7 +50,7 @@ func (o oldFiles) planSchema(ctx context.Context, manifests []*manifest, kept []
 	if i := slices.IndexFunc(kept, func(name string) bool { return o.saved[name] && layout.TypeOfPart(name) != format }); i >= 0 {
 		return nil, fault.Finalf(fault.OutputExists, "%s is %s, and a read would mix it with this save's %s: remove the result, or choose another path", o.d.path(kept[i]), layout.TypeOfPart(kept[i]), format)
 	}
-	if format == dag.Text {
+	if !format.GivesRows() {
 		return nil, nil
 	}
 	result, err := o.schemaOf(ctx, kept)

@@ -15,6 +15,7 @@ import (
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/executor/process"
+	"dagjob.dev/dagjob/internal/fileset"
 	"dagjob.dev/dagjob/internal/table"
 )
 
@@ -62,15 +63,30 @@ func (t *task) fetchBroadcast(stage int, dir string) error {
 	if err != nil {
 		return err
 	}
-	var files unpacker
+	var stream fileset.StreamUnpacker
 	blocks, cached := t.blocksOf(stage), cachedRecords{out: table.AsLines(records)}
-	err = blocks.Read(t.ctx, block.Across(blocks, linesBucket, rowsBucket+1), func(segment block.Segment) error {
-		if segment.Bucket == filesBucket {
-			return files.unpack(filepath.Join(dir, "files", strconv.Itoa(segment.Partition)), segment.Data)
+	files := fileset.Set{Inputs: []fileset.Input{{Blocks: blocks}}}
+	err = blocks.Read(t.ctx, block.Across(blocks, linesBucket, rowsBucket+1), func(segment block.Segment) (err error) {
+		partition := strconv.Itoa(segment.Partition)
+		switch {
+		case segment.Bucket != filesBucket:
+			return cached.pass(segment)
+		case t.plan.Steps[t.plan.Stages[stage].Step].Kind == dag.KindList:
+			return nil // The block holds the listed files for another reader.
+		case !fileset.IsList(segment.Data):
+			return stream.Unpack(filepath.Join(dir, "files", partition), segment.Data)
 		}
-		return cached.pass(segment)
+		first := len(files.Files)
+		files.Files, err = fileset.AppendList(files.Files, segment.Data)
+		for i := first; i < len(files.Files); i++ {
+			files.Files[i].Path = partition + "/" + files.Files[i].Path
+		}
+		return err
 	})
-	return errors.Join(err, files.close(), records.Close())
+	if err := errors.Join(err, stream.Close(), records.Close()); err != nil {
+		return err
+	}
+	return files.Place(t.ctx, filepath.Join(dir, "files"))
 }
 
 // linkTree makes hard links, since tools such as find and cp treat a symbolic one differently.

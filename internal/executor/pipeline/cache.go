@@ -3,6 +3,7 @@ package pipeline
 import (
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dataset/savetypes"
+	"dagjob.dev/dagjob/internal/fileset"
 	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/shuffle"
 	"dagjob.dev/dagjob/internal/table"
@@ -12,11 +13,14 @@ import (
 const (
 	// linesBucket has segments of whole lines.
 	linesBucket = iota
+	// filesBucket lists the files, whose content lies in buckets that package fileset chooses.
 	filesBucket
 	// rowsBucket has the segments of a table.Encoder.
 	rowsBucket
 	// typesBucket has a savetypes.Observer's summary.
 	typesBucket
+	// keyBucket has the partition's key as a line, if there is one.
+	keyBucket
 )
 
 // minSegmentBytes keeps a block's index a small fraction of its records.
@@ -24,6 +28,7 @@ const minSegmentBytes = 32 << 10
 
 type cacheSink struct {
 	task   *task
+	leg    share
 	writer *shuffle.Writer
 	digest recordDigest
 	// gathered joins the small batches of a command, which would make as many segments.
@@ -39,7 +44,7 @@ type cacheSink struct {
 }
 
 func (t *task) newCacheSink() *cacheSink {
-	s := &cacheSink{task: t, writer: t.runner.config.Blocks.NewWriter()}
+	s := &cacheSink{task: t, leg: t.share(), writer: t.runner.config.Blocks.NewWriter()}
 	if t.step().InfersSchema {
 		s.observer = savetypes.NewObserver(t.step())
 	}
@@ -104,19 +109,29 @@ func (s *cacheSink) finish() error {
 	if err == nil && s.observer != nil {
 		err = s.writer.Append(typesBucket, s.observer.Summary())
 	}
+	if err == nil && s.task.keyed {
+		line := []byte(s.task.key + "\n")
+		s.digest.addLines(append([]byte("key "), line...))
+		err = s.writer.Append(keyBucket, line)
+	}
 	if err != nil {
 		return err
 	}
 	report := &s.task.report
 	report.Output.Digest = s.digest.sum(s.task)
 	report.Metrics.ShuffleWriteRecords = report.Output.Totals.Records
-	if s.task.outputs != "" {
-		files := &digestingWriter{to: s.writer}
-		if err := packFiles(s.task.ctx, s.task.outputs, files); err != nil {
-			return err
-		}
-		report.Output.Digest ^= files.sum()
+	set, err := s.task.finalFiles(s.leg)
+	if err != nil {
+		return err
 	}
+	files, digest, err := s.task.pack(s.leg, set, s.writer)
+	if err != nil {
+		return err
+	}
+	if err := fileset.WriteList(s.writer, filesBucket, files); err != nil {
+		return err
+	}
+	report.Output.Digest ^= digest
 	return s.task.publish(s.writer)
 }
 

@@ -21,6 +21,9 @@ func (t *task) runChore() (err error) {
 	case dag.RoleList:
 		return t.writeGuide(func(out block.Writer) (dag.Totals, error) { return dataset.List(t.ctx, t.step(), out) })
 	case dag.RoleBounds:
+		if t.step().Kind == dag.KindGroupFiles {
+			return t.writeGuide(t.groupFiles)
+		}
 		return t.writeGuide(func(out block.Writer) (dag.Totals, error) {
 			return transform.Bounds(t.ctx, t.transformTask(t.step(), 0, 1), t.side(t.stage.Input), out)
 		})

@@ -1,130 +1,239 @@
 package pipeline
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
+	"slices"
 
 	"dagjob.dev/dagjob/internal/block"
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset"
+	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/fileset"
+	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/record"
+	"dagjob.dev/dagjob/internal/shuffle"
+	"dagjob.dev/dagjob/internal/table"
 )
 
-// The first byte of a segment in filesBucket says what the rest is. Checkpoints store these.
-// Files come in name order and without times or owners, so that equal trees give equal digests.
 const (
-	// These three precede a relative path.
-	markFolder     = 'd'
-	markFile       = 'f'
-	markExecutable = 'x'
-	// markData precedes the next piece of the last file.
-	markData = '+'
+	envFiles = "DAGJOB_FILES"
+	envKey   = "DAGJOB_KEY"
 )
 
-type packer struct {
-	ctx    context.Context
-	root   string
-	out    block.Writer
-	buffer []byte
+// arrival is what a partition brings to a task beside its records.
+type arrival struct {
+	// key is that of the groupFiles which the partition comes from, if keyed is true. It may be empty.
+	key   string
+	keyed bool
+	// files is empty unless the leg's first command or its sink takes files.
+	files fileset.Set
 }
 
-// packFiles writes all that lies below root. It follows links, which would dangle on arrival.
-func packFiles(ctx context.Context, root string, out block.Writer) error {
-	p := packer{ctx: ctx, root: root, out: out, buffer: make([]byte, record.BatchBytes)}
-	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
-		return nil
+// sinkTakesFiles reports whether the stage's sink takes the files that reach the end of a leg.
+func (t *task) sinkTakesFiles(leg share) bool {
+	step := t.step()
+	if t.stage.Role == dag.RoleCache {
+		return step.Kind == dag.KindRun || step.Kind == dag.KindGroupFiles || step.Files.Wanted
 	}
-	if err := p.packFolder(""); err != nil {
-		return fmt.Errorf("keeping the files of $DAGJOB_OUTPUTS: %w", err)
-	}
-	return nil
+	return step.Kind != dag.KindRun && leg.From < len(step.FilesFrom())
 }
 
-func (p *packer) packFolder(folder string) error {
-	entries, err := os.ReadDir(filepath.Join(p.root, folder))
+// openFiles finds the partition's key and files, and lays the files out if a command reads them.
+// The task must call closeFiles, even after an error.
+func (t *task) openFiles(leg share) error {
+	if len(leg.Ops) > 0 && t.sinkTakesFiles(leg) {
+		t.outputsOf = &t.plan.Steps[leg.Ops[len(leg.Ops)-1].Step]
+	}
+	command := t.plan.FilesCommand(leg.Leg)
+	if command == nil {
+		return blame(&t.plan.Steps[leg.Step], t.receive(leg))
+	}
+	t.filesFolder = fmt.Sprintf("%s/files-%d-%d", t.runner.config.Dir, t.slot.Index, leg.Ops[0].Step)
+	if _, empty := t.runner.emptyFolders.LoadAndDelete(t.filesFolder); !empty {
+		if err := errors.Join(process.RemoveAll(t.filesFolder), os.Mkdir(t.filesFolder, folderMode)); err != nil {
+			return blame(command, err)
+		}
+	}
+	fetched, err := t.takeFetched()
+	if !fetched && err == nil {
+		err = t.fetchInto(leg, t.filesFolder)
+	}
+	for _, file := range t.files.Files {
+		if file.Version != "" {
+			t.report.Metrics.InputBytes += file.Size
+		}
+	}
+	return blame(&t.plan.Steps[leg.Step], err)
+}
+
+func (t *task) fetchInto(leg share, folder string) error {
+	if err := t.receive(leg); err != nil {
+		return err
+	}
+	return t.files.Place(t.ctx, folder)
+}
+
+// closeFiles empties $DAGJOB_FILES. The folder itself stays, as a persistent command may have it open.
+func (t *task) closeFiles() {
+	if t.filesFolder == "" {
+		return
+	}
+	// The command may have put a link in the folder's place, which must not be followed.
+	if info, err := os.Lstat(t.filesFolder); err != nil || !info.IsDir() || info.Mode().Perm()&0o700 != 0o700 {
+		return
+	}
+	entries, err := os.ReadDir(t.filesFolder)
 	for i := 0; i < len(entries) && err == nil; i++ {
-		err = p.pack(filepath.Join(folder, entries[i].Name()))
+		err = process.RemoveAll(t.filesFolder + "/" + entries[i].Name())
 	}
-	return err
+	if err == nil {
+		t.runner.emptyFolders.Store(t.filesFolder, true)
+	}
 }
 
-func (p *packer) pack(name string) error {
-	info, err := os.Stat(filepath.Join(p.root, name))
+// receive fills in the task's arrival. It reads lists of files, but not their content.
+func (t *task) receive(leg share) error {
+	step := &t.plan.Steps[leg.Step]
+	withFiles := t.plan.FilesCommand(leg.Leg) != nil || len(leg.Ops) == 0 && t.sinkTakesFiles(leg)
 	switch {
-	case err != nil:
-		return err
-	case info.IsDir():
-		if err := p.announce(markFolder, name); err != nil {
-			return err
-		}
-		return p.packFolder(name)
-	case !info.Mode().IsRegular():
-		return fault.Finalf(fault.CommandFailed, "%q is neither a file nor a folder", name)
-	case info.Mode()&0o100 != 0:
-		return p.packFile(markExecutable, name)
-	default:
-		return p.packFile(markFile, name)
-	}
-}
-
-func (p *packer) announce(mark byte, name string) error {
-	return p.out.Append(filesBucket, append([]byte{mark}, name...))
-}
-
-func (p *packer) packFile(mark byte, name string) error {
-	file, err := os.Open(filepath.Join(p.root, name))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	p.buffer[0] = markData
-	for err = p.announce(mark, name); err == nil; {
-		n, readErr := io.ReadFull(file, p.buffer[1:])
-		if n > 0 {
-			err = p.out.Append(filesBucket, p.buffer[:1+n])
-		}
-		if errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF) {
-			return err
-		}
-		err = errors.Join(err, readErr, p.ctx.Err())
-	}
-	return err
-}
-
-// unpacker lays out the segments of packFiles. Files are read-only, as all slots share them.
-type unpacker struct{ open *os.File }
-
-func (u *unpacker) unpack(root string, segment []byte) error {
-	if len(segment) > 0 && segment[0] == markData {
-		_, err := u.open.Write(segment[1:])
-		return err
-	}
-	if len(segment) == 0 || !filepath.IsLocal(string(segment[1:])) {
-		return fmt.Errorf("a block holds the bad file name %s", record.Excerpt(segment))
-	}
-	if err := errors.Join(u.close(), os.MkdirAll(root, folderMode)); err != nil {
-		return err
-	}
-	path, mode := filepath.Join(root, string(segment[1:])), fs.FileMode(readOnlyMode)
-	switch segment[0] {
-	case markFolder:
-		return os.Mkdir(path, folderMode)
-	case markExecutable:
-		mode |= 0o111
-	}
-	var err error
-	u.open, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	return err
-}
-
-func (u *unpacker) close() error {
-	file := u.open
-	if u.open = nil; file == nil {
+	case leg.Cached != dag.NoStage:
+		return t.receiveCached(leg, withFiles)
+	case step.Kind == dag.KindGroupFiles:
+		return t.receiveGroup(leg, withFiles)
+	case step.Kind != dag.KindList || !withFiles:
 		return nil
 	}
-	return file.Close()
+	listed, err := dataset.Listed(t.ctx, t.blocksOf(leg.Guide), leg.index)
+	for _, file := range listed {
+		path := dataset.RelativePath(step, file.Path)
+		t.files.Files = append(t.files.Files, fileset.File{Path: path, Kind: fileset.Plain, Size: file.Size, Source: file.Path, Version: file.Version})
+	}
+	return err
+}
+
+// mayLink reports whether the task is the only reader of a step's files. A retry takes copies, so a
+// command that changes its input and then fails has it computed again only once.
+func (t *task) mayLink(step int) bool { return t.plan.Steps[step].Files.ReadOnce && t.Attempt == 0 }
+
+func (t *task) receiveCached(leg share, withFiles bool) error {
+	var spans []block.Span
+	if withFiles {
+		spans = append(spans, block.Span{Partition: leg.index, Lo: filesBucket, Hi: filesBucket + 1})
+	}
+	if t.plan.Steps[leg.Step].Files.Keyed {
+		spans = append(spans, block.Span{Partition: leg.index, Lo: keyBucket, Hi: keyBucket + 1})
+	}
+	if len(spans) == 0 {
+		return nil
+	}
+	blocks := t.runner.config.Blocks.NewReader(leg.Cached, leg.index, []protocol.Block{*t.Cached}, &t.traffic)
+	t.files.Inputs = []fileset.Input{{Blocks: blocks, MayLink: t.mayLink(leg.Step)}}
+	var stream fileset.StreamUnpacker
+	unpacked := ""
+	err := blocks.Read(t.ctx, spans, func(segment block.Segment) (err error) {
+		switch {
+		case segment.Bucket == keyBucket:
+			t.key, t.keyed = string(segment.Data[:len(segment.Data)-1]), true
+		case fileset.IsList(segment.Data):
+			t.files.Files, err = fileset.AppendList(t.files.Files, segment.Data)
+		default:
+			if unpacked, err = t.tempDir(); err == nil {
+				unpacked += "/unpacked"
+				err = stream.Unpack(unpacked, segment.Data)
+			}
+		}
+		return err
+	})
+	if err = errors.Join(err, stream.Close()); err == nil && unpacked != "" {
+		t.files.Files, err = fileset.Scan(unpacked)
+	}
+	return err
+}
+
+// produceForFiles writes the leg's records where those depend on its files, and reports whether they do.
+func (t *task) produceForFiles(leg share, out table.Stream) (bool, error) {
+	command, source := t.plan.FilesCommand(leg.Leg), &t.plan.Steps[leg.Step]
+	switch {
+	case len(leg.Ops) == 0 && t.stage.Role != dag.RoleCache && t.sinkTakesFiles(leg):
+		return true, nil // The sink takes no records.
+	case source.Kind == dag.KindGroupFiles:
+		_, err := out.Write([]byte(t.key + "\n"))
+		return true, err
+	case command == nil:
+		return false, nil
+	case source.Kind == dag.KindList:
+		return true, t.writePaths(out)
+	case leg.Cached == dag.NoStage || !command.Run.Persistent || len(t.files.Files) == 0:
+		return false, nil
+	}
+	err := t.readCached(leg, out)
+	if err == nil && t.report.Metrics.ShuffleReadRecords == 0 {
+		err = blame(command, fault.Finalf(fault.BadInput, "step %q left %q but wrote no record, and a persistent command hears only of records: print a line for it to answer, such as the file's name",
+			source.Name, t.files.Files[0].Path))
+	}
+	return true, err
+}
+
+func (t *task) writePaths(out table.Stream) error {
+	var paths []string
+	for _, file := range t.files.Files {
+		if file.Kind != fileset.Folder {
+			paths = append(paths, file.Path)
+		}
+	}
+	slices.Sort(paths)
+	t.report.Metrics.InputRecords += int64(len(paths))
+	batcher := record.NewBatcher(out)
+	for _, path := range paths {
+		if err := batcher.End(append(batcher.Begin(), path...)); err != nil {
+			return err
+		}
+	}
+	return batcher.Flush()
+}
+
+// addFiles gives a command its files and its key. A persistent process outlives the partition, so it gets no key.
+func (t *task) addFiles(step *dag.Step, command *process.Command) {
+	if step.Run.Files {
+		command.Env = append(command.Env, envFiles+"="+t.filesFolder)
+		command.StartEmpty = command.StartEmpty || len(t.files.Files) > 0 && command.Worker == nil
+	}
+	if t.keyed && command.Worker == nil {
+		command.Env = append(command.Env, envKey+"="+t.key)
+	}
+}
+
+// finalFiles gives the files that have reached the sink: those of the leg's last command, or else of its source.
+func (t *task) finalFiles(leg share) (set fileset.Set, err error) {
+	if len(leg.Ops) == 0 {
+		return t.files, nil
+	}
+	if t.outputs != "" {
+		if set.Files, err = fileset.Scan(t.outputs); err != nil {
+			err = blame(t.outputsOf, fmt.Errorf("keeping the files of $DAGJOB_OUTPUTS: %w", err))
+		}
+	}
+	return set, err
+}
+
+// pack puts files into the task's block, and gives their list and their digest. Unless a command has
+// just made them, it first fetches them, which overlaps the requests and moves large files only once.
+func (t *task) pack(leg share, set fileset.Set, writer *shuffle.Writer) (files []fileset.File, digest uint64, err error) {
+	if files = set.Files; len(leg.Ops) == 0 && len(files) > 0 {
+		folder, err := t.tempDir()
+		if folder += "/fetched"; err != nil {
+			return nil, 0, err
+		}
+		if err := errors.Join(os.Mkdir(folder, folderMode), set.Place(t.ctx, folder)); err != nil {
+			return nil, 0, err
+		}
+		if files, err = fileset.Scan(folder); err != nil {
+			return nil, 0, err
+		}
+	}
+	digest, err = fileset.Pack(t.ctx, files, writer, t.ID, t.Partition)
+	return files, digest, err
 }

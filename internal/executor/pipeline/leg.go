@@ -20,9 +20,13 @@ type share struct {
 	index int
 }
 
-func (t *task) runLeg() error {
+func (t *task) share() share {
 	number, index := t.Inputs.Layout.Locate(t.Partition)
-	leg := share{Leg: &t.stage.Legs[number], layout: t.Inputs.Layout.Legs[number], index: index}
+	return share{Leg: &t.stage.Legs[number], layout: t.Inputs.Layout.Legs[number], index: index}
+}
+
+func (t *task) runLeg() error {
+	leg := t.share()
 	t.sharesMemory = bothEndsHoldMemory(leg.Leg, t.stage.Role, t.step())
 	strictest := t.strictestStep(leg.Leg)
 	if strictest == nil {
@@ -56,6 +60,10 @@ func (t *task) strictestStep(leg *dag.Leg) (strictest *dag.Step) {
 }
 
 func (t *task) stream(leg share) (err error) {
+	defer t.closeFiles()
+	if err := t.openFiles(leg); err != nil {
+		return err
+	}
 	end, err := t.openSink(leg)
 	if err != nil {
 		return blame(t.step(), err)

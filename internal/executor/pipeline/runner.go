@@ -14,7 +14,6 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/semaphore"
 
-	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/fault"
@@ -27,6 +26,8 @@ import (
 type Runner struct {
 	config     Config
 	broadcasts sharedFolders
+	// emptyFolders holds the path of each $DAGJOB_FILES that its last task left empty.
+	emptyFolders sync.Map
 	// turns counts the bytes that tasks have reserved. Its size depends on the plan.
 	turns     *semaphore.Weighted
 	turnsOnce sync.Once
@@ -78,6 +79,8 @@ type Assignment struct {
 	Job *protocol.Welcome
 	// Inputs is nil if the driver never described the stage.
 	Inputs *protocol.StageInputs
+	// early is set if the task's files were fetched while it was queued.
+	early *earlyFetch
 }
 
 // task is one run of an Assignment.
@@ -93,8 +96,12 @@ type task struct {
 	traffic shuffle.Traffic
 	// sharesMemory is true when the source and the sink both need a budget.
 	sharesMemory bool
-	// outputs is a folder of files for the task's block to keep, or empty.
-	outputs string
+	arrival
+	// filesFolder is $DAGJOB_FILES, or empty if no command reads files.
+	filesFolder string
+	// outputsOf is the command whose files the sink takes, or nil. outputs is their folder, or empty.
+	outputsOf *dag.Step
+	outputs   string
 	// commandOutput hashes what the leg's last command wrote, unless that goes straight into the sink as lines.
 	commandOutput *xxh3.Hasher
 
@@ -164,7 +171,7 @@ func (t *task) parent(stage int) *protocol.Parent {
 	panic(fmt.Sprintf("the driver did not describe parent stage %d", stage))
 }
 
-func (t *task) blocksOf(stage int) block.Reader {
+func (t *task) blocksOf(stage int) *shuffle.Reader {
 	return t.runner.config.Blocks.NewReader(stage, 0, t.parent(stage).Blocks, &t.traffic)
 }
 

@@ -1,11 +1,16 @@
 package pipeline
 
 import (
+	"context"
+	"io"
+
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/dataset/commit"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
 	"dagjob.dev/dagjob/internal/dataset/savetypes"
 	"dagjob.dev/dagjob/internal/dataset/staging"
+	"dagjob.dev/dagjob/internal/fileset"
 	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/table"
 )
@@ -31,6 +36,9 @@ type saveSink struct {
 }
 
 func (t *task) newSaveSink(leg share) (sink, error) {
+	if t.step().Format.Type == dag.Files {
+		return filesSaveSink{task: t, leg: leg}, nil
+	}
 	var schema *table.Schema
 	if t.step().InfersSchema {
 		err := t.blocksOf(leg.Guide).Read(t.ctx, []block.Span{{Hi: 1}}, func(segment block.Segment) (err error) {
@@ -67,3 +75,37 @@ func (s *saveSink) close() {
 		s.writer.Abort()
 	}
 }
+
+// filesSaveSink stages the files of a partition. Each counts as a record.
+type filesSaveSink struct {
+	droppedRecords
+	task *task
+	leg  share
+}
+
+func (s filesSaveSink) finish() error {
+	t := s.task
+	set, err := t.finalFiles(s.leg)
+	if err != nil {
+		return err
+	}
+	set.Files = fileset.WithoutFolders(set.Files)
+	paths := make([]string, len(set.Files))
+	for i := range set.Files {
+		paths[i] = set.Files[i].Path
+	}
+	attempt, err := t.save(t.stage).NewAttempt(t.ctx, t.Partition, t.ID)
+	if err != nil {
+		return err
+	}
+	defer attempt.Abort()
+	err = attempt.StageFiles(paths, func(ctx context.Context, i int, to io.Writer) (bool, error) { return set.Copy(ctx, &set.Files[i], to) })
+	if err != nil {
+		return err
+	}
+	count := int64(len(paths))
+	t.report.Output.Totals.Records, t.report.Metrics.OutputRecords, t.report.Metrics.OutputBytes = count, count, attempt.Bytes()
+	return attempt.Offer(commit.Contents{Records: count})
+}
+
+func (filesSaveSink) close() {}

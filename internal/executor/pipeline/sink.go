@@ -25,6 +25,9 @@ type sink interface {
 func (t *task) openSink(leg share) (sink, error) {
 	switch t.stage.Role {
 	case dag.RoleMap:
+		if t.step().Kind == dag.KindGroupFiles {
+			return t.newGroupFilesSink(leg), nil
+		}
 		return t.newMapSink(leg)
 	case dag.RoleCache:
 		return t.newCacheSink(), nil

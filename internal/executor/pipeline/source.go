@@ -17,6 +17,9 @@ import (
 
 // produce writes the records that the leg starts from.
 func (t *task) produce(leg share, out table.Stream) error {
+	if done, err := t.produceForFiles(leg, out); done {
+		return err
+	}
 	if leg.Cached != dag.NoStage {
 		return t.readCached(leg, out)
 	}
@@ -35,7 +38,7 @@ func (t *task) produce(leg share, out table.Stream) error {
 		return nil // Its command starts on empty input.
 	case dag.KindAggregate, dag.KindWindow, dag.KindGroup, dag.KindSort, dag.KindDistinct, dag.KindJoin, dag.KindRepartition:
 		return t.reduce(step, leg, out)
-	case dag.KindSelect, dag.KindSave, dag.KindCount, dag.KindTake:
+	case dag.KindSelect, dag.KindGroupFiles, dag.KindSave, dag.KindCount, dag.KindTake:
 	}
 	return fault.Finalf(fault.InternalError, "this executor knows no source of the kind %q", t.plan.Steps[leg.Step].Kind)
 }

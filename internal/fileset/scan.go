@@ -1,0 +1,86 @@
+package fileset
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"syscall"
+
+	"dagjob.dev/dagjob/internal/fault"
+)
+
+// Scan lists all that lies below a folder of the task's own, by name, with each folder before its
+// content. It follows links, which would dangle on arrival. A missing folder is empty.
+func Scan(root string) ([]File, error) {
+	s := scanner{root: root, linked: map[uint64]bool{}}
+	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	err := s.add("", nil, true)
+	// Moving a file away would leave a link to it dangling.
+	for i := range s.files {
+		s.files[i].movable = s.files[i].movable && !s.linked[s.inodes[i]]
+	}
+	return s.files, err
+}
+
+type scanner struct {
+	root  string
+	files []File
+	// inodes matches files, and linked holds those that a symbolic link leads to.
+	inodes []uint64
+	linked map[uint64]bool
+}
+
+// add lists what lies at a path. above holds the folders that lead to it, and own is false once a link has.
+func (s *scanner) add(path string, above []fs.FileInfo, own bool) error {
+	source := s.root
+	if path != "" {
+		source += "/" + path
+	}
+	info, err := os.Lstat(source)
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		own = false
+		if info, err = os.Stat(source); errors.Is(err, fs.ErrNotExist) {
+			return fault.Finalf(fault.CommandFailed, "%q is a link to a file that does not exist", path)
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return s.addFolder(path, source, info, above, own)
+	case !info.Mode().IsRegular() || path == "":
+		return fault.Finalf(fault.CommandFailed, "%q is neither a file nor a folder", path)
+	}
+	file := File{Path: path, Kind: Plain, Size: info.Size(), Source: source, movable: own && links(info) == 1}
+	if info.Mode()&0o100 != 0 {
+		file.Kind = Executable
+	}
+	inode := info.Sys().(*syscall.Stat_t).Ino
+	if s.files, s.inodes = append(s.files, file), append(s.inodes, inode); !own {
+		s.linked[inode] = true
+	}
+	return nil
+}
+
+func (s *scanner) addFolder(path, source string, info fs.FileInfo, above []fs.FileInfo, own bool) error {
+	if slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		return fault.Finalf(fault.CommandFailed, "%q is a link to a folder that holds it", path)
+	}
+	if path != "" {
+		s.files, s.inodes = append(s.files, File{Path: path, Kind: Folder}), append(s.inodes, 0)
+		path += "/"
+	}
+	entries, err := os.ReadDir(source)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = s.add(path+entries[i].Name(), append(above, info), own)
+	}
+	return err
+}
+
+// links is the number of names that a file has.
+func links(info fs.FileInfo) uint64 {
+	return uint64(info.Sys().(*syscall.Stat_t).Nlink) //nolint:unconvert // Its type differs between systems.
+}

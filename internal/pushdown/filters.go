@@ -98,6 +98,9 @@ func early(filters []filter) []filter {
 
 func (p *planner) throughSelect(step int) (filters []filter) {
 	for _, f := range p.filters[step] {
+		if f.early && len(p.steps[step].From) > 1 {
+			continue // A shuffle gives a union's columns one type, in which a value may compare otherwise.
+		}
 		where, ok := f.where.Rename(func(field dag.Field) (dag.Field, bool) {
 			source, passes := p.sourceOf(step, field)
 			// Unless is about the names that the filter had at the join.
@@ -113,7 +116,7 @@ func (p *planner) throughSelect(step int) (filters []filter) {
 // sourceOf finds the field of a select's input that a field of its output is an unchanged copy of.
 func (p *planner) sourceOf(step int, field dag.Field) (source dag.Field, passes bool) {
 	source, passes = field, len(p.fields[step]) == 0
-	named := 0
+	named, hasStar := 0, slices.ContainsFunc(p.fields[step], func(f expr.Field) bool { return f.Star })
 	for _, f := range p.fields[step] {
 		switch {
 		case f.Star && !slices.ContainsFunc(f.Exclude, field.MayLieIn):
@@ -122,6 +125,8 @@ func (p *planner) sourceOf(step int, field dag.Field) (source dag.Field, passes 
 			named++
 			source, passes = f.Expr.Field()
 			passes = passes && named == 1 && !f.Unnest && strings.EqualFold(field.Path, f.Name)
+			// A star may bring a column that is spelled just as the field is, and that one would win.
+			passes = passes && (!hasStar || field.Path == f.Name)
 		}
 	}
 	return source, passes

@@ -10,6 +10,7 @@ package pushdown
 
 import (
 	"slices"
+	"strings"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/expr"
@@ -29,14 +30,24 @@ type planner struct {
 	conditions [][]*expr.Expr
 	// filters holds, for each step, the conditions that all its readers apply to its rows.
 	filters [][]filter
+	// entersObjects marks the steps after which one names a dotted path. Only rows can show that JSON
+	// has such a path, so to drop some early could make that step refuse it as unknown.
+	entersObjects []bool
 }
+
+// Off makes Apply do nothing, so that all rows and columns are carried. Only tests set it, to compare the results.
+var Off bool
 
 // Apply sets Needs, InputNeeds and Scans on valid steps, each of which comes after all that it names.
 func Apply(steps []dag.Step) {
+	if Off {
+		return
+	}
 	p := newPlanner(steps)
 	for i := range slices.Backward(steps) {
 		step := &steps[i]
 		step.Needs, p.filters[i] = p.neededBy(i, p.edges[i]), p.appliedBy(i, p.edges[i])
+		p.entersObjects[i] = slices.ContainsFunc(p.edges[i], func(e edge) bool { return p.entersObjects[e.reader] || p.namesPath(e.reader) })
 		if step.Kind.Shuffles() {
 			for side := range max(step.Kind.Traits().Sides, 1) {
 				step.InputNeeds = append(step.InputNeeds, p.carried(i, side))
@@ -50,7 +61,10 @@ func Apply(steps []dag.Step) {
 
 func newPlanner(steps []dag.Step) *planner {
 	n := len(steps)
-	p := &planner{steps: steps, edges: make([][]edge, n), whole: make([]bool, n), fields: make([][]expr.Field, n), conditions: make([][]*expr.Expr, n), filters: make([][]filter, n)}
+	p := &planner{
+		steps: steps, edges: make([][]edge, n), whole: make([]bool, n), entersObjects: make([]bool, n),
+		fields: make([][]expr.Field, n), conditions: make([][]*expr.Expr, n), filters: make([][]filter, n),
+	}
 	for i := range steps {
 		step := &steps[i]
 		for place, from := range step.From {
@@ -87,5 +101,25 @@ func (p *planner) scans(read int) []dag.Scan {
 		scans = append(scans, dag.Scan{Reader: reader, Needs: p.neededBy(read, rest[:count]), Filters: wire(p.appliedBy(read, rest[:count]))})
 		rest = rest[count:]
 	}
+	if p.steps[read].Format.Type == dag.JSON && p.entersObjects[read] {
+		for _, scan := range scans {
+			for i := range scan.Filters {
+				scan.Filters[i].Early = false
+			}
+		}
+	}
 	return scans
+}
+
+// namesPath reports whether a step names a dotted path.
+func (p *planner) namesPath(i int) bool {
+	step := &p.steps[i]
+	fields := slices.Concat(ownFields(step), step.PartitionBy)
+	if step.Select != nil {
+		fields = append(fields, step.Select.Reads...)
+	}
+	if step.Join != nil {
+		fields = append(fields, step.Join.RightKey...)
+	}
+	return slices.ContainsFunc(fields, func(f dag.Field) bool { return strings.Contains(f.Path, ".") })
 }

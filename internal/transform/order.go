@@ -1,7 +1,10 @@
 package transform
 
 import (
+	"bytes"
+
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/decimal"
 	"dagjob.dev/dagjob/internal/transform/key"
 )
 
@@ -26,7 +29,10 @@ func (m *Mapper) appendOrder(dst []byte, orders []dag.Order, in *input, row int)
 			var class key.Class
 			dst, class = m.keys.Append(dst, v, row, key.Apart)
 			f := &m.notes.Fields[field]
-			if f.Classes |= class; f.Classes == key.NumericText && untyped(v.Type) && !order.AsText {
+			if class == key.OtherText && f.Classes&key.OtherText == 0 && untyped(v.Type) {
+				class, m.keys.Text = looseClass(m.keys.Text)
+			}
+			if f.Classes |= class; class == key.NumericText && f.Classes == class && untyped(v.Type) && !order.AsText {
 				f.Spellings.add(m.keys.Text)
 			}
 		}
@@ -35,4 +41,17 @@ func (m *Mapper) appendOrder(dst []byte, orders []dag.Order, in *input, row int)
 		}
 	}
 	return dst, nil
+}
+
+// looseClass looks again at a text that a key does not read as a number. Padding, or another tool's
+// way to write NaN or infinity, must not hide that a field holds only numbers.
+func looseClass(text []byte) (key.Class, []byte) {
+	text = bytes.Trim(text, " ")
+	if len(text) == 0 {
+		return 0, text
+	}
+	if _, err := decimal.Parse(text); err != nil {
+		return key.OtherText, text
+	}
+	return key.NumericText, text
 }

@@ -68,10 +68,14 @@ func (o selectOperator) finish() error {
 	sought, found := o.Found()
 	totals := &o.task.report.Output.Totals
 	for bit, selected := range o.task.plan.SelectedFields(o.task.stage) {
-		if selected.Step != o.step || !sought {
+		if selected.Step != o.step {
 			continue
 		}
-		if totals.Sought |= 1 << bit; found[slices.Index(o.task.plan.Steps[o.step].Select.Reads, selected.Field)] {
+		if sought {
+			totals.Sought |= 1 << bit
+		}
+		// An input of a union has its columns even if it has no rows.
+		if found[slices.Index(o.task.plan.Steps[o.step].Select.Reads, selected.Field)] {
 			totals.Found |= 1 << bit
 		}
 	}

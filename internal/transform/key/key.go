@@ -8,6 +8,7 @@ package key
 
 import (
 	"bytes"
+	"slices"
 
 	"dagjob.dev/dagjob/internal/decimal"
 	"dagjob.dev/dagjob/internal/record"
@@ -131,6 +132,8 @@ func (e *Encoder) appendJSON(dst, raw []byte, reading Reading) ([]byte, Class) {
 		return AppendBytes(dst, raw), Other
 	case '{':
 		members, _ := record.AppendMembers(nil, raw) // A vector holds only valid JSON.
+		// The order of an object's members means nothing.
+		slices.SortStableFunc(members, func(a, b record.Member) int { return bytes.Compare(a.Name, b.Name) })
 		for _, member := range members {
 			elements = append(elements, member.RawName, member.Raw)
 		}

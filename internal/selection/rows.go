@@ -64,7 +64,9 @@ func newRowSelector(o *Operator, schema *table.Schema) (_ *rowSelector, err erro
 
 // mayLack reports whether a missing column is no mistake, since another input may have it. Rows
 // without columns come from files without records.
-func (s *rowSelector) mayLack() bool { return len(s.step.From) > 1 || len(s.schema.Columns) == 0 }
+func (s *rowSelector) mayLack() bool {
+	return len(s.step.From) > 1 || s.step.InputForm == dag.FormRows || s.step.InputForm == dag.FormMixed || len(s.schema.Columns) == 0
+}
 
 func (s *rowSelector) bind(e *expr.Expr) (*expr.Evaluator, error) {
 	// Tab-separated lines may differ in their number of columns.

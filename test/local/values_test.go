@@ -178,6 +178,9 @@ func TestNoColumnIsLost(t *testing.T) {
 			- {name: unique, from: [a], distinct: {}}
 			- {name: saved, from: [unique], save: {path: t, format: Parquet}}
 			- {name: out, after: [saved], read: {path: t, format: Parquet}}`},
+		{name: "a column of one input, two selects later", files: map[string]string{"a.csv": "k\n1\n", "b.csv": "k,b\n2,p\n"}, want: []string{`{"b":null}`, `{"b":"p"}`}, steps: `
+			- {name: both, from: [a, b], select: {where: k > 0}}
+			- {name: out, from: [both], select: {fields: b}}`},
 		{name: "a column of an input with no rows", files: map[string]string{"a.csv": "k\n1\n", "b.csv": "k,b\n"}, want: []string{`{"k":"1","b":null}`}, steps: `
 			- {name: out, from: [a, b], select: {fields: "k, b"}}`},
 	})

@@ -123,6 +123,9 @@ func (p *planner) carried(shuffle, side int) dag.Needs {
 		return step.Needs
 	}
 	needs := step.Needs
+	if slices.ContainsFunc(step.Key, func(f dag.Field) bool { return f.Path == "" }) {
+		needs = dag.Needs{} // The reducers find the key's columns by their numbers.
+	}
 	if side == 1 && !step.Join.Type.Pairs() {
 		needs = noColumns
 	}

@@ -35,7 +35,7 @@ func newPairLayout(j *joiner) (l *pairLayout, err error) {
 		}
 	}
 	lefts, rights := l.sides[left].to, l.sides[right].to
-	positional := !named(lefts) && !named(rights)
+	positional := !j.named(left, lefts) && !j.named(right, rights)
 	columns := [2][]table.Column{withNames(lefts, positional), withNames(rights, positional)}
 	for _, field := range j.Step.Key {
 		// Lines that never came still have their key's columns, for the right side's key to stand in.
@@ -64,8 +64,10 @@ func newPairLayout(j *joiner) (l *pairLayout, err error) {
 	return l, nil
 }
 
-func named(schema *table.Schema) bool {
-	return slices.ContainsFunc(schema.Columns, func(c table.Column) bool { return c.Name != "" })
+// named reports whether a side's records have names, even if none came or no reader needs any of them.
+func (j *joiner) named(side int, schema *table.Schema) bool {
+	pruned := inputNeeds(j.Step, side).Some && !schema.Positional && (j.notes[side].Rows || j.notes[side].Lines)
+	return pruned || fieldsOf(j.Step, side).hasPath() || slices.ContainsFunc(schema.Columns, func(c table.Column) bool { return c.Name != "" })
 }
 
 // withNames names tab-separated columns as a CSV file's without a header are, unless the output has no names.

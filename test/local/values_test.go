@@ -186,7 +186,7 @@ func TestNoColumnIsLost(t *testing.T) {
 	})
 }
 
-func TestAFilterMeansTheSameAtTheSource(t *testing.T) {
+func TestPushdownChangesNoAnswer(t *testing.T) {
 	sides := map[string]string{"a.csv": "k,v\n1,p\n2,q\n", "b.csv": "k,v,w\n1,q,x\n3,p,y\n"}
 	after := func(joinType, where string) string {
 		return fmt.Sprintf(`
@@ -199,6 +199,16 @@ func TestAFilterMeansTheSameAtTheSource(t *testing.T) {
 		{name: "nulls of a left join", files: sides, steps: after("Left", "w is null"), want: []string{`{"k":"2"}`}},
 		{name: "nulls of a right join", files: sides, steps: after("Right", "v is null"), want: []string{`{"k":"3"}`}},
 		{name: "the key of a full join", files: sides, steps: after("Full", "k = 3"), want: []string{`{"k":"3"}`}},
+		{name: "a key by number among unused columns", files: map[string]string{"a.csv": "v,k\np,1\n", "b.csv": "w,k\nq,2\n"}, want: []string{`{"k":"2"}`}, steps: `
+			- {name: pairs, from: [a, b], join: {key: [2], type: Right}}
+			- {name: out, from: [pairs], select: {fields: k}}`},
+		{name: "no column of either side is used", files: sides, want: []string{`{"place":1}`}, steps: `
+			- {name: pairs, from: [a, b], join: {key: [k]}}
+			- {name: numbered, from: [pairs], window: {compute: [{op: RowNumber, as: place}]}}
+			- {name: out, from: [numbered], select: {fields: place}}`},
+		{name: "no column of the named side is used", files: map[string]string{"a.csv": "k\n1\n", "b.txt": "p\tq\n"}, want: []string{`{"_c1":"q"}`}, steps: `
+			- {name: pairs, from: [a, b], join: {type: Cross}}
+			- {name: out, from: [pairs], select: {fields: _c1}}`},
 		{name: "two spellings of a name", files: map[string]string{"a.csv": "k,v,V\np,x,x\nq,p,y\n"}, want: []string{`{"k":"q","v":"p","V":"q"}`}, steps: `
 			- {name: copied, from: [a], select: {fields: "*, k as V"}}
 			- {name: ordered, from: [copied], sort: {order: [{field: k}]}}

@@ -94,7 +94,7 @@ func (s *aggregateSink) finish() (int64, error) {
 }
 
 func (s *aggregateSink) close() {
-	s.values.counted.reset()
+	s.values.counted.release()
 	s.combiningSink.close()
 }
 
@@ -119,7 +119,7 @@ func (r *reducer) aggregate(ctx context.Context) error {
 		sort.find(&sort.keys, func(dst []byte, _ int) []byte { return dst })
 		sort.keys.Reset()
 	}
-	if err := r.read(ctx, left, r.routeValues(sort, fields)); err != nil {
+	if err := r.readInRanges(ctx, r.routeValues(sort, fields), sort.endKeys); err != nil {
 		return err
 	}
 	if err := sort.each(keyVisitor{end: out.endKey, extension: out.addValue}); err != nil {

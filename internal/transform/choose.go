@@ -28,6 +28,8 @@ func (c *choices) resize(groups int) {
 	}
 }
 
+func (c *choices) release() { c.places, c.data = nil, nil }
+
 func (c *choices) bytes() int { return 2 * (12*len(c.places) + len(c.data)) }
 
 // chosen has an empty payload for a group that was offered none.

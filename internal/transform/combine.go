@@ -13,8 +13,9 @@ import (
 // accumulator keeps one running value for each of many groups, which are numbered from 0.
 // States combine associatively, so that it does not matter when a task flushes them.
 type accumulator interface {
-	// resize adds empty groups, or with 0 drops all.
+	// resize adds empty groups, or with 0 drops all. release also frees their memory.
 	resize(groups int)
+	release()
 	// add takes each record of a map's input into the group that groups names for it.
 	add(in *input, groups []int32) error
 	appendState(dst []byte, group int) []byte
@@ -124,6 +125,13 @@ func (c *combiner) reset() {
 	}
 }
 
+func (c *combiner) release() {
+	c.table.Reset()
+	for _, a := range c.accumulators {
+		a.release()
+	}
+}
+
 // absorbEntries is how many entries a reducer looks up together.
 const absorbEntries = 256
 
@@ -151,6 +159,12 @@ func (s *combinedSort) add(key, value []byte) error {
 	return nil
 }
 
+// endKeys says that no key which has come so far will come again, so that the table can start small.
+func (s *combinedSort) endKeys() error {
+	s.absorbWaiting()
+	return s.drain(s.sorter.Add)
+}
+
 func (s *combinedSort) absorbWaiting() {
 	s.absorb(&s.keys, &s.values)
 	s.keys.Reset()
@@ -167,8 +181,7 @@ type keyVisitor struct {
 }
 
 func (s *combinedSort) each(visitor keyVisitor) error {
-	s.absorbWaiting()
-	if err := s.drain(s.sorter.Add); err != nil {
+	if err := s.endKeys(); err != nil {
 		return err
 	}
 	var current, first []byte
@@ -203,7 +216,7 @@ func (s *combinedSort) each(visitor keyVisitor) error {
 }
 
 func (s *combinedSort) close() {
-	s.reset()
+	s.release()
 	s.sorter.Close()
 }
 
@@ -221,15 +234,14 @@ type weighedKey struct {
 	weight int64
 }
 
-// add takes a key and what its entry weighs beyond that, which must not depend on when it is flushed.
-func (s *weightSketch) add(key []byte, valueWeight int) {
-	hash := keyed.Hash(key)
+// add takes a key's hash and the weight of its entry, which must not depend on when that is flushed.
+func (s *weightSketch) add(hash uint64, weight int64) {
 	if len(s.least) == sketchKeys && hash >= s.least[sketchKeys-1].hash {
 		return
 	}
 	i, found := slices.BinarySearchFunc(s.least, hash, func(k weighedKey, hash uint64) int { return cmp.Compare(k.hash, hash) })
 	if !found {
-		s.least = slices.Insert(s.least[:min(len(s.least), sketchKeys-1)], i, weighedKey{hash, weigh(key, nil) + int64(valueWeight)})
+		s.least = slices.Insert(s.least[:min(len(s.least), sketchKeys-1)], i, weighedKey{hash, weight})
 	}
 }
 

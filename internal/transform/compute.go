@@ -5,6 +5,7 @@ import (
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/table"
+	"dagjob.dev/dagjob/internal/transform/keyed"
 )
 
 // function is an accumulator whose groups end as values.
@@ -36,7 +37,14 @@ type counts struct {
 	counts []int64
 }
 
-func (c *counts) resize(groups int) { c.counts = grown(c.counts, groups) }
+var countPool keyed.Pool[int64]
+
+func (c *counts) release() {
+	countPool.Put(c.counts)
+	c.counts = nil
+}
+
+func (c *counts) resize(groups int) { c.counts = countPool.Grown(c.counts, groups) }
 func (c *counts) bytes() int        { return 2 * 8 * len(c.counts) }
 
 func (c *counts) add(in *input, groups []int32) error {

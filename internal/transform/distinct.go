@@ -140,7 +140,7 @@ func (r *reducer) distinct(ctx context.Context) error {
 	defer sort.close()
 	out, err := r.newRecordOutput()
 	if err == nil {
-		err = r.read(ctx, left, sort.add)
+		err = r.readInRanges(ctx, sort.add, sort.endKeys)
 	}
 	if err == nil {
 		err = sort.each(keyVisitor{end: func(key, payload []byte) error {

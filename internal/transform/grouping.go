@@ -25,6 +25,8 @@ type combiningSink struct {
 	lookups    keyed.List
 	lookupRows []int32
 	rowGroups  []int32
+	// lookedUp counts the lookups, and the rows found by their codes, since the last flush.
+	lookedUp int
 
 	// places has one more than the group of each combination of the dictionaries' entries, or 0.
 	// codes has each row's combination.
@@ -55,6 +57,7 @@ func (s *combiningSink) findGroups(in *input, appendFirst func(dst []byte, row i
 
 func (s *combiningSink) lookUp(in *input, appendFirst func(dst []byte, row int) []byte) []int32 {
 	s.lookups.Reset()
+	s.lookedUp += len(s.lookupRows)
 	for _, row := range s.lookupRows {
 		s.lookups.End(s.encodeKey(s.lookups.Data, in, int(row)))
 	}
@@ -115,6 +118,7 @@ func (s *combiningSink) encodeRows(keys []*table.Vector, rows int) bool {
 func (s *combiningSink) findByCodes(in *input, appendFirst func(dst []byte, row int) []byte) []int32 {
 	const pending = -1
 	places := s.places
+	s.lookedUp += len(s.codes)
 	for row, code := range s.codes {
 		if places[code] == 0 {
 			places[code], s.lookupRows = pending, append(s.lookupRows, int32(row))
@@ -139,15 +143,19 @@ func (s *combiningSink) hash(key []byte) uint64 {
 }
 
 func (s *combiningSink) putCombined(key, value []byte) error {
-	s.sketch.add(key, s.valueWeight)
+	s.sketch.add(keyed.Hash(key), weigh(key, nil)+int64(s.valueWeight))
 	return s.put(s.hash(key), key, value)
 }
 
+// cachedKeys is how many keys a table can have and stay in a core's cache. Beyond that it must earn
+// its cache misses, by finding at least one key in five.
+const cachedKeys = 16 << 10
+
 func (s *combiningSink) flushIfOver() error {
-	if !s.over(s.memory) {
+	if keys := s.firsts.Len(); !s.over(s.memory) && (keys < cachedKeys || 4*s.lookedUp >= 5*keys) {
 		return nil
 	}
-	s.places = s.places[:0]
+	s.places, s.lookedUp = s.places[:0], 0
 	return s.drain(s.putCombined)
 }
 
@@ -160,6 +168,6 @@ func (s *combiningSink) finish() (int64, error) {
 }
 
 func (s *combiningSink) close() {
-	s.reset()
+	s.release()
 	s.hashedSink.close()
 }

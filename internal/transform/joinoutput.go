@@ -1,7 +1,6 @@
 package transform
 
 import (
-	"bytes"
 	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
@@ -49,17 +48,20 @@ func (o leftRecords) add(payloads [2][]byte) error { return o.recordOutput.add(n
 type linePairs struct {
 	step *dag.Step
 	out  *record.Batcher
-	// columns counts those of each side's widest line.
+	// columns counts those of each side's widest line, and ragged says that some have fewer.
 	columns [2]int
+	ragged  [2]bool
 	// rightKeys says, by column from 0, which of the right side's are in the key.
-	rightKeys []bool
-	cells     [][]byte
+	rightKeys    []bool
+	lastRightKey int
+	rightKey     *record.Extractor
 }
 
 func newLinePairs(r *reducer) *linePairs {
 	o := &linePairs{step: r.Step, out: record.NewBatcher(r), columns: [2]int{r.notes[left].Columns, r.notes[right].Columns}}
-	for _, field := range r.Step.Key {
-		o.columns[left] = max(o.columns[left], field.Column)
+	o.ragged, o.rightKey = [2]bool{r.notes[left].Ragged, r.notes[right].Ragged}, record.NewExtractor(r.Step.Join.RightKey)
+	for i, field := range r.Step.Key {
+		o.columns[left], o.lastRightKey = max(o.columns[left], field.Column), max(o.lastRightKey, r.Step.Join.RightKey[i].Column-1)
 	}
 	for column := range o.columns[right] {
 		o.rightKeys = append(o.rightKeys, slices.Contains(r.Step.Join.RightKey, dag.Field{Column: column + 1}))
@@ -68,36 +70,36 @@ func newLinePairs(r *reducer) *linePairs {
 }
 
 func (o *linePairs) add(payloads [2][]byte) error {
-	line, rest := o.out.Begin(), bytes.TrimPrefix(payloads[right], []byte{lineMark})
-	o.cells = o.cells[:0]
-	for range o.rightKeys {
-		end := record.ColumnEnd(rest, 0)
-		o.cells, rest = append(o.cells, rest[:end]), rest[min(end+1, len(rest)):]
-	}
+	line, rest := o.out.Begin(), payloads[right][min(len(payloads[right]), 1):]
 	if len(payloads[left]) == 0 {
-		line = o.appendKeyAsLeft(line)
-	} else {
-		line = append(line, payloads[left][1:]...)
+		line = o.appendKeyAsLeft(line, rest)
+	} else if line = append(line, payloads[left][1:]...); o.ragged[left] {
 		for range o.columns[left] - record.Columns(payloads[left]) {
 			line = append(line, '\t')
 		}
 	}
-	for column, cell := range o.cells {
-		if !o.rightKeys[column] {
-			line = append(append(line, '\t'), cell...)
+	for column, inKey := range o.rightKeys {
+		if column == o.lastRightKey+1 && !o.ragged[right] && len(payloads[right]) > 0 {
+			return o.out.End(append(append(line, '\t'), rest...))
 		}
+		end := record.ColumnEnd(rest, 0)
+		if !inKey {
+			line = append(append(line, '\t'), rest[:end]...)
+		}
+		rest = rest[min(end+1, len(rest)):]
 	}
 	return o.out.End(line)
 }
 
-// appendKeyAsLeft writes a left side of nulls, but for the right side's key.
-func (o *linePairs) appendKeyAsLeft(line []byte) []byte {
+// appendKeyAsLeft writes a left side of nulls, but for the key of the right line.
+func (o *linePairs) appendKeyAsLeft(line, rightLine []byte) []byte {
+	key, _ := o.rightKey.Extract(rightLine) // Only paths can fail.
 	for column := 1; column <= o.columns[left]; column++ {
 		if column > 1 {
 			line = append(line, '\t')
 		}
 		if i := slices.Index(o.step.Key, dag.Field{Column: column}); i >= 0 {
-			line = append(line, o.cells[o.step.Join.RightKey[i].Column-1]...)
+			line = append(line, key[i].Raw...)
 		}
 	}
 	return line

@@ -22,7 +22,10 @@ type lineSurvey struct {
 func (s *lineSurvey) add(n *notes, lines *table.Vector) (err error) {
 	for row := range lines.Len {
 		line := lines.At(row)
-		if n.Columns = max(n.Columns, record.Columns(line)); s.tabbed || n.Tabbed {
+		if columns := record.Columns(line); columns != n.Columns {
+			n.Ragged, n.Columns = n.Ragged || n.Columns > 0, max(n.Columns, columns)
+		}
+		if s.tabbed || n.Tabbed {
 			n.Tabbed = true
 			continue
 		}

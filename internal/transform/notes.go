@@ -41,6 +41,8 @@ type notes struct {
 	Members []string `cbor:"7,keyasint,omitempty"`
 	Columns int      `cbor:"8,keyasint,omitempty"`
 	Tabbed  bool     `cbor:"9,keyasint,omitempty"`
+	// Ragged says that some line has fewer columns than the widest.
+	Ragged bool `cbor:"10,keyasint,omitempty"`
 	// memberIndex finds a name in Members.
 	memberIndex map[string]int
 }
@@ -117,6 +119,7 @@ func (n *notes) addMember(name []byte) error {
 
 func (n *notes) merge(o *notes) error {
 	n.RowCount, n.Rows, n.Positional = n.RowCount+o.RowCount, n.Rows || o.Rows, n.Positional || o.Positional
+	n.Ragged = n.Ragged || o.Ragged || n.Columns != o.Columns && min(n.Columns, o.Columns) > 0
 	n.Columns, n.Tabbed = max(n.Columns, o.Columns), n.Tabbed || o.Tabbed
 	for _, schema := range o.Records {
 		n.Records = addSchema(n.Records, schema)

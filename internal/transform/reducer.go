@@ -56,16 +56,52 @@ func (r *reducer) readShare(ctx context.Context, side int, visit func(segment []
 	return readSegments(ctx, blocks, spans, func(segment block.Segment) error { return visit(segment.Data) })
 }
 
-// read visits and counts the entries of a share. In a mixed field, it gives text the key of its number.
+// read visits the entries of a share.
 func (r *reducer) read(ctx context.Context, side int, visit keyed.Visit) error {
-	counted := func(key, value []byte) error {
+	counted := r.counted(visit)
+	return r.readShare(ctx, side, func(segment []byte) error { return keyed.ReadSegment(segment, counted) })
+}
+
+// counted counts the entries that it passes on. In a mixed field, it gives text the key of its number.
+func (r *reducer) counted(visit keyed.Visit) keyed.Visit {
+	return func(key, value []byte) error {
 		if r.mixed != nil {
 			key = r.rekey(key)
 		}
 		r.count(key)
 		return visit(key, value)
 	}
-	return r.readShare(ctx, side, func(segment []byte) error { return keyed.ReadSegment(segment, counted) })
+}
+
+const (
+	// rangeWeight is the part of a share whose keys fit a table that stays in a core's cache.
+	rangeWeight = 1 << 20
+	// maxRangeSpans bounds the reads that this adds.
+	maxRangeSpans = 1024
+)
+
+// readInRanges is read for a step that combines entries. It reads a few buckets at a time from all
+// the maps, and calls endRange between them, when no key that has come can come again.
+func (r *reducer) readInRanges(ctx context.Context, visit keyed.Visit, endRange func() error) error {
+	maps := r.sides[left]
+	lo, hi := r.Step.BucketRange(r.Partition, r.layout.Partitions)
+	wanted := int(maps.Summary.Totals.Weight / int64(r.layout.Partitions) / rangeWeight)
+	ranges := max(min(wanted, maxRangeSpans/max(maps.Blocks.Partitions(), 1)), 1)
+	width := (hi - lo + ranges - 1) / ranges
+	var spans []block.Span
+	for from := lo; from < hi; from += width {
+		spans = append(spans, block.Across(maps.Blocks, from, min(from+width, hi))...)
+	}
+	counted, current := r.counted(visit), 0
+	return readSegments(ctx, maps.Blocks, spans, func(segment block.Segment) error {
+		if next := (segment.Bucket - lo) / width; next != current {
+			if err := endRange(); err != nil {
+				return err
+			}
+			current = next
+		}
+		return keyed.ReadSegment(segment.Data, counted)
+	})
 }
 
 func (r *reducer) rekey(rest []byte) []byte {

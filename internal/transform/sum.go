@@ -11,6 +11,7 @@ import (
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/table"
 	"dagjob.dev/dagjob/internal/transform/floatsum"
+	"dagjob.dev/dagjob/internal/transform/keyed"
 )
 
 // sums serves Sum and Mean. It adds exact numbers exactly, and floats apart from them.
@@ -21,36 +22,76 @@ type sums struct {
 	totals  []total
 	// floats is empty until a float comes.
 	floats []floatsum.Sum
+	// bigs holds the sums that have outgrown an int64. It keeps totals free of pointers, which the
+	// garbage collector would have to follow.
+	bigs []*big.Int
 }
 
+// total is a count, and a decimal.Value whose Big is in sums.bigs at one less than big, unless that is 0.
 type total struct {
-	exact decimal.Value
-	count int64
+	small, count int64
+	scale, big   int32
 }
 
-func (t *total) add(value decimal.Value) {
-	sum := t.exact.Small + value.Small
-	if t.exact.Scale == value.Scale && value.Finite() && t.exact.Big == nil && value.Big == nil && (sum > t.exact.Small) == (value.Small > 0) {
-		t.exact.Small = sum
-	} else {
-		t.exact = decimal.Add(t.exact, value)
+var (
+	totalPool keyed.Pool[total]
+	floatPool keyed.Pool[floatsum.Sum]
+)
+
+func (s *sums) exact(t *total) decimal.Value {
+	if t.big == 0 {
+		return decimal.Value{Small: t.small, Scale: t.scale}
+	}
+	return decimal.Value{Big: s.bigs[t.big-1], Scale: t.scale}
+}
+
+// addTo adds a value that stands for count records.
+func (s *sums) addTo(t *total, value decimal.Value, count int64) {
+	sum := t.small + value.Small
+	if t.count += count; t.count > count {
+		if t.scale == value.Scale && value.Finite() && t.big == 0 && value.Big == nil && (sum > t.small) == (value.Small > 0) {
+			t.small = sum
+			return
+		}
+		value = decimal.Add(s.exact(t), value)
+	}
+	switch t.small, t.scale = value.Small, value.Scale; {
+	case value.Big == nil:
+		t.big = 0
+	case t.big == 0:
+		s.bigs = append(s.bigs, value.Big)
+		t.big = int32(len(s.bigs))
+	default:
+		s.bigs[t.big-1] = value.Big
 	}
 }
 
 func (s *sums) resize(groups int) {
-	if s.totals = grown(s.totals, groups); len(s.floats) > 0 {
-		s.floats = grown(s.floats, groups)
+	if s.totals = totalPool.Grown(s.totals, groups); len(s.floats) > 0 {
+		s.floats = floatPool.Grown(s.floats, groups)
+	}
+	if groups == 0 {
+		s.bigs = s.bigs[:0]
 	}
 }
 
+func (s *sums) release() {
+	totalPool.Put(s.totals)
+	floatPool.Put(s.floats)
+	s.totals, s.floats, s.bigs = nil, nil, nil
+}
+
+// bigBytes is about what a sum of up to 38 digits takes.
+const bigBytes = 80
+
 func (s *sums) bytes() int {
-	return 2 * (len(s.totals)*int(unsafe.Sizeof(total{})) + len(s.floats)*int(unsafe.Sizeof(floatsum.Sum{})))
+	return 2*(len(s.totals)*int(unsafe.Sizeof(total{}))+len(s.floats)*int(unsafe.Sizeof(floatsum.Sum{}))) + len(s.bigs)*bigBytes
 }
 
 func (s *sums) add(in *input, groups []int32) error {
 	switch v := in.fields[s.field]; {
 	case v.Type.Kind == table.Float:
-		s.floats = grown(s.floats, len(s.totals))
+		s.floats = floatPool.Grown(s.floats, len(s.totals))
 		for row, group := range groups {
 			if !v.IsNull(row) {
 				s.totals[group].count++
@@ -68,8 +109,7 @@ func (s *sums) add(in *input, groups []int32) error {
 			if err != nil {
 				return err
 			}
-			s.totals[group].count++
-			s.totals[group].add(number)
+			s.addTo(&s.totals[group], number, 1)
 		}
 	}
 	return nil
@@ -80,12 +120,11 @@ func (s *sums) addSmall(values []int64, scale int32, groups []int32) {
 	totals := s.totals
 	for row, value := range values[:len(groups)] {
 		t := &totals[groups[row]]
-		t.count++
-		sum := t.exact.Small + value
-		if overflows := (sum^value)&(sum^t.exact.Small) < 0; !overflows && t.exact.Scale == scale && t.exact.Big == nil {
-			t.exact.Small = sum
+		sum := t.small + value
+		if overflows := (sum^value)&(sum^t.small) < 0; !overflows && t.scale == scale && t.big == 0 {
+			t.small, t.count = sum, t.count+1
 		} else {
-			t.exact = decimal.Add(t.exact, decimal.Value{Small: value, Scale: scale})
+			s.addTo(t, decimal.Value{Small: value, Scale: scale}, 1)
 		}
 	}
 }
@@ -94,24 +133,19 @@ func (s *sums) addSmall(values []int64, scale int32, groups []int32) {
 func (s *sums) appendState(dst []byte, group int) []byte {
 	t := &s.totals[group]
 	if len(s.floats) == 0 {
-		return table.AppendNumberCell(binary.AppendUvarint(dst, uint64(2*t.count)), t.exact)
+		return table.AppendNumberCell(binary.AppendUvarint(dst, uint64(2*t.count)), s.exact(t))
 	}
-	return s.floats[group].Append(table.AppendNumberCell(binary.AppendUvarint(dst, uint64(2*t.count+1)), t.exact))
+	return s.floats[group].Append(table.AppendNumberCell(binary.AppendUvarint(dst, uint64(2*t.count+1)), s.exact(t)))
 }
 
 func (s *sums) absorb(group int, state []byte) []byte {
 	head, size := binary.Uvarint(state)
 	exact, state := table.ReadNumberCell(state[size:])
-	if t := &s.totals[group]; t.count == 0 {
-		*t = total{exact, int64(head / 2)}
-	} else {
-		t.count += int64(head / 2)
-		t.add(exact)
-	}
+	s.addTo(&s.totals[group], exact, int64(head/2))
 	if head%2 == 0 {
 		return state
 	}
-	s.floats = grown(s.floats, len(s.totals))
+	s.floats = floatPool.Grown(s.floats, len(s.totals))
 	return s.floats[group].Absorb(state)
 }
 
@@ -142,14 +176,14 @@ func (s *sums) appendResult(out *table.Vector, group int) error {
 	case t.count == 0:
 		out.AppendNull()
 	case out.Type.Kind == table.Number:
-		out.AppendDecimal(t.exact)
+		out.AppendDecimal(s.exact(t))
 	case out.Type.Kind == table.Decimal:
-		out.AppendDecimal(t.exact.Rescale(out.Type.Scale))
+		out.AppendDecimal(s.exact(t).Rescale(out.Type.Scale))
 	case len(s.floats) > 0:
-		out.AppendFloat((s.floats[group].Float() + t.exact.Float()) / float64(divisor))
+		out.AppendFloat((s.floats[group].Float() + s.exact(t).Float()) / float64(divisor))
 	default:
-		quotient := t.exact.Quotient(divisor)
-		if math.IsInf(quotient, 0) && t.exact.Finite() {
+		quotient := s.exact(t).Quotient(divisor)
+		if math.IsInf(quotient, 0) && s.exact(t).Finite() {
 			return fault.Finalf(fault.BadInput, "the mean of %s is too large for a float64", s.compute.Field)
 		}
 		out.AppendFloat(quotient)
@@ -171,6 +205,7 @@ type moments struct {
 }
 
 func (d *deviations) resize(groups int) { d.moments = grown(d.moments, groups) }
+func (d *deviations) release()          { d.moments = nil }
 func (d *deviations) bytes() int        { return 2 * len(d.moments) * int(unsafe.Sizeof(moments{})) }
 
 func (d *deviations) add(in *input, groups []int32) error {

@@ -43,6 +43,15 @@ func newWindowSink(m *Mapper) sink {
 	return s
 }
 
+func (s *windowSink) close() {
+	for _, f := range s.functions {
+		if f != nil {
+			f.release()
+		}
+	}
+	s.groupSink.close()
+}
+
 func (s *windowSink) add(in *input) error {
 	err := s.records.load(in)
 	if err == nil && in.lines != nil {

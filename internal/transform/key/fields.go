@@ -60,6 +60,10 @@ func AppendByValue(dst, field []byte) []byte {
 // reach one reducer, which knows whether its field has both. It decides partitions, so changing it
 // changes results.
 func (e *Encoder) Hash(key []byte, fields int) uint64 {
+	if fields == 1 && (key[0] != tagText || !mayStartValue[key[1]]) {
+		field, _ := Next(key)
+		return xxh3.Hash(field)
+	}
 	e.scratch = e.scratch[:0]
 	for range fields {
 		var field []byte

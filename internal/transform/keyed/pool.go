@@ -26,6 +26,20 @@ func (p *Pool[T]) Get(n int) []T {
 	return make([]T, 1<<class)
 }
 
+// Grown lengthens an array with zeros, in one from the pool if it lacks the room, or shortens it.
+// The array must have come from the pool, or be nil.
+func (p *Pool[T]) Grown(array []T, n int) []T {
+	if n > cap(array) {
+		larger := append(p.Get(n)[:0], array...)
+		p.Put(array)
+		array = larger
+	}
+	if n > len(array) {
+		clear(array[len(array):n])
+	}
+	return array[:n]
+}
+
 // Put takes back what Get returned, or nil.
 func (p *Pool[T]) Put(array []T) {
 	if array = array[:cap(array)]; len(array) > 0 {

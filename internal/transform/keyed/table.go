@@ -92,6 +92,8 @@ type Table struct {
 	// Keys holds the keys by number. Callers only read it.
 	Keys  List
 	slots []tableSlot
+	// lastSlots is the size before the last Reset, as the next keys are likely to be as many.
+	lastSlots int
 	// warmth keeps the loads that warm the cache from being optimized away.
 	warmth int32
 }
@@ -141,7 +143,7 @@ func (t *Table) reserve(keys int) {
 		return
 	}
 	old := t.slots
-	t.slots = tablePool.Get(2 * keys)
+	t.slots = tablePool.Get(max(2*keys, t.lastSlots))
 	clear(t.slots)
 	mask := uint32(len(t.slots) - 1)
 	for _, slot := range old {
@@ -163,6 +165,6 @@ func (t *Table) Bytes() int { return len(t.slots)*tableSlotBytes + t.Keys.Bytes(
 // Reset drops the keys, and frees the slots.
 func (t *Table) Reset() {
 	tablePool.Put(t.slots)
-	t.slots = nil
+	t.slots, t.lastSlots = nil, len(t.slots)/2
 	t.Keys.Reset()
 }

@@ -20,12 +20,15 @@ type Totals struct {
 	// Right says that a RoleMap took a join's right side, and Noted that it wrote notes for the reducers.
 	Right bool `cbor:"8,keyasint,omitempty"`
 	Noted bool `cbor:"9,keyasint,omitempty"`
+	// Listed adds up a hash of the path and version of each file that a list chore found.
+	Listed uint64 `cbor:"10,keyasint,omitempty"`
 }
 
 // Merge adds another output's figures.
 func (t *Totals) Merge(o Totals) {
 	t.Records += o.Records
 	t.Weight += o.Weight
+	t.Listed += o.Listed
 	t.Right, t.Noted = t.Right || o.Right, t.Noted || o.Noted
 	t.Sought |= o.Sought
 	t.Found |= o.Found

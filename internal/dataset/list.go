@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
@@ -52,6 +54,7 @@ func List(ctx context.Context, step *dag.Step, out block.Writer) (dag.Totals, er
 	totals := dag.Totals{Records: int64(len(listed.files)), Width: int32(len(listed.splits))}
 	for _, file := range listed.files {
 		totals.Weight += file.Size
+		totals.Listed += xxh3.HashString(file.Path + "\x00" + file.Version)
 	}
 	return totals, listed.write(out)
 }

@@ -161,3 +161,45 @@ func ReadNumberCell(data []byte) (value decimal.Value, rest []byte) {
 	value.Scale = int32(scale)
 	return value, rest[size:]
 }
+
+// appendCells appends the cell of every row.
+func (v *Vector) appendCells(dst []byte) []byte {
+	switch kind := v.Type.Kind; {
+	case kind.InInts() && kind != Number && len(v.Bigs) == 0 && !v.MayHaveNulls():
+		for _, value := range v.Ints {
+			dst = appendIntCell(dst, value)
+		}
+	default:
+		for row := range v.Len {
+			dst = v.AppendCell(dst, row)
+		}
+	}
+	return dst
+}
+
+// readCells fills an empty vector with all the cells of data. Its strings point into data.
+func (v *Vector) readCells(data []byte) {
+	switch kind := v.Type.Kind; {
+	case kind.InBytes():
+		v.Borrow(data, nil)
+		for at := 0; at < len(data); {
+			length, size := binary.Uvarint(data[at:])
+			if at += size; length == nullCell {
+				v.AppendNull()
+				continue
+			}
+			v.AppendSpan(at, at+int(length)-1)
+			at += int(length) - 1
+		}
+	default:
+		for small := kind.InInts() && kind != Number; len(data) > 0; {
+			if small && data[0] != nullCell && data[0] != bigCell {
+				var value int64
+				value, data = readIntCell(data)
+				v.AppendInt(value)
+			} else {
+				data = v.ReadCell(data)
+			}
+		}
+	}
+}

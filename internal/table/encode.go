@@ -64,9 +64,7 @@ func (e *Encoder) Encode(batch *Batch, write func(segment []byte) error) error {
 	for _, v := range vectors {
 		segment = append(segment, 0, 0, 0, 0)
 		start := len(segment)
-		for row := range batch.Len {
-			segment = v.AppendCell(segment, row)
-		}
+		segment = v.appendCells(segment)
 		binary.LittleEndian.PutUint32(segment[start-4:], uint32(len(segment)-start))
 	}
 	e.segment = segment
@@ -106,8 +104,14 @@ func (d *Decoder) Decode(segment []byte) (_ *Batch, err error) {
 // Gather implements Source.
 func (d *Decoder) Gather(column int, rows []int32, dst *Vector) error {
 	whole := d.whole[column]
-	for len(d.cells[column]) > 0 {
-		d.cells[column] = whole.ReadCell(d.cells[column])
+	if rows == nil && whole.Len == 0 {
+		dst.Reset(whole.Type)
+		dst.readCells(d.cells[column])
+		return nil
+	}
+	if cells := d.cells[column]; len(cells) > 0 {
+		whole.readCells(cells)
+		d.cells[column] = nil
 	}
 	if rows == nil {
 		rows = FirstRows(whole.Len)

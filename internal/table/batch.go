@@ -114,7 +114,7 @@ func (b *Batch) Blame(row int, err error) error {
 	return &record.Error{Err: err, Record: line, Place: b.Place(row)}
 }
 
-var firstRows = countTo(16 * BatchRows)
+var firstRows = countTo(2 * BatchRows)
 
 func countTo(n int) []int32 {
 	rows := make([]int32, n)

@@ -69,7 +69,11 @@ func (f *earlyFilter) WriteRows(batch *table.Batch) error {
 		}
 	}
 	if f.evaluator != nil {
-		if rows, err := f.evaluator.Select(batch); err == nil {
+		rows, err := f.evaluator.Select(batch)
+		if _, badValue := expr.RowOf(err); err != nil && !badValue {
+			return err // The file could not be read.
+		}
+		if err == nil {
 			batch = f.view.Rows(batch, rows)
 		}
 	}

@@ -34,14 +34,28 @@ type List struct {
 	Path string `json:"path"`
 }
 
-// Save writes records to files.
+// GroupFiles is a shuffle of files. Each partition's one record is its key, as is $DAGJOB_KEY.
+type GroupFiles struct {
+	// key is a regular expression on a file's relative path. Its groups, joined by /, are the key, so '()'
+	// gathers all files. Default: the first element of the path.
+	// +kubebuilder:validation:MaxLength=4096
+	Key string `json:"key,omitempty"`
+	// only is a glob of the relative paths to take. Default: all.
+	// +kubebuilder:validation:MaxLength=4096
+	Only string `json:"only,omitempty"`
+	// each names a step. Every group is repeated for each of its records, with the key KEY/RECORD.
+	// +kubebuilder:validation:MaxLength=63
+	Each string `json:"each,omitempty"`
+}
+
+// Save writes records to files, or commits the files of its input.
 type Save struct {
 	// path is an s3:// URL, or a folder on a volume that outlives the pod.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Path string `json:"path"`
-	// format is the type of the files. Default: Text.
-	// +kubebuilder:validation:Enum=Text;CSV;Parquet
+	// format is the type of the files, or Files to save the input's own files at their paths. Default: Text.
+	// +kubebuilder:validation:Enum=Text;CSV;Parquet;Files
 	Format string `json:"format,omitempty"`
 	// delimiter is the one character between the cells of a CSV file. Default: a comma.
 	Delimiter string `json:"delimiter,omitempty"`

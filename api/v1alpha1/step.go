@@ -2,7 +2,7 @@ package v1alpha1
 
 // Step is a set of records, or an action on one. Exactly one of its kinds is set.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.read), has(self.list), has(self.items), has(self.range), has(self.run), has(self.select), has(self.aggregate), has(self.window), has(self.group), has(self.sort), has(self.distinct), has(self.join), has(self.repartition), has(self.save), has(self.count), has(self.take)].exists_one(set, set)",message="a step needs exactly one of read, list, items, range, run, select, aggregate, window, group, sort, distinct, join, repartition, save, count and take"
+// +kubebuilder:validation:XValidation:rule="[has(self.read), has(self.list), has(self.items), has(self.range), has(self.run), has(self.select), has(self.aggregate), has(self.window), has(self.group), has(self.sort), has(self.distinct), has(self.join), has(self.repartition), has(self.groupFiles), has(self.save), has(self.count), has(self.take)].exists_one(set, set)",message="a step needs exactly one of read, list, items, range, run, select, aggregate, window, group, sort, distinct, join, repartition, groupFiles, save, count and take"
 type Step struct {
 	// name is a DNS label, unique in the DAGJob.
 	// +kubebuilder:validation:MaxLength=63
@@ -63,6 +63,8 @@ type Step struct {
 	Join *Join `json:"join,omitempty"`
 	// repartition spreads records over partitions, or cuts them into partitions of a given size.
 	Repartition *Repartition `json:"repartition,omitempty"`
+	// groupFiles brings the files of each key together, in a partition of their own.
+	GroupFiles *GroupFiles `json:"groupFiles,omitempty"`
 	// save writes part files and then _SUCCESS.
 	Save *Save `json:"save,omitempty"`
 	// count puts the number of records in status.results. Write it as `count: {}`.
@@ -104,6 +106,9 @@ type Run struct {
 	// With format Arrow it is the most rows in a batch.
 	// +kubebuilder:validation:Minimum=1
 	Batch *int32 `json:"batch,omitempty"`
+	// files puts the partition's files in $DAGJOB_FILES: those that a list found, that a groupFiles
+	// brought together, or that a run left in $DAGJOB_OUTPUTS.
+	Files bool `json:"files,omitempty"`
 }
 
 // EnvVar is a variable of one step. Values from Secrets belong in the pool's env.

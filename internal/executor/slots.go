@@ -43,6 +43,7 @@ func (e *executor) enqueueLocked(task protocol.Task) {
 // fillSlotsLocked starts queued tasks in the free slots. It prefers low slots, which are more likely to
 // have a persistent command running already.
 func (e *executor) fillSlotsLocked() {
+	defer e.fetchAheadLocked()
 	for _, s := range e.slots {
 		if len(e.queue) == 0 {
 			return
@@ -51,6 +52,15 @@ func (e *executor) fillSlotsLocked() {
 			if a := e.startNextLocked(s); a != nil {
 				e.goroutines.Go(func() { e.runTasks(s, a) })
 			}
+		}
+	}
+}
+
+// fetchAheadLocked fetches the files of the next task for each slot.
+func (e *executor) fetchAheadLocked() {
+	for _, a := range e.queue[:min(len(e.queue), len(e.slots))] {
+		if fetch := e.runner.FetchAhead(e.ctx, &a.Assignment); fetch != nil {
+			e.goroutines.Go(fetch)
 		}
 	}
 }
@@ -79,12 +89,14 @@ func (e *executor) runTasks(s *slot, a *attempt) {
 		e.mu.Lock()
 		e.endLocked(a, &report)
 		a = e.startNextLocked(s)
+		e.fetchAheadLocked()
 		e.mu.Unlock()
 	}
 }
 
 func (e *executor) endLocked(a *attempt, report *protocol.Report) {
 	delete(e.tasks, a.ID)
+	a.EndFetch()
 	// A survey is not held, because an Inventory cannot carry what it found. If its report is lost, the
 	// driver runs it again.
 	if report.Outcome == protocol.Succeeded && e.stageLocked(a.Stage).Role != dag.RoleSurvey {

@@ -142,7 +142,10 @@ func columnType(at place, name string) dag.ColumnType {
 }
 
 func saveFormat(at place, s *v1alpha1.Save) dag.Format {
-	fileType := oneOf(at.field("format"), s.Format, dag.Text, dag.Text, dag.CSV, dag.Parquet)
+	fileType := oneOf(at.field("format"), s.Format, dag.Text, dag.Text, dag.CSV, dag.Parquet, dag.Files)
+	if fileType == dag.Files {
+		checkFilesSave(at, s)
+	}
 	columns := make([]dag.Column, len(s.Columns))
 	for i, column := range s.Columns {
 		if columns[i].Name = column.Name; column.Type == "" {

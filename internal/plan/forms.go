@@ -21,7 +21,7 @@ func setForms(steps []dag.Step) {
 		step := &steps[i]
 		input := unionOf(forms, step.From)
 		step.InputForm, forms[i] = input.Form, outputForm(step, input, forms)
-		if step.Kind == dag.KindSave && step.Format.Type != dag.Text {
+		if step.Kind == dag.KindSave && step.Format.Type.GivesRows() {
 			step.InfersSchema = !step.Format.Settled() && (input.Form != dag.FormOneSchema || step.Format.Type == dag.Parquet && !input.stored)
 		}
 	}
@@ -73,7 +73,7 @@ func outputForm(step *dag.Step, input form, forms []form) form {
 		}
 	case dag.KindGroup, dag.KindSort, dag.KindDistinct, dag.KindRepartition:
 		return shuffled
-	case dag.KindList, dag.KindItems, dag.KindRange, dag.KindSave, dag.KindCount, dag.KindTake:
+	case dag.KindList, dag.KindGroupFiles, dag.KindItems, dag.KindRange, dag.KindSave, dag.KindCount, dag.KindTake:
 	}
 	return form{Form: dag.FormLines}
 }

@@ -72,6 +72,13 @@ func (g graph) link() {
 	}
 	for _, n := range g {
 		n.from = resolve(n, "from", n.spec.From)
+		if group := n.spec.GroupFiles; group != nil && group.Each != "" {
+			if other := byName[group.Each]; other == nil || other.step.Finally {
+				n.at.field("groupFiles").field("each").refuseName("unknown step %.63q", group.Each, known)
+			} else {
+				n.from = append(n.from, other)
+			}
+		}
 		n.broadcast = resolve(n, "broadcast", n.spec.Broadcast)
 		n.after = resolve(n, "after", n.spec.After)
 		for _, other := range slices.Concat(n.from, n.broadcast) {

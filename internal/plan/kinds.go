@@ -31,6 +31,7 @@ var kinds = []kind{
 	{dag.KindDistinct, (*builder).distinct},
 	{dag.KindJoin, (*builder).join},
 	{dag.KindRepartition, (*builder).repartition},
+	{dag.KindGroupFiles, (*builder).groupFiles},
 	{dag.KindSave, (*builder).save},
 	{dag.KindCount, func(*builder, place, *v1alpha1.Step, *dag.Step) {}},
 	{dag.KindTake, (*builder).take},

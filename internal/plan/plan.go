@@ -48,6 +48,9 @@ func BuildIn(spec *v1alpha1.DAGJobSpec, workDir string) (*dag.Plan, error) {
 		g.checkReaders()
 	}
 	if !at.failed() {
+		g.checkFiles()
+	}
+	if !at.failed() {
 		g.checkSaves(store, workDir)
 	}
 	if at.failed() {

@@ -38,6 +38,7 @@ func (b *builder) run(at place, s *v1alpha1.Step, step *dag.Step) {
 		Command:    slices.Clone(r.Command),
 		Env:        slices.Clip(b.variables),
 		Persistent: r.Persistent,
+		Files:      r.Files,
 		Arrow:      oneOf(at.field("format"), r.Format, "Lines", "Lines", "Arrow") == "Arrow",
 		Batch:      int(optional(at.field("batch"), r.Batch, 0, 1, math.MaxInt32)),
 	}

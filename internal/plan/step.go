@@ -56,6 +56,8 @@ func (b *builder) width(at place, s *v1alpha1.Step, step *dag.Step) {
 	case s.Partitions == nil:
 	case step.Kind.Traits().Class != dag.Source && !step.Kind.Shuffles() && len(s.From) > 0:
 		at.refuse("a %s with from has the partitions of its input; put a repartition step before it", step.Kind)
+	case step.Kind == dag.KindGroupFiles:
+		at.refuse("a groupFiles has one partition for each key")
 	case step.Records > 0:
 		at.refuse("cannot be set together with repartition.records, which decides their number")
 	case step.Partitions > 1 && step.Kind == dag.KindAggregate && len(step.Key) == 0:

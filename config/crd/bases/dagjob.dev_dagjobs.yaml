@@ -241,6 +241,27 @@ spec:
                       required:
                       - key
                       type: object
+                    groupFiles:
+                      description: groupFiles brings the files of each key together,
+                        in a partition of their own.
+                      properties:
+                        each:
+                          description: each names a step. Every group is repeated
+                            for each of its records, with the key KEY/RECORD.
+                          maxLength: 63
+                          type: string
+                        key:
+                          description: 'key is a regular expression on a file''s relative
+                            path. Its groups, joined by /, are the key, so ''()''
+                            gathers all files. Default: the first element of the path.'
+                          maxLength: 4096
+                          type: string
+                        only:
+                          description: 'only is a glob of the relative paths to take.
+                            Default: all.'
+                          maxLength: 4096
+                          type: string
+                      type: object
                     items:
                       description: items gives these strings, one partition each.
                       items:
@@ -441,6 +462,11 @@ spec:
                             type: object
                           maxItems: 256
                           type: array
+                        files:
+                          description: 'files puts the partition''s files in $DAGJOB_FILES:
+                            those that a list found, that a groupFiles brought together,
+                            or that a run left in $DAGJOB_OUTPUTS.'
+                          type: boolean
                         format:
                           description: 'format is Lines, or Arrow for Arrow IPC streams
                             on stdin and stdout, in which types survive. Default:
@@ -501,12 +527,14 @@ spec:
                             cells of a CSV file. Default: a comma.'
                           type: string
                         format:
-                          description: 'format is the type of the files. Default:
+                          description: 'format is the type of the files, or Files
+                            to save the input''s own files at their paths. Default:
                             Text.'
                           enum:
                           - Text
                           - CSV
                           - Parquet
+                          - Files
                           type: string
                         header:
                           description: 'header starts each CSV file with the names
@@ -697,12 +725,12 @@ spec:
                   x-kubernetes-validations:
                   - message: a step needs exactly one of read, list, items, range,
                       run, select, aggregate, window, group, sort, distinct, join,
-                      repartition, save, count and take
+                      repartition, groupFiles, save, count and take
                     rule: '[has(self.read), has(self.list), has(self.items), has(self.range),
                       has(self.run), has(self.select), has(self.aggregate), has(self.window),
                       has(self.group), has(self.sort), has(self.distinct), has(self.join),
-                      has(self.repartition), has(self.save), has(self.count), has(self.take)].exists_one(set,
-                      set)'
+                      has(self.repartition), has(self.groupFiles), has(self.save),
+                      has(self.count), has(self.take)].exists_one(set, set)'
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
@@ -5184,6 +5212,27 @@ spec:
                       required:
                       - key
                       type: object
+                    groupFiles:
+                      description: groupFiles brings the files of each key together,
+                        in a partition of their own.
+                      properties:
+                        each:
+                          description: each names a step. Every group is repeated
+                            for each of its records, with the key KEY/RECORD.
+                          maxLength: 63
+                          type: string
+                        key:
+                          description: 'key is a regular expression on a file''s relative
+                            path. Its groups, joined by /, are the key, so ''()''
+                            gathers all files. Default: the first element of the path.'
+                          maxLength: 4096
+                          type: string
+                        only:
+                          description: 'only is a glob of the relative paths to take.
+                            Default: all.'
+                          maxLength: 4096
+                          type: string
+                      type: object
                     items:
                       description: items gives these strings, one partition each.
                       items:
@@ -5384,6 +5433,11 @@ spec:
                             type: object
                           maxItems: 256
                           type: array
+                        files:
+                          description: 'files puts the partition''s files in $DAGJOB_FILES:
+                            those that a list found, that a groupFiles brought together,
+                            or that a run left in $DAGJOB_OUTPUTS.'
+                          type: boolean
                         format:
                           description: 'format is Lines, or Arrow for Arrow IPC streams
                             on stdin and stdout, in which types survive. Default:
@@ -5444,12 +5498,14 @@ spec:
                             cells of a CSV file. Default: a comma.'
                           type: string
                         format:
-                          description: 'format is the type of the files. Default:
+                          description: 'format is the type of the files, or Files
+                            to save the input''s own files at their paths. Default:
                             Text.'
                           enum:
                           - Text
                           - CSV
                           - Parquet
+                          - Files
                           type: string
                         header:
                           description: 'header starts each CSV file with the names
@@ -5640,12 +5696,12 @@ spec:
                   x-kubernetes-validations:
                   - message: a step needs exactly one of read, list, items, range,
                       run, select, aggregate, window, group, sort, distinct, join,
-                      repartition, save, count and take
+                      repartition, groupFiles, save, count and take
                     rule: '[has(self.read), has(self.list), has(self.items), has(self.range),
                       has(self.run), has(self.select), has(self.aggregate), has(self.window),
                       has(self.group), has(self.sort), has(self.distinct), has(self.join),
-                      has(self.repartition), has(self.save), has(self.count), has(self.take)].exists_one(set,
-                      set)'
+                      has(self.repartition), has(self.groupFiles), has(self.save),
+                      has(self.count), has(self.take)].exists_one(set, set)'
                 maxItems: 1000
                 minItems: 1
                 type: array

@@ -26,7 +26,7 @@ const (
 
 // setPerProcess may be neither inherited nor given by the manifest.
 var setPerProcess = []string{
-	envPartition, envPartitions, envAttempt, envSlot, envInputs, process.EnvTemp, process.EnvOutputs,
+	envPartition, envPartitions, envAttempt, envSlot, envInputs, envFiles, envKey, process.EnvTemp, process.EnvOutputs,
 	"DAGJOB_PHASE", "DAGJOB_REASON", "DAGJOB_MESSAGE",
 }
 
@@ -76,13 +76,13 @@ func (c *commandChain) close(succeeded bool) {
 func (t *task) takeOutputs(step *dag.Step, folder func() string) error {
 	isOwn := func(i int) bool { return &t.plan.Steps[i] == step }
 	saved := slices.IndexFunc(t.plan.Steps, func(s dag.Step) bool { return s.Kind == dag.KindSave && slices.ContainsFunc(s.From, isOwn) })
-	if saved >= 0 && !slices.ContainsFunc(t.plan.Steps, func(s dag.Step) bool { return slices.ContainsFunc(s.Broadcast, isOwn) }) {
+	if saved >= 0 && !step.Files.Wanted && !slices.ContainsFunc(t.plan.Steps, func(s dag.Step) bool { return slices.ContainsFunc(s.Broadcast, isOwn) }) {
 		if files, _ := os.ReadDir(folder()); len(files) > 0 {
 			return fault.Finalf(fault.BadInput, "the command left %q in $DAGJOB_OUTPUTS, but step %q saves only records, and would drop it: "+
 				"files are saved with format: Files, and scratch files belong in $TMPDIR", files[0].Name(), t.plan.Steps[saved].Name)
 		}
 	}
-	if t.stage.Role == dag.RoleCache && step == t.step() {
+	if step == t.outputsOf {
 		t.outputs = folder()
 	}
 	return nil
@@ -109,6 +109,7 @@ func (t *task) command(run dag.LegOp, command *process.Command) error {
 	} else {
 		command.Env = append(command.Env, envPartition+"="+strconv.Itoa(partition), envAttempt+"="+strconv.Itoa(t.Attempt))
 	}
+	t.addFiles(step, command)
 	return nil
 }
 

@@ -62,6 +62,10 @@ type JobEnd struct {
 	Message string    `json:"message,omitempty"`
 }
 
+// ReasonSkipped is the Reason of a JobEnd whose action did nothing, because a condition was not met. Its
+// Result is Succeeded.
+const ReasonSkipped = "Skipped"
+
 // StageSubmitted opens an attempt at a stage. Attempts count from 0.
 type StageSubmitted struct {
 	Time    time.Time `json:"time"`

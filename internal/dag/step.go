@@ -36,6 +36,12 @@ type Step struct {
 	Checkpoint bool  `cbor:"Checkpoint,omitempty" fingerprint:"-"`
 	// Finally marks a step of spec.finally.
 	Finally bool `cbor:"Finally,omitempty" fingerprint:"-"`
+	// Condition marks the count that the planner adds for a when.from. The step that has it in After is
+	// skipped unless it counts a record. Never marks a step whose condition on params is not met.
+	Condition bool `cbor:"Condition,omitempty"`
+	Never     bool `cbor:"Never,omitempty"`
+	// AllowSkipped runs the step even if one that it names is skipped.
+	AllowSkipped bool `cbor:"AllowSkipped,omitempty"`
 
 	// Path belongs to read, list and save.
 	Path string `cbor:"Path,omitempty" fingerprint:"v1"`

@@ -17,6 +17,8 @@ type Task struct {
 	Input uint64 `cbor:"5,keyasint,omitempty"`
 	// Cached is the block that a leg with a Cached stage reads.
 	Cached *Block `cbor:"6,keyasint,omitempty"`
+	// CachedDigest is that block's digest if Input does not cover its content, and else 0.
+	CachedDigest uint64 `cbor:"20,keyasint,omitempty"`
 }
 
 // Output is what a successful task left.

@@ -76,7 +76,7 @@ func (d *recordDigest) addLines(batch []byte) { _, _ = d.lines.Write(batch) } //
 
 func (d *recordDigest) sum(t *task) uint64 {
 	if d.rows {
-		_, _ = fmt.Fprintf(&d.lines, "rows %x %x", t.Input, t.stage.Fingerprint)
+		_, _ = fmt.Fprintf(&d.lines, "rows %x %x", t.Input+t.CachedDigest, t.stage.Fingerprint)
 		if t.commandOutput != nil {
 			_, _ = fmt.Fprintf(&d.lines, " %x", t.commandOutput.Sum64())
 		}

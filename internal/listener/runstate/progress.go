@@ -139,10 +139,14 @@ func (p *ProgressTracker) startJob(e *events.JobStart) {
 func (p *ProgressTracker) endJob(e *events.JobEnd) {
 	p.observe(e.Time)
 	job := at(p.jobs, e.Job)
-	if job == nil || job.Status == StatusOf(e.Result) {
+	status := StatusOf(e.Result)
+	if e.Reason == events.ReasonSkipped {
+		status = Skipped
+	}
+	if job == nil || job.Status == status {
 		return
 	}
-	job.Status, job.End = StatusOf(e.Result), e.Time
+	job.Status, job.End = status, e.Time
 	job.Reason, job.Message = e.Reason, Clip(e.Message, maxMessageBytes)
 	if job.Status == Succeeded {
 		p.markStagesSucceeded(job, job.Stages)

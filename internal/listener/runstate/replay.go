@@ -168,7 +168,7 @@ func (t *timeline) addEnds(s *State) {
 
 func resultOf(s Status) events.Result {
 	switch s {
-	case Succeeded:
+	case Succeeded, Skipped:
 		return events.Succeeded
 	case Failed:
 		return events.Failed

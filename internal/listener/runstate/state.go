@@ -74,7 +74,7 @@ func (s Span) Duration(now time.Time) time.Duration {
 // Status is the state of a job, a stage, an attempt or a task.
 type Status string
 
-// These are the statuses. Only a stage can be Skipped. An attempt is Interrupted if the operator restarted
+// These are the statuses. Only a stage or a job can be Skipped. An attempt is Interrupted if the operator restarted
 // while it ran.
 const (
 	Pending     Status = "Pending"

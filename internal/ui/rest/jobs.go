@@ -169,6 +169,7 @@ func newJobData(s *runstate.State, job *runstate.Job) jobData {
 
 var sparkJobStatus = map[runstate.Status]string{
 	runstate.Pending: "UNKNOWN", runstate.Running: "RUNNING", runstate.Succeeded: "SUCCEEDED", runstate.Failed: "FAILED",
+	runstate.Skipped: "SUCCEEDED",
 }
 
 // GetJobs lists the jobs, the last first.

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"dagjob.dev/dagjob/internal/fault"
@@ -33,6 +35,12 @@ func fileFromInfo(path string, info fs.FileInfo) (File, error) {
 
 // translateError turns an error that the user can fix into a fault that says how.
 func translateError(err error) error {
+	// A mounted bucket refuses links and renames with one of these.
+	if errors.Is(err, syscall.EPERM) || errors.Is(err, errors.ErrUnsupported) {
+		if mountPoint, url := mountedBucket(pathOf(err)); url != "" {
+			return fault.Finalf(fault.StorageError, "%w: %s is a mounted bucket, which cannot move files into place: in the path, replace it with the bucket's URL, %s", err, mountPoint, url)
+		}
+	}
 	switch {
 	case errors.Is(err, syscall.EROFS):
 		return fault.Finalf(fault.StorageError, "%w: choose a path on a writable volume, or mount this one without readOnly", err)
@@ -116,7 +124,7 @@ func (w walker) walk(ctx context.Context, prefix string, ancestors []fs.FileInfo
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	folder := Join(w.Folder, prefix) + "."
+	folder := folderToOpen(Join(w.Folder, prefix))
 	self, err := os.Stat(folder)
 	if err != nil {
 		return translateError(ignoreMissing(err))
@@ -135,6 +143,19 @@ func (w walker) walk(ctx context.Context, prefix string, ancestors []fs.FileInfo
 		}
 	}
 	return nil
+}
+
+// folderToOpen takes a folder's path that is empty or ends in a slash. NFS asks the server for changes only
+// when a folder is opened by its name. Opened as "dir/.", it may show a listing that is a minute old.
+func folderToOpen(folder string) string {
+	for strings.HasSuffix(folder, "/./") {
+		folder = strings.TrimSuffix(folder, "./")
+	}
+	if folder == "" || folder == "./" {
+		workDir, _ := os.Getwd()
+		return Join(cmp.Or(workDir, "."), "")
+	}
+	return folder
 }
 
 func (w walker) enter(ctx context.Context, relative string, entry fs.DirEntry, ancestors []fs.FileInfo) error {

@@ -30,6 +30,9 @@ const (
 	lockPoll    = time.Millisecond
 )
 
+// flock is a variable so that tests can behave as NFS does.
+var flock = unix.Flock
+
 // withParentFolders runs an operation that creates path. If a folder above path is missing, it creates the
 // folders and runs the operation again.
 func withParentFolders(path string, operation func() error) error {
@@ -155,7 +158,7 @@ func (l local) Remove(ctx context.Context, file File) error {
 		// Checking the version and unlinking are two system calls. Between them, another process could
 		// remove the file and create a new one, which this call would then delete. Removers therefore lock
 		// the file, and check its version again while they hold the lock.
-		handle, err := os.Open(file.Path)
+		handle, err := openToLock(file.Path)
 		if err != nil {
 			return translateError(ignoreMissing(err))
 		}
@@ -173,11 +176,20 @@ func (l local) Remove(ctx context.Context, file File) error {
 	return translateError(ignoreMissing(os.Remove(file.Path)))
 }
 
-// lock takes an exclusive lock that lasts until the handle is closed. It does nothing on a file system
-// without locks.
+// openToLock opens a file for writing, because NFS gives an exclusive lock only to a writer. Another user's
+// file may be removable but not writable. It is opened for reading, which is enough on other file systems.
+func openToLock(path string) (*os.File, error) {
+	if handle, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
+		return handle, nil
+	}
+	return os.Open(path)
+}
+
+// lock takes an exclusive lock that lasts until the handle is closed. It does nothing where the file system
+// gives no lock.
 func lock(ctx context.Context, handle *os.File) error {
 	deadline := time.Now().Add(lockTimeout)
-	for errors.Is(unix.Flock(int(handle.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+	for errors.Is(flock(int(handle.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%s is locked by another process", handle.Name())
 		}

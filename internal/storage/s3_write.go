@@ -6,24 +6,13 @@ import (
 	"crypto/md5"
 	"encoding/base64"
 	"errors"
-	"fmt"
-	"io/fs"
 	"net/http"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 )
 
-const (
-	// An upload holds one part in memory. S3 allows 10,000 parts, so they double in size after every
-	// partsPerSize: the first 16 GB take 8 MiB, and the largest file is about 500 GB.
-	firstPartBytes = 8 << 20
-	partsPerSize   = 2000
-	// maxCopyBytes is the most that S3 copies in one request.
-	maxCopyBytes = 5 << 30
-	// abortTimeout bounds the clean-up of an upload whose task has been cancelled.
-	abortTimeout = 5 * time.Second
-)
+// maxCopyBytes is the most that S3 copies in one request.
+const maxCopyBytes = 5 << 30
 
 // putOptions leaves integrity to Content-MD5, which every server checks, instead of also signing
 // the payload chunk by chunk.
@@ -34,193 +23,191 @@ func contentMD5(data []byte) string {
 	return base64.StdEncoding.EncodeToString(sum[:])
 }
 
-func (s *s3) put(ctx context.Context, path string, data []byte, options minio.PutObjectOptions) error {
-	bucket, key := splitURL(path)
-	_, err := s.core.PutObject(ctx, bucket, key, bytes.NewReader(data), int64(len(data)), contentMD5(data), "", options)
+// refusesCondition reports whether an error may mean that the server does not know a conditional header.
+func refusesCondition(err error) bool {
+	answer := s3Answer(err)
+	return answer.StatusCode == http.StatusNotImplemented || answer.Code == minio.NotImplemented
+}
+
+func (s *s3) put(ctx context.Context, key string, data []byte, onlyNew bool) error {
+	options := putOptions()
+	if onlyNew {
+		options.SetMatchETagExcept("*")
+	}
+	err := s.call(ctx, func(session s3Session) error {
+		_, err := session.PutObject(ctx, s.bucket, key, bytes.NewReader(data), int64(len(data)), contentMD5(data), "", options)
+		return err
+	})
+	if onlyNew && refusesCondition(err) {
+		return ErrNoConditionalWrites
+	}
 	return err
 }
 
-func (s *s3) CreateNew(ctx context.Context, path string, data []byte) error {
-	options := putOptions()
-	options.SetMatchETagExcept("*")
-	err := s.put(ctx, path, data, options)
-	if answer := minio.ToErrorResponse(err); answer.StatusCode == http.StatusPreconditionFailed || answer.Code == "ConditionalRequestConflict" {
-		return fmt.Errorf("%s: %w", path, fs.ErrExist)
-	}
-	return s.translateError(path, err)
+type s3Upload struct {
+	*s3
+	key, id string
+	parts   []minio.CompletePart
 }
 
-func (s *s3) Create(ctx context.Context, path string) (Writer, error) {
-	return &upload{s3: s, ctx: ctx, path: path}, nil
-}
-
-// upload sends a small file in one request, and a large one in parts.
-type upload struct {
-	s3     *s3
-	ctx    context.Context
-	path   string
-	buffer []byte
-	// id is set while a multipart upload is open.
-	id    string
-	parts []minio.CompletePart
-}
-
-func (u *upload) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
-		size := firstPartBytes << (len(u.parts) / partsPerSize)
-		if len(u.buffer) == size {
-			if err := u.sendPart(); err != nil {
-				return len(p) - len(rest), u.s3.translateError(u.path, err)
-			}
-			continue
-		}
-		n := min(len(rest), size-len(u.buffer))
-		if need := len(u.buffer) + n; need > cap(u.buffer) {
-			u.buffer = append(make([]byte, 0, min(4*need, size)), u.buffer...)
-		}
-		u.buffer, rest = append(u.buffer, rest[:n]...), rest[n:]
-	}
-	return len(p), nil
-}
-
-func (u *upload) sendPart() (err error) {
-	bucket, key := splitURL(u.path)
-	if u.id == "" {
-		if u.id, err = u.s3.core.NewMultipartUpload(u.ctx, bucket, key, putOptions()); err != nil {
-			return err
-		}
-	}
-	number := len(u.parts) + 1
-	part, err := u.s3.core.PutObjectPart(u.ctx, bucket, key, u.id, number, bytes.NewReader(u.buffer), int64(len(u.buffer)),
-		minio.PutObjectPartOptions{Md5Base64: contentMD5(u.buffer), DisableContentSha256: true})
+func (s *s3) beginUpload(ctx context.Context, key string) (multipart, error) {
+	u := &s3Upload{s3: s, key: key}
+	err := s.call(ctx, func(session s3Session) (err error) {
+		u.id, err = session.NewMultipartUpload(ctx, s.bucket, key, putOptions())
+		return err
+	})
 	if err != nil {
+		return nil, err
+	}
+	return u, nil
+}
+
+func (u *s3Upload) send(ctx context.Context, data []byte, _ bool) error {
+	return u.call(ctx, func(session s3Session) error {
+		number := len(u.parts) + 1
+		part, err := session.PutObjectPart(ctx, u.bucket, u.key, u.id, number, bytes.NewReader(data), int64(len(data)),
+			minio.PutObjectPartOptions{Md5Base64: contentMD5(data), DisableContentSha256: true})
+		if err == nil {
+			u.parts = append(u.parts, minio.CompletePart{PartNumber: number, ETag: part.ETag})
+		}
+		return err
+	})
+}
+
+func (u *s3Upload) finish(ctx context.Context) error {
+	return u.call(ctx, func(session s3Session) error {
+		_, err := session.CompleteMultipartUpload(ctx, u.bucket, u.key, u.id, u.parts, putOptions())
+		return err
+	})
+}
+
+// abort ignores a failure, because RemoveAll aborts the upload later.
+func (u *s3Upload) abort(ctx context.Context) {
+	if session, err := u.currentSession(ctx, ""); err == nil {
+		_ = session.AbortMultipartUpload(ctx, u.bucket, u.key, u.id)
+	}
+}
+
+func (s *s3) copy(ctx context.Context, from, to object) error {
+	source, target := minio.CopySrcOptions{Bucket: s.bucket, Object: from.key}, minio.CopyDestOptions{Bucket: s.bucket, Object: to.key}
+	send := func(ctx context.Context) error {
+		return s.call(ctx, func(session s3Session) (err error) {
+			if from.size > maxCopyBytes {
+				_, err = session.ComposeObject(ctx, target, source)
+			} else {
+				_, err = session.Client.CopyObject(ctx, target, source)
+			}
+			return err
+		})
+	}
+	err := send(withExpectedETag(ctx, to.version))
+	switch answer := s3Answer(err); {
+	case answer.StatusCode == http.StatusConflict:
+		return ErrChanged
+	case !refusesCondition(err) && !errors.Is(err, ErrChanged) && (answer.StatusCode != http.StatusBadRequest || answer.Code == "RequestTimeout"):
 		return err
 	}
-	u.parts = append(u.parts, minio.CompletePart{PartNumber: number, ETag: part.ETag})
-	u.buffer = u.buffer[:0]
-	return nil
+	// Servers report a missing source, a changed target and an unsupported condition with different errors,
+	// so the two objects are examined to find the cause. If both are as expected, the server refused the
+	// condition itself, and the copy is repeated without it.
+	if _, err := s.stat(ctx, from.key); err != nil {
+		return err
+	}
+	if now, err := s.stat(ctx, to.key); ignoreMissing(err) != nil {
+		return err
+	} else if now.version != to.version {
+		return ErrChanged
+	}
+	return send(ctx)
 }
 
-func (u *upload) Commit() error {
-	if u.id == "" {
-		return u.s3.translateError(u.path, u.s3.put(u.ctx, u.path, u.buffer, putOptions()))
+func (s *s3) remove(ctx context.Context, key, version string) error {
+	send := func(ctx context.Context) error {
+		return s.call(ctx, func(session s3Session) error {
+			return session.RemoveObject(ctx, s.bucket, key, minio.RemoveObjectOptions{})
+		})
 	}
-	if err := u.sendPart(); err != nil {
-		return u.s3.translateError(u.path, err)
-	}
-	bucket, key := splitURL(u.path)
-	if _, err := u.s3.core.CompleteMultipartUpload(u.ctx, bucket, key, u.id, u.parts, putOptions()); err != nil {
-		return u.s3.translateError(u.path, err)
-	}
-	u.id = ""
-	return nil
-}
-
-func (u *upload) Abort() {
-	if u.id == "" {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
-	defer cancel()
-	bucket, key := splitURL(u.path)
-	_ = u.s3.core.AbortMultipartUpload(ctx, bucket, key, u.id) // If this fails, RemoveAll aborts the upload later.
-	u.id = ""
-}
-
-func (s *s3) Rename(ctx context.Context, from, to File) error {
-	err := s.copy(withExpectedETag(ctx, to.Version), from, to.Path)
-	if err != nil {
-		// Servers report a missing source, a changed target and an unsupported condition with different
-		// errors, so the two files are examined to find the cause. If both are as expected, the server
-		// refused the condition itself, and the copy is repeated without it.
-		if _, missing := s.Stat(ctx, from.Path); errors.Is(missing, fs.ErrNotExist) {
-			return missing
-		}
-		now, statErr := s.Stat(ctx, to.Path)
-		switch status := minio.ToErrorResponse(err).StatusCode; {
-		case ignoreMissing(statErr) != nil:
-			return statErr
-		case now.Version != to.Version, status == http.StatusConflict:
-			return fmt.Errorf("%s: %w", to.Path, ErrChanged)
-		case status == http.StatusNotImplemented, status == http.StatusBadRequest, status == http.StatusPreconditionFailed:
-			err = s.copy(ctx, from, to.Path)
-		}
-	}
-	if err != nil {
-		return s.translateError(to.Path, err)
-	}
-	return s.Remove(ctx, File{Path: from.Path})
-}
-
-func (s *s3) copy(ctx context.Context, from File, to string) (err error) {
-	var source minio.CopySrcOptions
-	var target minio.CopyDestOptions
-	source.Bucket, source.Object = splitURL(from.Path)
-	target.Bucket, target.Object = splitURL(to)
-	if from.Size > maxCopyBytes {
-		_, err = s.core.ComposeObject(ctx, target, source)
-	} else {
-		_, err = s.core.Client.CopyObject(ctx, target, source)
-	}
-	return err
-}
-
-// Sync has nothing to do: an object is durable once it is acknowledged.
-func (*s3) Sync(context.Context, string) error { return nil }
-
-// Prune has nothing to do: a bucket has no folders.
-func (*s3) Prune(_, _ string) {}
-
-func (s *s3) Remove(ctx context.Context, file File) error {
-	bucket, key := splitURL(file.Path)
-	remove := func(ctx context.Context) error {
-		return s.core.RemoveObject(ctx, bucket, key, minio.RemoveObjectOptions{})
-	}
-	if file.Version == "" {
-		return ignoreMissing(s.translateError(file.Path, remove(ctx)))
+	if version == "" {
+		return send(ctx)
 	}
 	// Some servers ignore If-Match on a removal, so the version is checked here first.
-	if now, err := s.Stat(ctx, file.Path); err != nil || now != file {
-		return ignoreMissing(err)
+	if now, err := s.stat(ctx, key); errors.Is(err, errDenied) {
+		return explainDenial(ctx, s, key, err)
+	} else if err != nil {
+		return err
+	} else if now.version != version {
+		return ErrChanged
 	}
-	err := remove(withExpectedETag(ctx, file.Version))
-	switch minio.ToErrorResponse(err).StatusCode {
-	case http.StatusPreconditionFailed:
-		return nil
-	case http.StatusNotImplemented:
-		err = remove(ctx)
+	if err := send(withExpectedETag(ctx, version)); !refusesCondition(err) {
+		return err
 	}
-	return ignoreMissing(s.translateError(file.Path, err))
+	return send(ctx)
 }
 
-func (s *s3) RemoveAll(ctx context.Context, folder string) error {
-	bucket, prefix := splitURL(Join(folder, ""))
-	var listErr error
-	objects := func(yield func(minio.ObjectInfo) bool) {
-		for object := range s.core.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
-			if listErr = object.Err; listErr != nil || !yield(object) {
+func (s *s3) removeBatch(ctx context.Context, objects []object) error {
+	keys := func(yield func(minio.ObjectInfo) bool) {
+		for _, entry := range objects {
+			if !yield(minio.ObjectInfo{Key: entry.key}) {
 				return
 			}
 		}
 	}
-	results, err := s.core.RemoveObjectsWithIter(ctx, bucket, objects, minio.RemoveObjectsOptions{})
-	if err != nil {
-		return s.translateError(folder, err)
-	}
-	for result := range results {
-		if err := ignoreMissing(s.translateError(folder, result.Err)); err != nil {
+	return s.call(ctx, func(session s3Session) error {
+		results, err := session.RemoveObjectsWithIter(ctx, s.bucket, keys, minio.RemoveObjectsOptions{})
+		if err != nil {
 			return err
 		}
-	}
-	if listErr != nil {
-		return s.translateError(folder, listErr)
-	}
-	// Errors are ignored here, because many policies do not allow listing unfinished uploads. The bucket's
-	// lifecycle rule must then remove them.
-	for open := range s.core.ListIncompleteUploads(ctx, bucket, prefix, true) {
-		if open.Err == nil {
-			_ = s.core.AbortMultipartUpload(ctx, bucket, open.Key, open.UploadID)
+		for result := range results {
+			if result.Err != nil && s3Answer(result.Err).Code != minio.NoSuchKey {
+				return result.Err
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+// removeRemains aborts unfinished uploads. It ignores errors, because many policies do not allow listing
+// them. The bucket's lifecycle rule must then remove them.
+func (s *s3) removeRemains(ctx context.Context, prefix string) error {
+	return s.call(ctx, func(session s3Session) error {
+		for open := range session.ListIncompleteUploads(ctx, s.bucket, prefix, true) {
+			if open.Err == nil {
+				_ = session.AbortMultipartUpload(ctx, s.bucket, open.Key, open.UploadID)
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+// conditionalTransport adds the condition from withExpectedETag to a removal or a copy, because minio has
+// no option for that.
+type conditionalTransport struct{ http.RoundTripper }
+
+type expectedETagKey struct{}
+
+// withExpectedETag returns a context whose requests change an object only if it has this ETag. With an
+// empty ETag, they succeed only if the object does not exist.
+func withExpectedETag(ctx context.Context, etag string) context.Context {
+	return context.WithValue(ctx, expectedETagKey{}, etag)
+}
+
+func (t conditionalTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if etag, ok := request.Context().Value(expectedETagKey{}).(string); ok && changesObject(request) {
+		request = request.Clone(request.Context())
+		if etag == "" {
+			request.Header.Set("If-None-Match", "*")
+		} else {
+			request.Header.Set("If-Match", `"`+etag+`"`)
 		}
 	}
-	return ctx.Err()
+	return t.RoundTripper.RoundTrip(request)
+}
+
+// changesObject reports whether a request replaces or removes an object. In a multipart copy, only the
+// final POST does.
+func changesObject(request *http.Request) bool {
+	if request.URL.Query().Has("uploadId") {
+		return request.Method == http.MethodPost
+	}
+	return request.Method == http.MethodPut || request.Method == http.MethodDelete
 }

@@ -1,19 +1,20 @@
-// Package storage gives local paths and s3:// URLs one interface.
+// Package storage gives local paths and the URLs of buckets one interface.
 //
 // Every method takes a full path, such as "/data/in" or "s3://bucket/in". Writing a file creates the
 // folders above it. The error for a missing file matches fs.ErrNotExist. A failure that a retry cannot
-// fix, such as a refused permission, is a final fault whose message says what to change.
+// fix, such as a refused permission, is a final fault whose message says what to change. A bucket that is
+// down or throttles is waited for, and Outage tells of that.
 package storage
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
-	"github.com/minio/minio-go/v7/pkg/s3utils"
-
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/storage/bucketurl"
 )
 
 var (
@@ -21,14 +22,17 @@ var (
 	ErrChanged = errors.New("the file has changed")
 	// ErrFolder means that a path names a local folder where a file was expected.
 	ErrFolder = errors.New("it is a folder")
+	// ErrNoConditionalWrites means that a server cannot do what CreateNew promises.
+	ErrNoConditionalWrites = fault.Finalf(fault.StorageError, "the server lacks or ignores conditional writes (If-None-Match on PUT), "+
+		"so it cannot keep two commits apart: upgrade the server, or save to a volume")
 )
 
 // File is one version of a file.
 type File struct {
 	Path string
 	Size int64
-	// Version is a modification time or an ETag. If it is empty, the File stands for whichever version is
-	// at the path.
+	// Version is a modification time, an ETag or a generation. If it is empty, the File stands for whichever
+	// version is at the path.
 	Version string
 }
 
@@ -133,14 +137,18 @@ func (q Query) wants(relative string, folder bool) bool {
 
 // For returns the FS that holds path. Clients are shared, so it is cheap to call often.
 func For(path string) (FS, error) {
-	if !strings.HasPrefix(path, s3Scheme) {
+	url, inBucket := bucketurl.Parse(path)
+	if !inBucket {
 		return local{}, nil
 	}
-	bucket, _ := splitURL(path)
-	if err := s3utils.CheckValidBucketName(bucket); err != nil {
-		return nil, fault.Finalf(fault.StorageError, "%s: %w", path, err)
+	fsys, err := bucketsFromEnvironment(url.Scheme)
+	if err == nil {
+		_, err = fsys.client(url.Bucket)
 	}
-	return s3FromEnvironment()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return fsys, nil
 }
 
 // ReadFile returns the contents of a small file, and the version that they were read from.

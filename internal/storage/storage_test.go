@@ -153,6 +153,7 @@ func testWalk(p place) {
 	}
 	p.wantNames(Query{}, "a", "ab/c", "b/d/e")
 	p.wantNames(Query{Flat: true}, "a")
+	p.wantNames(Query{ByFolder: true}, "a", "ab/c", "b/d/e")
 	p.wantNames(Query{Prefix: "a"}, "a", "ab/c")
 	p.wantNames(Query{Want: func(relative string, folder bool) bool { return !folder || relative != "b/d" }}, "a", "ab/c")
 }

@@ -1,0 +1,39 @@
+// Package bucketurl takes the URLs of buckets apart. It is separate from package storage, so that
+// checking a manifest needs no cloud's client.
+package bucketurl
+
+import (
+	"slices"
+	"strings"
+)
+
+// Scheme is the start of a bucket's URL.
+type Scheme string
+
+// The schemes that package storage serves.
+const (
+	S3 Scheme = "s3://"
+)
+
+var schemes = []Scheme{S3}
+
+// URL is a path in a bucket. Its parts are plain text, with no escapes.
+type URL struct {
+	Scheme Scheme
+	// Bucket is all that stands between the scheme and the next slash.
+	Bucket string
+	Key    string
+}
+
+// Parse reports false for a path that is not in a bucket.
+func Parse(path string) (URL, bool) {
+	i := slices.IndexFunc(schemes, func(scheme Scheme) bool { return strings.HasPrefix(path, string(scheme)) })
+	if i < 0 {
+		return URL{}, false
+	}
+	bucket, key, _ := strings.Cut(path[len(schemes[i]):], "/")
+	return URL{schemes[i], bucket, key}, true
+}
+
+// Root is the URL of the bucket itself.
+func (u URL) Root() string { return string(u.Scheme) + u.Bucket }

@@ -21,6 +21,7 @@ import (
 	"dagjob.dev/dagjob/internal/executor/pipeline"
 	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/shuffle"
+	"dagjob.dev/dagjob/internal/storage"
 )
 
 const usage = `usage:
@@ -148,6 +149,7 @@ func sweepCommand(args []string) error {
 	flags := flag.NewFlagSet("sweep", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	uid, store := flags.String("uid", "", ""), flags.String("store", "", "")
+	patience := flags.Duration("patience", 0, "")
 	var saves []string
 	flags.Func("save", "", func(path string) error {
 		saves = append(saves, path)
@@ -161,7 +163,7 @@ func sweepCommand(args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	return Sweep(ctx, *uid, *store, saves)
+	return Sweep(storage.WithPatience(ctx, *patience), *uid, *store, saves)
 }
 
 // Sweep deletes a DAGJob's folder in the store, unless store is empty, and the files that it

@@ -13,7 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/storage"
 )
 
 const (
@@ -174,6 +176,9 @@ func (e *executor) onHeartbeat() (health *protocol.Health, busy bool) {
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(memory)
 	health = &protocol.Health{MemoryBytes: int64(memory[0].Value.Uint64() - memory[1].Value.Uint64()), DiskBytes: e.blocks.DiskBytes()}
+	if health.Stall = storage.Outage(); health.Stall != "" {
+		health.StallReason = fault.StorageUnavailable
+	}
 	var running []*attempt
 	e.mu.Lock()
 	for _, s := range e.slots {

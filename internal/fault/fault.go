@@ -45,6 +45,8 @@ const (
 	Recovering        Reason = "Recovering"
 	Retrying          Reason = "Retrying"
 	CommandStalled    Reason = "CommandStalled"
+	// StorageUnavailable is a bucket that is down or throttles.
+	StorageUnavailable Reason = "StorageUnavailable"
 	// OutputUnread is a command that runs on long after its reader left.
 	OutputUnread    Reason = "OutputUnread"
 	QuotaExceeded   Reason = "QuotaExceeded"

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -22,6 +21,7 @@ import (
 	"dagjob.dev/dagjob/internal/driver"
 	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/gateway"
+	"dagjob.dev/dagjob/internal/localuid"
 	"dagjob.dev/dagjob/internal/plan"
 	"dagjob.dev/dagjob/internal/progress"
 	"dagjob.dev/dagjob/internal/protocol"
@@ -70,7 +70,7 @@ func New(job *v1alpha1.DAGJob, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	job.UID, job.Generation, job.CreationTimestamp = types.UID(uuid.NewString()), 1, metav1.Now()
+	job.UID, job.Generation, job.CreationTimestamp = types.UID(localuid.New()), 1, metav1.Now()
 	return &Host{job: job, plan: built, pools: pools, options: options}, nil
 }
 

@@ -10,8 +10,13 @@ import (
 	"dagjob.dev/dagjob/internal/dag"
 )
 
-// sweepTimeout keeps a bucket that is out of reach from holding up the exit for long.
-const sweepTimeout = time.Minute
+const (
+	// sweepTimeout keeps a slow bucket from holding up the exit for long.
+	sweepTimeout = time.Minute
+	// sweepPatience is how long the sweep waits for a bucket that is unavailable. It is short, because the
+	// user may have pressed Ctrl-C, and a later run removes what this one leaves.
+	sweepPatience = 3 * time.Second
+)
 
 // sweep removes what the run put in the store, and what its unfinished saves staged. It runs the executor's
 // program for this, so that each pool's credentials are used.
@@ -31,7 +36,7 @@ func (h *Host) sweep() error {
 		if len(args[pool]) == 0 {
 			continue
 		}
-		if err := h.command(ctx, pool, append([]string{"sweep", "--uid=" + string(h.job.UID)}, args[pool]...)...).Run(); err != nil {
+		if err := h.command(ctx, pool, append([]string{"sweep", "--uid=" + string(h.job.UID), "--patience=" + sweepPatience.String()}, args[pool]...)...).Run(); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("could not remove the run's working files: %w", err))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/localuid"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/storage"
 )
@@ -282,5 +283,13 @@ func SweepStore(ctx context.Context, store, uid string) error {
 	if err != nil {
 		return err
 	}
-	return files.RemoveAll(ctx, storage.Join(store, uid))
+	if err := files.RemoveAll(ctx, storage.Join(store, uid)); err != nil {
+		return err
+	}
+	// A local run that was killed could not sweep. Another user's files may refuse to go, which is no
+	// reason to fail.
+	for _, dead := range localuid.DeadIn(ctx, files, store) {
+		_ = files.RemoveAll(ctx, storage.Join(store, dead))
+	}
+	return nil
 }

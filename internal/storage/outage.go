@@ -33,7 +33,8 @@ type (
 	operationKey struct{}
 )
 
-// WithPatience sets how long the operations under a context wait for a bucket that is unavailable.
+// WithPatience sets how long the operations under a context wait for a bucket that is unavailable. Zero
+// means the default.
 func WithPatience(ctx context.Context, patience time.Duration) context.Context {
 	return context.WithValue(ctx, patienceKey{}, patience)
 }

@@ -3,7 +3,6 @@ package commit
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/layout"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/localuid"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
@@ -73,13 +73,7 @@ func (s Save) preflight(ctx context.Context, d destination) error {
 		if err := old.refuseEarly(); err != nil {
 			return false, err
 		}
-		// Creating a file shows that the folder is writable, in the way that the claim will need.
-		probe := s.stagingFolders()[0] + "/" + rand.Text() + ".probe"
-		defer d.prune(s.stagingFolders()[0])
-		if err := d.fs.CreateNew(ctx, d.path(probe), nil); err != nil && !errors.Is(err, fs.ErrExist) {
-			return false, fmt.Errorf("cannot save to %s: %w", d.root, err)
-		}
-		return true, d.fs.Remove(ctx, d.file(probe))
+		return true, d.probe(ctx, s.stagingFolders()[0])
 	})
 }
 
@@ -115,6 +109,11 @@ func (s Save) commit(ctx context.Context, d destination, partitions int) error {
 	})
 	if err != nil {
 		return err
+	}
+	// This commit has outdated any that a dead run had planned. Another user's files may refuse to go,
+	// which is no reason to fail.
+	for _, uid := range localuid.DeadIn(ctx, d.fs, d.path(layout.WorkFolder)) {
+		_ = d.sweep(ctx, uid)
 	}
 	return d.removeStaging(ctx, s.stagingFolders())
 }

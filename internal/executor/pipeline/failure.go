@@ -43,6 +43,12 @@ func explain(err error) (protocol.Outcome, *protocol.Failure) {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		failure.Reason, failure.Final = fault.DiskFull, false
 	}
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		var limit syscall.Rlimit
+		_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)
+		failure.Reason, failure.Final = fault.LimitExceeded, false
+		failure.Message = printable(fmt.Sprintf("%s: the executor ran out of file descriptors (it may have %d): use fewer slots, or raise ulimit -n", err, limit.Cur))
+	}
 	return protocol.Failed, failure
 }
 

@@ -201,7 +201,9 @@ func (c *Chain) pollOnce(timeout time.Duration) error {
 		}
 	}
 	c.polled = polled
-	if _, err := unix.Poll(polled, int(timeout.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
+	if _, err := unix.Poll(polled, int(timeout.Milliseconds())); errors.Is(err, unix.EINVAL) {
+		return unix.EMFILE // That is how poll refuses more entries than the process may have descriptors.
+	} else if err != nil && !errors.Is(err, unix.EINTR) {
 		return err
 	}
 	if c.ctx.Err() != nil {

@@ -101,6 +101,9 @@ func repartitionBounds(ctx context.Context, t *Task, maps Side, out *keyed.Write
 	if err != nil {
 		return 0, err
 	}
+	if maps.Shared.notes.Rows {
+		width = max(width, 1) // Without a partition, no reader would learn the columns of no rows.
+	}
 	var g guide
 	var passed int64
 	partition := 0

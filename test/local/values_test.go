@@ -168,6 +168,8 @@ func TestNoColumnIsLost(t *testing.T) {
 			- {name: out, after: [saved], read: {path: t, format: Parquet}}`},
 		{name: "a side with only a header", files: map[string]string{"a.csv": "k,a\n1,p\n", "b.csv": "k,b\n"}, want: []string{`{"k":"1","b":null,"a":"p"}`}, steps: `
 			- {name: out, from: [b, a], join: {key: [k], type: Right}}`},
+		{name: "no rows cut into partitions", files: map[string]string{"a.csv": "k,a\n"}, want: []string{"k,a"}, steps: `
+			- {name: rows, from: [a], repartition: {records: 10}}` + savedAsCSV},
 		{name: "one header for all parts", want: []string{"p,q", "1,2", "p,q", "3,4"}, steps: `
 			- {name: rows, items: ['{"p":1,"q":2}', '{"q":4,"p":3}']}` + savedAsCSV},
 		{name: "a save changes no value", want: []string{`{"sum":98765432109876543.21,"id":9007199254740995,"at":"2025-06-01T00:00:00.987654321Z"}`}, steps: `
@@ -217,4 +219,38 @@ func TestPushdownChangesNoAnswer(t *testing.T) {
 			- {name: ordered, from: [a], sort: {order: [{field: at.x}]}}
 			- {name: out, from: [ordered], select: {where: k = 2}}`},
 	})
+}
+
+func TestEveryFormatGivesTheSameAnswer(t *testing.T) {
+	const objects = `{"k":"p","v":9}` + "\n" + `{"k":"q","v":10.5}` + "\n" + `{"k":"p","v":-2}` + "\n" + `{"k":null,"v":100}` + "\n" + `{"k":"q"}` + "\n"
+	byName := strings.NewReplacer("$K", "k", "$V", "v", "$R", "v_right", "#K", "k", "#V", "v")
+	byNumber := strings.NewReplacer("$K", "$1", "$V", "$2", "$R", "$3", "#K", "1", "#V", "2")
+	var answers []answer
+	for format, input := range map[string]struct {
+		file, content string
+		fields        *strings.Replacer
+	}{
+		"columns":       {"a.txt", "p\t9\nq\t10.5\np\t-2\n\t100\nq\n", byNumber},
+		"JSON lines":    {"a.txt", objects, byName},
+		"JSON":          {"a.json", objects, byName},
+		"CSV":           {"a.csv", "k,v\np,9\nq,10.5\np,-2\n,100\nq,\n", byName},
+		"CSV by number": {"a.csv", "k,v\np,9\nq,10.5\np,-2\n,100\nq,\n", byNumber},
+	} {
+		for step, want := range map[string][]string{
+			`from: [a], select: {where: "$V > 9 or $V is null"}`:                                                   {",100", "q,", "q,10.5"},
+			`from: [a], sort: {order: [{field: #V, numeric: true, descending: true}], limit: 2}`:                   {",100", "q,10.5"},
+			`from: [a], distinct: {key: [#K], order: [{field: #V, numeric: true}]}`:                                {",100", "p,-2", "q,10.5"},
+			`from: [a], aggregate: {key: [#K], compute: [{op: Sum, field: #V}, {op: Max, field: #V}]}`:             {",100,100", "p,7,9", "q,10.5,10.5"},
+			`from: [a], window: {key: [#K], order: [{field: #V, numeric: true}], compute: [{op: Lag, field: #V}]}`: {",100,", "p,-2,", "p,9,-2", "q,,10.5", "q,10.5,"},
+			`from: [a, a], join: {key: [#K], type: Left, where: "$V + 0 < $R"}`:                                    {",100,", "p,-2,9", "p,9,", "q,,", "q,10.5,"},
+			`from: [a, a], join: {key: [#K], type: Anti}`:                                                          {",100"},
+		} {
+			answers = append(answers, answer{name: format + " " + step, files: map[string]string{input.file: input.content}, want: want, steps: `
+			- {name: made, ` + input.fields.Replace(step) + `}
+			- {name: saved, from: [made], save: {path: t, format: CSV, header: false}}
+			- {name: lines, after: [saved], read: {path: t}}
+			- {name: out, from: [lines], sort: {}}`})
+		}
+	}
+	checkAnswers(t, answers)
 }

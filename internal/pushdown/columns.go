@@ -79,7 +79,7 @@ func (p *planner) needed(e edge) dag.Needs {
 		}
 	case dag.KindCount:
 		return noColumns
-	case dag.KindRead, dag.KindList, dag.KindItems, dag.KindRange, dag.KindRun, dag.KindTake:
+	case dag.KindRead, dag.KindList, dag.KindGroupFiles, dag.KindItems, dag.KindRange, dag.KindRun, dag.KindTake:
 	}
 	return dag.Needs{}
 }

@@ -188,7 +188,7 @@ func (p *planner) lacks(i int, field dag.Field, unless *[]int, seen map[int]bool
 			return false
 		}
 	case dag.KindWindow, dag.KindGroup, dag.KindSort, dag.KindDistinct, dag.KindRepartition:
-	case dag.KindList, dag.KindItems, dag.KindRange, dag.KindRun, dag.KindSave, dag.KindCount, dag.KindTake:
+	case dag.KindList, dag.KindGroupFiles, dag.KindItems, dag.KindRange, dag.KindRun, dag.KindSave, dag.KindCount, dag.KindTake:
 		return false
 	}
 	// A join makes up names that end in its suffix, and others for columns that have none.

@@ -11,7 +11,6 @@ package dataset
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -94,8 +93,11 @@ func listLines(ctx context.Context, fsys storage.FS, step *dag.Step) (*listing, 
 // then moves each cut to a place where reading can start.
 func makeSplits(ctx context.Context, fsys storage.FS, step *dag.Step, files []storage.File) ([]split, error) {
 	if step.Kind == dag.KindList {
-		if i := slices.IndexFunc(files, func(f storage.File) bool { return strings.Contains(f.Path, "\n") }); i >= 0 {
-			return nil, fault.Finalf(fault.BadInput, "the path %q holds a line break, so it cannot be a record: rename the file", files[i].Path)
+		// A step that takes only the files can do with any name, so then a path fails where it becomes a record.
+		for i := 0; i < len(files) && !step.Files.Listed; i++ {
+			if err := CheckRecord(files[i].Path); err != nil {
+				return nil, err
+			}
 		}
 		return splitByCount(files, step.Partitions, step.ListBatch), nil
 	}

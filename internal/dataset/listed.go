@@ -6,6 +6,7 @@ import (
 
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/fault"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
@@ -30,4 +31,12 @@ func RelativePath(step *dag.Step, file string) string {
 	}
 	folder, _ := splitGlob(step.Path)
 	return storage.Relative(folder, file)
+}
+
+// CheckRecord refuses a listed path that cannot be a record.
+func CheckRecord(path string) error {
+	if strings.Contains(path, "\n") {
+		return fault.Finalf(fault.BadInput, "the path %q holds a line break, so it cannot be a record: rename the file", path)
+	}
+	return nil
 }

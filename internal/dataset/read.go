@@ -65,6 +65,9 @@ func readPieces(ctx context.Context, fsys storage.FS, pieces split, read filefor
 func writePaths(pieces split, out io.Writer) error {
 	batcher := record.NewBatcher(out)
 	for _, p := range pieces {
+		if err := CheckRecord(p.Path); err != nil {
+			return err
+		}
 		if err := batcher.End(append(batcher.Begin(), p.Path...)); err != nil {
 			return err
 		}

@@ -21,10 +21,10 @@ const maxSuccessBytes = 256 << 20
 // success is what reading needs of a _SUCCESS. Most tools leave that file empty.
 type success struct {
 	// A save lists its parts relative to the folder.
-	Fingerprint string   `json:"fingerprint"`
-	Files       []string `json:"files"`
-	PartitionBy []string `json:"partitionBy"`
-	Schema      []byte   `json:"schema"`
+	Fingerprint string       `json:"fingerprint"`
+	Files       layout.Names `json:"files"`
+	PartitionBy []string     `json:"partitionBy"`
+	Schema      []byte       `json:"schema"`
 	// Hadoop's committers for object stores list the paths at which they wrote the parts.
 	Committer string   `json:"committer"`
 	Filenames []string `json:"filenames"`

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"regexp"
+	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -46,13 +47,29 @@ func checkFilesSave(at place, s *v1alpha1.Save) {
 // files are lost on the way from one.
 func (g graph) checkFiles() {
 	for _, n := range g {
+		n.checkFilesAreTaken()
 		step := n.step
 		step.From = make([]int, len(n.from))
 		for i := range step.FilesFrom() {
 			input := &n.from[i].step
 			if !input.Kind.HasFiles() && (step.Kind != dag.KindRun || input.Kind.Traits().Class != dag.Source) {
-				n.at.field("from").index(i).refuse("%q is a %s step, which gives no files: only list, run and groupFiles do", input.Name, input.Kind)
+				n.at.field("from").index(i).refuse("the %s step %q gives no files: only list, run and groupFiles do", input.Kind, input.Name)
 			}
+		}
+	}
+}
+
+// pathInFiles finds a path below $DAGJOB_FILES. Were the variable unset, that path would start at the root.
+var pathInFiles = regexp.MustCompile(`\$\{?DAGJOB_FILES\}?"?/`)
+
+// checkFilesAreTaken refuses two ways to forget the setting that takes files.
+func (n *node) checkFilesAreTaken() {
+	if run := n.step.Run; run != nil && !run.Files && (pathInFiles.MatchString(run.Script) || slices.ContainsFunc(run.Command, pathInFiles.MatchString)) {
+		n.at.field("run").refuse("uses $DAGJOB_FILES, which needs files: true")
+	}
+	if n.step.Kind == dag.KindGroupFiles && len(n.readers) == 1 {
+		if reader := n.readers[0]; reader.step.Kind == dag.KindSave && reader.step.Format.Type != dag.Files {
+			reader.at.field("save").refuse("would save only the keys of %q: its files are saved with format: Files", n.step.Name)
 		}
 	}
 }

@@ -142,6 +142,7 @@ func workloads(o options) ([]workload, error) {
 		j := queries[number-1]
 		all = append(all, workload{name: "cluster/" + path.Base(j.name), onCluster: true, jobs: []job{j}, run: j.clusterAgainstSpark})
 	}
+	all = append(all, fileWorkloads()...)
 	if !o.scale10 {
 		return all, nil
 	}

@@ -2,11 +2,14 @@ package local_test
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -73,6 +76,30 @@ func TestFilesKeepTheirBytesOnEveryWay(t *testing.T) {
 	}
 }
 
+func TestNamesThatAreNoTextCanBeListedAndSaved(t *testing.T) {
+	s := newSandbox(t)
+	const latin1, broken = "caf\xe9%41", "a\nb"
+	job := s.manifest(`
+steps:
+- {name: in, list: {path: in}}
+- {name: all, from: [in], groupFiles: {key: '()'}}
+- {name: copy, from: [all], ` + copyFiles + `}
+- {name: out, from: [copy], save: {path: out, format: Files, overwrite: true}}`)
+	// The second save must know the first one's file by its name in _SUCCESS, to remove it.
+	for _, name := range []string{latin1, broken} {
+		s.must(os.RemoveAll(s.path("in")))
+		if err := errors.Join(os.Mkdir(s.path("in"), 0o777), os.WriteFile(s.path("in/"+name), []byte("x"), 0o666)); errors.Is(err, syscall.EILSEQ) {
+			t.Skip("this file system takes only UTF-8")
+		}
+		s.local(job)
+		saved, err := filepath.Glob(s.path("out/*"))
+		s.must(err)
+		s.equal("saved", saved, []string{s.path("out/_SUCCESS"), s.path("out/" + name)})
+	}
+	job = s.manifest("steps: [{name: in, list: {path: in}}, {name: copy, from: [in], " + copyFiles + "}]")
+	s.contains(s.start("local", job).finish(1).stderr.String(), `"a\nb" holds a line break`)
+}
+
 func TestGroupsHaveKeysInOrder(t *testing.T) {
 	s := newSandbox(t)
 	s.writeAll("in", map[string]string{"b_R1.fq": "1", "b_R2.fq": "2", "a_R1.fq": "3", "a_R2.fq": "4", "notes.txt": "5"})
@@ -102,7 +129,7 @@ steps:
     script: |
       cd "$DAGJOB_OUTPUTS"; mkdir empty
       printf 1 > "$(printf 'a\nb')"; printf 2 > "$(printf 'caf\351')"; printf 3 > .hidden
-      head -c 100000 /dev/zero > big; ln -s big link; ln -s . "$TMPDIR/unused"
+      head -c 100000 /dev/zero > big; ln -s big link
 - name: show
   from: [make]
   run:

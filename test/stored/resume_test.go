@@ -13,7 +13,7 @@ import (
 
 // retry mends the step "breaks" of a DAGJob that failed under 0.1.0, and runs its retry to success.
 // It returns the records of the result, and the tasks in which the script `step` ran.
-func (w *workspace) retry(name string) (records, tasks []string) {
+func (w *workspace) retry(name string, edits ...func(*v1alpha1.DAGJobSpec)) (records, tasks []string) {
 	w.Helper()
 	var failed v1alpha1.DAGJob
 	w.check(yaml.UnmarshalStrict([]byte(w.read("failed/"+name+".yaml")), &failed))
@@ -21,6 +21,9 @@ func (w *workspace) retry(name string) (records, tasks []string) {
 	w.check(os.WriteFile("runs", nil, 0o600))
 
 	job := v1alpha1.DAGJob{Spec: failed.Spec}
+	for _, edit := range edits {
+		edit(&job.Spec)
+	}
 	job.Name, job.UID = "retry", "retry"
 	job.Status.Driver = &v1alpha1.DriverStatus{
 		Epoch: failed.Status.Driver.Epoch + 1, Ancestors: []string{string(failed.UID)}, Ledger: failed.Status.Driver.Ledger, Inherited: true,

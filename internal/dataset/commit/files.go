@@ -61,7 +61,8 @@ func (d destination) checkTarget(path string) error {
 	switch {
 	case strings.EqualFold(names[0], layout.SuccessFile) || strings.EqualFold(names[0], layout.WorkFolder):
 		problem = "a save keeps that name for itself"
-	case !utf8.ValidString(path):
+	case !utf8.ValidString(path) && (!d.fs.Traits().RealFolders || d.fs.Traits().IgnoresCase):
+		// A bucket takes only UTF-8, and a volume must be able to read a name to ignore its case.
 		problem = "its name is not UTF-8"
 	case d.fs.Traits().RealFolders && slices.ContainsFunc(names, func(name string) bool { return len(name) > maxNameBytes }):
 		problem = fmt.Sprintf("a name on a volume may have %d bytes", maxNameBytes)

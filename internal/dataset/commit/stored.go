@@ -46,6 +46,21 @@ type stagedFile struct {
 	Replaces string `json:"replaces,omitempty"`
 }
 
+// plainStagedFile has the fields of a stagedFile without its methods.
+type plainStagedFile stagedFile
+
+func (f stagedFile) MarshalJSON() ([]byte, error) {
+	f.To = layout.StoredName(f.To)
+	return json.Marshal(plainStagedFile(f))
+}
+
+func (f *stagedFile) UnmarshalJSON(data []byte) (err error) {
+	if err = json.Unmarshal(data, (*plainStagedFile)(f)); err == nil {
+		f.To, err = layout.ParseName(f.To)
+	}
+	return err
+}
+
 // result is the content of _SUCCESS, and of the record of an abandoned commit. It lists the parts that
 // saves wrote, which are the only files that a plain overwrite may remove.
 type result struct {
@@ -59,11 +74,11 @@ type result struct {
 	Follows     []string `json:"follows,omitempty"`
 	PartitionBy []string `json:"partitionBy,omitempty"`
 	// Schema is the encoded schema of a CSV or Parquet result that has a partitionBy.
-	Schema []byte   `json:"schema,omitempty"`
-	Files  []string `json:"files"`
+	Schema []byte       `json:"schema,omitempty"`
+	Files  layout.Names `json:"files"`
 	// Unfinished lists the old and new parts that an abandoned commit may have left. It is empty in
 	// _SUCCESS.
-	Unfinished []string `json:"broken,omitempty"`
+	Unfinished layout.Names `json:"broken,omitempty"`
 }
 
 // journal is the content of the claim. It holds all that any process needs to finish the commit.
@@ -73,7 +88,7 @@ type journal struct {
 	// Previous is the id of the _SUCCESS that the commit was planned against, or empty if there was none.
 	Previous string       `json:"previous,omitempty"`
 	Moves    []stagedFile `json:"moves"`
-	Removes  []string     `json:"removes,omitempty"`
+	Removes  layout.Names `json:"removes,omitempty"`
 	// Staging lists the folders that hold staged files. The staged _SUCCESS is in the first.
 	Staging []string `json:"staging"`
 }
@@ -85,7 +100,9 @@ func (j *journal) stagedSuccess() string { return j.Staging[0] + "/" + j.Result.
 func (j *journal) valid() bool {
 	outsideWork := func(path string) bool { return !fs.ValidPath(path) || !strings.HasPrefix(path, layout.WorkFolder+"/") }
 	return len(j.Staging) > 0 && !slices.ContainsFunc(j.Staging, outsideWork) && !outsideWork(j.stagedSuccess()) &&
-		!slices.ContainsFunc(j.Moves, func(move stagedFile) bool { return outsideWork(move.From) || !fs.ValidPath(move.To) })
+		!slices.ContainsFunc(j.Moves, func(move stagedFile) bool {
+			return outsideWork(move.From) || !fs.ValidPath(strings.ToValidUTF8(move.To, "?"))
+		})
 }
 
 func stagingFolder(uid string, fingerprint uint64) string {

@@ -188,6 +188,9 @@ func (t *task) writePaths(out table.Stream) error {
 	t.report.Metrics.InputRecords += int64(len(paths))
 	batcher := record.NewBatcher(out)
 	for _, path := range paths {
+		if err := dataset.CheckRecord(path); err != nil {
+			return err
+		}
 		if err := batcher.End(append(batcher.Begin(), path...)); err != nil {
 			return err
 		}

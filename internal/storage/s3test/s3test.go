@@ -39,12 +39,27 @@ type Server struct {
 // Start runs the weed program found on PATH until the test ends, and sets Env in the test's process.
 func Start(t testing.TB) Server {
 	t.Helper()
-	folder := t.TempDir()
-	config := filepath.Join(folder, "s3.json")
-	if err := os.WriteFile(config, []byte(identities), 0o600); err != nil {
+	server, stop, err := Run(t.TempDir(), func(name, value string) error {
+		t.Setenv(name, value)
+		return nil
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
-	ports := freePorts(t, 8)
+	t.Cleanup(stop)
+	return server
+}
+
+// Run is Start for a program that is not a test. The server keeps its data in folder.
+func Run(folder string, setenv func(name, value string) error) (server Server, stop func(), err error) {
+	config := filepath.Join(folder, "s3.json")
+	if err := os.WriteFile(config, []byte(identities), 0o600); err != nil {
+		return server, nil, err
+	}
+	ports, err := freePorts(8)
+	if err != nil {
+		return server, nil, err
+	}
 	weed := exec.Command("weed", "server", "-dir="+folder, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
 		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0",
 		"-s3", "-s3.config="+config, "-s3.port.iceberg=0",
@@ -54,46 +69,50 @@ func Start(t testing.TB) Server {
 	}
 	log, err := os.Create(filepath.Join(folder, "log"))
 	if err != nil {
-		t.Fatal(err)
+		return server, nil, err
 	}
 	weed.Dir, weed.Stdout, weed.Stderr = folder, log, log
 	weed.Env = []string{"HOME=" + folder, "TMPDIR=" + folder}
 	if err := weed.Start(); err != nil {
-		t.Fatalf("this test needs SeaweedFS: %v", err)
+		return server, nil, fmt.Errorf("SeaweedFS is needed: %w", err)
 	}
-	t.Cleanup(func() {
+	stop = func() {
 		_ = weed.Process.Kill()
 		_ = weed.Wait()
 		_ = log.Close()
-	})
+	}
 
 	address := fmt.Sprintf("127.0.0.1:%d", ports[0])
 	if err := awaitBucket(address); err != nil {
 		output, _ := os.ReadFile(log.Name())
-		t.Fatalf("SeaweedFS did not start: %v\n%s", err, output)
+		stop()
+		return server, nil, fmt.Errorf("SeaweedFS did not start: %w\n%s", err, output)
 	}
-	server := Server{URL: "s3://" + bucket, Env: []string{
+	server = Server{URL: "s3://" + bucket, Env: []string{
 		"AWS_ENDPOINT_URL=http://" + address, "AWS_ENDPOINT_URL_S3=", "AWS_REGION=" + region, "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey, "AWS_SESSION_TOKEN=",
 	}}
 	for _, pair := range server.Env {
 		name, value, _ := strings.Cut(pair, "=")
-		t.Setenv(name, value)
+		if err := setenv(name, value); err != nil {
+			stop()
+			return server, nil, err
+		}
 	}
-	return server
+	return server, stop, nil
 }
 
-func freePorts(t testing.TB, count int) []int {
+func freePorts(count int) ([]int, error) {
 	ports := make([]int, count)
 	for i := range ports {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
-			t.Fatal(err)
+			return nil, err
 		}
 		defer func() { _ = listener.Close() }()
 		ports[i] = listener.Addr().(*net.TCPAddr).Port
 	}
-	return ports
+	return ports, nil
 }
 
 // awaitBucket returns once the bucket exists and takes data, which needs every service to be up.

@@ -1,0 +1,52 @@
+package plan_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/plan"
+)
+
+func TestRefusalsOfFiles(t *testing.T) {
+	afterList := func(steps string) string { return "steps: [{name: in, list: {path: /in}}, " + steps + "]" }
+	grouping := func(members string) string {
+		return afterList("{name: s, from: [in], " + members + "}, {name: out, from: [s], count: {}}")
+	}
+	for _, c := range []struct{ spec, want string }{
+		{grouping("groupFiles: {key: '^(.*)$', only: '**/*.bam'}"), ""},
+		{grouping("groupFiles: {key: '(a'}"), "groupFiles.key (step \"s\"): error parsing regexp"},
+		{grouping("groupFiles: {key: '^a'}"), "has no group"},
+		{grouping("groupFiles: {only: '[a'}"), "not a valid glob"},
+		{grouping("groupFiles: {each: inn}"), `groupFiles.each (step "s"): unknown step "inn"`},
+		{grouping("groupFiles: {each: s}"), "cycle: s needs s"},
+		{grouping("groupFiles: {}, partitions: 2"), "one partition for each key"},
+		{grouping(`run: {script: 'rm "$DAGJOB_FILES"/*'}`), "needs files: true"},
+		{between("from: [in], groupFiles: {}"), `the items step "in" gives no files`},
+		{between("from: [in], run: {files: true, command: [cat]}"), ""},
+		{afterList("{name: s, from: [in], sort: {}}, {name: r, from: [s], run: {files: true, command: [cat]}}"), `the sort step "s" gives no files`},
+		{afterList("{name: s, from: [in], groupFiles: {}}, {name: out, from: [s], save: {path: /out}}"), "format: Files"},
+		{afterList("{name: out, from: [in], save: {path: /out, format: Files, compression: Gzip}}"), "is not for format: Files"},
+		{saving("path: /out, format: Files"), "gives no files"},
+	} {
+		_, err := plan.Build(spec(t, c.spec))
+		expect(t, c.spec, err, c.want)
+	}
+}
+
+func TestListedFilesAreFetchedOnlyByTheCommandThatReadsThem(t *testing.T) {
+	built := build(t, `pools: [{name: a}, {name: b}], steps: [
+		{name: in, list: {path: "s3://bucket/in"}}, {name: groups, from: [in], groupFiles: {}},
+		{name: one, from: [groups], pool: b, run: {files: true, command: [cat]}},
+		{name: two, from: [groups], pool: b, run: {files: true, command: [cat]}}]`)
+	var stages []string
+	for i := range built.Stages {
+		if stage := &built.Stages[i]; stage.Role != dag.RoleList && stage.Role != dag.RoleBounds {
+			stages = append(stages, fmt.Sprint(built.StepNames(i), stage.Pool, built.FetchesAhead(stage)))
+		}
+	}
+	if want := []string{"[in groups] 1 false", "[groups one] 1 true", "[groups two] 1 true"}; !slices.Equal(stages, want) {
+		t.Errorf("the stages, their pools and whether they fetch ahead are %q, want %q", stages, want)
+	}
+}

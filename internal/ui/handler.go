@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"os"
 	"path"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ import (
 const (
 	headerTimeout = 10 * time.Second
 	idleTimeout   = 2 * time.Minute
+	// answerBytes is what all answers may hold together. It has room for four replays of the largest run.
+	answerBytes = 192 << 20
 )
 
 // Options configures a handler.
@@ -44,9 +47,12 @@ func NewHandler(o Options) http.Handler {
 	o.BasePath = strings.TrimSuffix(path.Clean("/"+o.BasePath), "/")
 	h := &handler{Options: o, mux: http.NewServeMux()}
 	h.mux.HandleFunc("GET /healthz", h.health)
+	memory := web.NewMemory(answerBytes)
 	for _, route := range Routes() {
 		h.mux.HandleFunc(route.Method+" "+route.Pattern, func(w http.ResponseWriter, r *http.Request) {
-			h.serve(route, &web.Request{Request: r, Writer: &web.Response{ResponseWriter: w}, Source: o.Source, Authorizer: o.Authorizer, Log: o.Log})
+			answer := memory.Respond(w)
+			defer answer.Close()
+			h.serve(route, &web.Request{Request: r, Writer: answer, Source: o.Source, Authorizer: o.Authorizer, Log: o.Log})
 		})
 	}
 	if o.Authorizer == nil {
@@ -104,6 +110,9 @@ func (h *handler) serve(route Route, r *web.Request) {
 	}
 	if err == nil || r.Context().Err() != nil {
 		return
+	}
+	if r.Writer.Started && errors.Is(err, os.ErrDeadlineExceeded) {
+		panic(http.ErrAbortHandler) // The reader has stalled, which is no fault to log.
 	}
 	var known *web.Problem
 	if !errors.As(err, &known) {

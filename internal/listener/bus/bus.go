@@ -117,8 +117,7 @@ func (b *Bus) dispatch() {
 		b.wake(w)
 	}
 	for s := range b.streams {
-		s.queue.push(batch, weight)
-		s.signal()
+		s.push(batch, weight)
 	}
 }
 

@@ -67,6 +67,9 @@ func (q *queue) push(batch []events.Event, weight int) {
 	}
 }
 
+// bytes estimates the queue's memory. Each batch stands for the events in it that have no weight.
+func (q *queue) bytes() int { return (q.weight + len(q.batches)) * bytesPerWeight }
+
 // reportDropped queues an events.Dropped if events were dropped since the last one.
 func (q *queue) reportDropped() {
 	if q.dropped > 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"sync/atomic"
 
 	"dagjob.dev/dagjob/api/events"
 )
@@ -13,6 +14,19 @@ type Stream struct {
 	bus   *Bus
 	queue queue
 	wake  chan struct{}
+	// taken is the size of the events that Next returned last, which the reader may still hold.
+	taken int
+	bytes atomic.Int64
+}
+
+// Bytes estimates the memory of the events that the reader has yet to finish with. It takes no lock.
+func (s *Stream) Bytes() int { return int(s.bytes.Load()) }
+
+// push queues a batch. The caller holds the bus's mutex.
+func (s *Stream) push(batch []events.Event, weight int) {
+	s.queue.push(batch, weight)
+	s.bytes.Store(int64(s.taken + s.queue.bytes()))
+	s.signal()
 }
 
 // Subscribe opens a stream. It calls visit with each of the first count listeners, at the moment when that
@@ -41,6 +55,8 @@ func (s *Stream) signal() {
 func (s *Stream) Next(ctx context.Context) ([]events.Event, error) {
 	for {
 		s.bus.mu.Lock()
+		s.taken = s.queue.bytes()
+		s.bytes.Store(int64(s.taken))
 		batches, stopped := s.queue.take(), s.bus.stopped
 		s.bus.mu.Unlock()
 		switch {

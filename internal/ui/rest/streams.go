@@ -24,6 +24,9 @@ const (
 	recheckInterval = 20 * time.Second
 	// startPoll is how often a request that follows a DAGJob checks whether its run has started.
 	startPoll = 500 * time.Millisecond
+	// followBytes covers the buffers of a stream that follows a run, and replayBytes those of one that
+	// compresses or decompresses a log.
+	followBytes, replayBytes = 128 << 10, 2 << 20
 )
 
 // eventWriter holds the functions with which a route turns a run's events into its answer.
@@ -32,6 +35,8 @@ type eventWriter struct {
 	begin func(*runstate.State) error
 	event func(events.Event) error
 	flush func() error
+	// kept, if set, measures what the route holds back between events.
+	kept func() int
 	// need is the right that the reader must still have at each recheck.
 	need web.Need
 }
@@ -51,8 +56,14 @@ func awaitStart(r *web.Request, need web.Need) error {
 	return nil
 }
 
+// reserveReplay waits for the memory that it takes to send all that is known of the run. A replay keeps the
+// run's rows and logs as they were, and sorts the rows by time.
+func reserveReplay(r *web.Request) error {
+	return r.Writer.Reserve(r.Context(), replayBytes+r.Run.Size()*3/2)
+}
+
 // sendEvents passes all that is known of the run to the eventWriter. If follow is set, it then passes each
-// new event until the run ends.
+// new event until the run ends. The caller must have called reserveReplay.
 func sendEvents(r *web.Request, to eventWriter, follow bool) error {
 	if logged, err := r.Run.ReplayLog(r.Context(), to.event); logged {
 		return errors.Join(err, to.flush())
@@ -88,6 +99,11 @@ func relayEvents(r *web.Request, stream *bus.Stream, to eventWriter) error {
 	defer cancel()
 	before := r.Writer.Written
 	for ctx.Err() == nil {
+		held := followBytes
+		if to.kept != nil {
+			held += to.kept()
+		}
+		r.Writer.Hold(held, stream.Bytes)
 		if err := r.Writer.Flush(); err != nil {
 			return err
 		}
@@ -127,6 +143,9 @@ func GetEvents(r *web.Request) error {
 			return err
 		}
 	}
+	if err := reserveReplay(r); err != nil {
+		return err
+	}
 	r.Writer.Header().Set("Content-Type", ndjson)
 	out := history.NewWriter(r.Writer)
 	write := func(e events.Event) error {
@@ -145,6 +164,9 @@ func GetEvents(r *web.Request) error {
 
 // GetSparkLog answers with a zip file that holds the run's events in the format of Spark's event log.
 func GetSparkLog(r *web.Request) error {
+	if err := reserveReplay(r); err != nil {
+		return err
+	}
 	state := r.Run.State()
 	name := spark.FileName(state)
 	r.Writer.Header().Set("Content-Type", "application/zip")

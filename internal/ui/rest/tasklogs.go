@@ -121,13 +121,23 @@ func GetTaskLogs(r *web.Request) error {
 	if _, known := steps[f.step]; f.step != "" && len(steps) > 0 && !known {
 		return web.Refuse(http.StatusNotFound, "This DAGJob has no step %q.", f.step)
 	}
+	if err := reserveReplay(r); err != nil {
+		return err
+	}
 	r.Writer.Header().Set("Content-Type", ndjson)
-	return sendEvents(r, eventWriter{begin: f.begin, event: f.event, flush: func() error { return nil }, need: web.NeedLogs}, follow)
+	to := eventWriter{begin: f.begin, event: f.event, flush: func() error { return nil }, need: web.NeedLogs}
+	if f.pending != nil {
+		to.kept = f.pending.Size
+	}
+	return sendEvents(r, to, follow)
 }
 
 // GetTaskLog answers with one task's log as plain text.
 func GetTaskLog(r *web.Request) error {
 	id := int64(r.PathID("task"))
+	if err := r.Writer.Reserve(r.Context(), replayBytes); err != nil {
+		return err
+	}
 	r.Writer.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	_, err := r.Run.ReplayLog(r.Context(), func(e events.Event) (err error) {
 		if piece, ok := e.(events.TaskLog); ok && piece.Task.ID == id {

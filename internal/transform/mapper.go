@@ -98,6 +98,8 @@ type Mapper struct {
 	picker *table.Picker
 	sink   sink
 	keys   key.Encoder
+	// recorder is nil unless the map lists its buckets.
+	recorder *bucketRecorder
 
 	notes   notes
 	schema  *table.Schema
@@ -112,6 +114,7 @@ func NewMapper(t Task, in MapInput, out block.Writer) (*Mapper, error) {
 	}
 	m := &Mapper{task: &t, MapInput: in, out: out, fields: fieldsOf(t.Step, in.Side)}
 	m.picker, m.notes.Fields = table.NewPicker(m.fields.all), make([]fieldNotes, len(m.fields.all))
+	m.recordBuckets()
 	m.sink = kind.newSink(m)
 	return m, nil
 }
@@ -171,6 +174,9 @@ func (m *Mapper) Finish() (totals dag.Totals, err error) {
 	// Lines with no fields need no notes, which keeps a count of many tiny tasks cheap.
 	if totals.Noted = m.notes.Rows || m.records > 0 && (len(m.fields.all) > 0 || m.notes.Columns > 0); totals.Noted {
 		err = m.out.Append(notesBucket, m.notes.encode())
+	}
+	if err == nil {
+		err = m.listBuckets(totals.Noted)
 	}
 	return totals, err
 }

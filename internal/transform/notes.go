@@ -159,6 +159,8 @@ type Shared struct {
 	mu     sync.Mutex
 	notes  *notes
 	filter *KeyFilter
+	// occupancies holds the latest first.
+	occupancies [2]*occupancy
 }
 
 // checkedNotes merges the notes of a side, and refuses an input for which the step has no sure answer.

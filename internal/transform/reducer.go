@@ -41,13 +41,15 @@ func readSegments(ctx context.Context, blocks block.Reader, spans []block.Span, 
 
 // readShare passes on this partition's share of a side of an unguided shuffle. The entries of one
 // key come by map partition, then position.
-func (r *reducer) readShare(ctx context.Context, side int, visit func(segment []byte) error) error {
+func (r *reducer) readShare(ctx context.Context, side int, visit func(segment []byte) error) (err error) {
 	blocks := r.sides[side].Blocks
 	var spans []block.Span
 	switch {
 	case r.Step.Kind != dag.KindJoin || r.layout.Streamed == dag.NoSide:
 		lo, hi := r.Step.BucketRange(r.Partition, r.layout.Partitions)
-		spans = block.Across(blocks, lo, hi)
+		if spans, err = r.spansOf(ctx, r.sides[side], lo, hi); err != nil {
+			return err
+		}
 	case r.layout.Streamed == side:
 		spans = []block.Span{{Partition: r.Partition, Hi: r.Step.Buckets()}}
 	default:
@@ -90,7 +92,15 @@ func (r *reducer) readInRanges(ctx context.Context, visit keyed.Visit, endRange 
 	width := (hi - lo + ranges - 1) / ranges
 	var spans []block.Span
 	for from := lo; from < hi; from += width {
-		spans = append(spans, block.Across(maps.Blocks, from, min(from+width, hi))...)
+		next, err := r.spansOf(ctx, maps, from, min(from+width, hi))
+		if err != nil {
+			return err
+		}
+		if spans == nil {
+			spans = next // A copy of a million spans would be a large part of the task's memory.
+		} else {
+			spans = append(spans, next...)
+		}
 	}
 	counted, current := r.counted(visit), 0
 	return readSegments(ctx, maps.Blocks, spans, func(segment block.Segment) error {

@@ -31,6 +31,7 @@ const (
 const (
 	notesBucket = 1<<30 + iota
 	keyHashBucket
+	bucketListBucket
 )
 
 // Task is one task's part in a shuffle.

@@ -58,7 +58,7 @@ type executor struct {
 	tasks  map[protocol.TaskID]*attempt
 	// arrivals counts the tasks received.
 	arrivals int64
-	held     map[protocol.TaskID]*protocol.Output
+	held     protocol.HeldOutputs
 	// commandStops holds, for each stage, a function that waits for the persistent commands that were told
 	// to stop.
 	commandStops map[int]func() process.Stopped
@@ -74,7 +74,6 @@ func newExecutor(c *config) (*executor, error) {
 		logAllowance: rate.NewLimiter(executorLogRate, executorLogBurst),
 		stages:       map[int]*protocol.StageInputs{},
 		tasks:        map[protocol.TaskID]*attempt{},
-		held:         map[protocol.TaskID]*protocol.Output{},
 		commandStops: map[int]func() process.Stopped{},
 		outbox:       outbox{filled: make(chan struct{}, 1)},
 	}
@@ -132,14 +131,14 @@ func (e *executor) beginLeaving() {
 // exitIfUnneededLocked exits a leaving executor that has no driver, no tasks and no outputs. Nobody would
 // order it to exit, so its pod would otherwise wait out the whole grace period.
 func (e *executor) exitIfUnneededLocked() {
-	if e.leaving && !e.connected && len(e.tasks) == 0 && len(e.held) == 0 {
+	if e.leaving && !e.connected && len(e.tasks) == 0 && e.held.Len() == 0 {
 		e.exit()
 	}
 }
 
 // inventory describes the executor at the start of a stream. It replaces all reports and answers that were
 // not sent.
-func (e *executor) inventory() *protocol.Inventory {
+func (e *executor) inventory() (*protocol.Inventory, *protocol.HeldOutputs) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.connected = true
@@ -151,10 +150,7 @@ func (e *executor) inventory() *protocol.Inventory {
 	for _, a := range slices.SortedFunc(maps.Values(e.tasks), byArrival) {
 		inventory.Tasks = append(inventory.Tasks, a.Task)
 	}
-	for _, task := range slices.Sorted(maps.Keys(e.held)) {
-		inventory.Held = append(inventory.Held, *e.held[task])
-	}
-	return inventory
+	return inventory, e.held.Snapshot()
 }
 
 func (e *executor) disconnect() {
@@ -225,8 +221,7 @@ func (e *executor) applyOrders(stream context.Context, orders *protocol.Orders) 
 }
 
 func (e *executor) forgetLocked(task protocol.TaskID) {
-	if e.held[task] != nil {
-		delete(e.held, task)
+	if e.held.Delete(task) {
 		e.blocks.Drop(task)
 	}
 }
@@ -246,8 +241,8 @@ func (e *executor) releaseLocked(stages []int) {
 	if len(withBlocks) == 0 {
 		return
 	}
-	for task, output := range e.held {
-		if withBlocks[output.Stage] {
+	for task, stage := range e.held.Stages() {
+		if withBlocks[stage] {
 			e.forgetLocked(task)
 		}
 	}
@@ -277,9 +272,9 @@ func (e *executor) move(stream context.Context, move protocol.Move) {
 	defer e.mu.Unlock()
 	for _, output := range move.Outputs {
 		switch {
-		case !pulling || e.held[output.Task] != nil:
+		case !pulling || e.held.Has(output.Task):
 		case err == nil && stream.Err() == nil:
-			e.held[output.Task] = &output
+			e.held.Put(&output)
 		default:
 			e.blocks.Drop(output.Task)
 		}

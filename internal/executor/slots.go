@@ -100,8 +100,7 @@ func (e *executor) endLocked(a *attempt, report *protocol.Report) {
 	// A survey is not held, because an Inventory cannot carry what it found. If its report is lost, the
 	// driver runs it again.
 	if report.Outcome == protocol.Succeeded && e.stageLocked(a.Stage).Role != dag.RoleSurvey {
-		output := report.Output
-		e.held[a.ID] = &output
+		e.held.Put(&report.Output)
 	}
 	e.outbox.Reports = append(e.outbox.Reports, *report)
 	e.outbox.signal()

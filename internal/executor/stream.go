@@ -125,7 +125,8 @@ func (e *executor) handshake(conn *protocol.Conn) error {
 	case admission.Refusal != "":
 		return fmt.Errorf("refused: %s", admission.Refusal)
 	}
-	if err := protocol.Send(conn, e.inventory()); err != nil {
+	inventory, held := e.inventory()
+	if err := protocol.SendInventory(conn, inventory, held); err != nil {
 		return err
 	}
 	welcome, err := protocol.Receive[protocol.Welcome](conn)

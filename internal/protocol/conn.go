@@ -1,9 +1,7 @@
 package protocol
 
 import (
-	"bufio"
-	"errors"
-	"io"
+	"bytes"
 	"math"
 	"net"
 	"time"
@@ -25,17 +23,17 @@ type Message interface {
 // Conn carries CBOR messages. One goroutine may Send while another Receives.
 // Both fail when the peer makes no progress for HeartbeatTimeout.
 type Conn struct {
-	raw     net.Conn
-	budget  *io.LimitedReader
-	decoder *cbor.Decoder
+	raw    net.Conn
+	frames framer
+	// limit is the greatest size of the next message.
+	limit   int
 	encoder *cbor.Encoder
 }
 
 // NewConn takes over an encrypted connection.
 func NewConn(raw net.Conn) *Conn {
 	timed := impatient{raw}
-	budget := &io.LimitedReader{R: bufio.NewReaderSize(timed, 32<<10), N: maxGreetingBytes}
-	return &Conn{raw: raw, budget: budget, decoder: decoding.NewDecoder(budget), encoder: cbor.NewEncoder(timed)}
+	return &Conn{raw: raw, frames: framer{in: timed, buffer: new(bytes.Buffer)}, limit: maxGreetingBytes, encoder: cbor.NewEncoder(timed)}
 }
 
 // Close breaks the connection, and with it any Send or Receive under way.
@@ -46,14 +44,15 @@ func Send[M Message](c *Conn, message *M) error { return c.encoder.Encode(messag
 
 // Receive reads the next message.
 func Receive[M Message](c *Conn) (*M, error) {
-	message := new(M)
-	if err := c.decoder.Decode(message); err != nil {
-		if c.budget.N == 0 {
-			err = errors.New("message is too large")
-		}
+	data, err := c.frames.next(c.limit)
+	if err != nil {
 		return nil, err
 	}
-	c.budget.N = maxMessageBytes
+	message := new(M)
+	if err := decoding.Unmarshal(data, message); err != nil {
+		return nil, err
+	}
+	c.limit = maxMessageBytes
 	return message, nil
 }
 

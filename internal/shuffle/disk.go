@@ -28,6 +28,8 @@ type diskFile struct {
 	// references counts the blocks in the file, plus one while it is the pack being filled. The file is
 	// removed when the count reaches zero.
 	references int
+	// packNumber is 0 unless the file is a pack.
+	packNumber uint64
 }
 
 // localBlock says where a block lies on this executor's disk.
@@ -43,7 +45,7 @@ type disk struct {
 	dir string
 
 	mu           sync.Mutex
-	blocks       map[protocol.TaskID]*localBlock
+	blocks       catalog
 	filesCreated int
 	bytes        int64
 	pack         *diskFile
@@ -78,7 +80,7 @@ func (d *disk) addSmall(task protocol.TaskID, x index, attached attachments, dat
 			return err
 		}
 		d.closePackLocked()
-		d.pack, d.packWriter = &diskFile{path: file.Name(), references: 1}, file
+		d.pack, d.packWriter = &diskFile{path: file.Name(), references: 1, packNumber: uint64(d.filesCreated)}, file
 	}
 	if _, err := d.packWriter.WriteAt(data, d.pack.size); err != nil {
 		return err
@@ -98,7 +100,7 @@ func (d *disk) closePackLocked() {
 func (d *disk) addLocked(task protocol.TaskID, x index, attached attachments, file *diskFile, size int64) {
 	file.references++
 	d.dropLocked(task)
-	d.blocks[task] = &localBlock{index: x, file: file, offset: file.size, size: size, attached: attached}
+	d.blocks.put(task, localBlock{index: x, file: file, offset: file.size, size: size, attached: attached})
 	file.size += size
 	d.bytes += size + attached.bytes()
 }
@@ -108,6 +110,7 @@ func (d *disk) releaseLocked(file *diskFile) {
 		return
 	}
 	d.bytes -= file.size
+	delete(d.blocks.packs, file.packNumber)
 	removeLater(file.path)
 }
 
@@ -128,7 +131,7 @@ var removalMutex sync.Mutex
 func (d *disk) find(task protocol.TaskID) *localBlock {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.blocks[task]
+	return d.blocks.get(task)
 }
 
 func (d *disk) drop(task protocol.TaskID) {
@@ -138,8 +141,8 @@ func (d *disk) drop(task protocol.TaskID) {
 }
 
 func (d *disk) dropLocked(task protocol.TaskID) {
-	if block := d.blocks[task]; block != nil {
-		delete(d.blocks, task)
+	if block := d.blocks.get(task); block != nil {
+		d.blocks.delete(task)
 		d.releaseLocked(block.file)
 		d.bytes -= block.attached.bytes()
 		block.attached.remove()

@@ -43,7 +43,7 @@ func NewManager(self protocol.ExecutorID, welcome *protocol.Welcome, dir string,
 	}
 	m := &Manager{
 		self:       self,
-		disk:       disk{dir: dir, blocks: map[protocol.TaskID]*localBlock{}},
+		disk:       disk{dir: dir, blocks: newCatalog()},
 		peers:      peers{identity: identity, known: map[protocol.ExecutorID]*peer{}, timeout: progressTimeout},
 		store:      newStore(welcome),
 		listener:   listener,

@@ -9,8 +9,11 @@ import (
 )
 
 const (
-	// reservedBytes is the executor's own: its code, the runtime, and the list of its blocks.
+	// reservedBytes is the executor's own: its code and the runtime.
 	reservedBytes = 32 << 20
+	// bytesPerBlock covers what the executor remembers of each block that it holds, and what a reducer needs
+	// to read it.
+	bytesPerBlock = 120
 	// slotBufferBytes covers a task's pipes, batches and read-ahead.
 	slotBufferBytes = 4 << 20
 	// Built-in steps get this percentage of what remains. The rest is for garbage not yet
@@ -31,12 +34,17 @@ func HeapLimit(memory int64) int64 { return memory / 100 * heapPercent }
 func (t *task) memory() int64 {
 	budget := int64(unlimitedBudget)
 	if t.runner.config.Memory > 0 {
-		budget = t.builtInMemory()/int64(max(t.Job.Slots, 1)) - slotBufferBytes
+		budget = (t.builtInMemory()-t.blockListBytes())/int64(max(t.Job.Slots, 1)) - slotBufferBytes
 	}
 	if t.sharesMemory {
 		budget /= 2
 	}
 	return max(budget, minBudget)
+}
+
+// blockListBytes is the memory that the executor's blocks take, beyond what reservedBytes has room for.
+func (t *task) blockListBytes() int64 {
+	return max(int64(t.runner.config.Blocks.Count())*bytesPerBlock-reservedBytes/4, 0)
 }
 
 // builtInMemory is what all the slots share, on an executor with a limit.

@@ -6,6 +6,7 @@ import (
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/protocol"
+	"dagjob.dev/dagjob/internal/shuffle"
 )
 
 func TestTasksOverTheirBudgetTakeTurns(t *testing.T) {
@@ -13,7 +14,7 @@ func TestTasksOverTheirBudgetTakeTurns(t *testing.T) {
 	const limit, table = 128 << 20, 20 << 20
 	job := &task{
 		Assignment: &Assignment{Job: &protocol.Welcome{Slots: 16}},
-		runner:     NewRunner(Config{Memory: limit}), ctx: t.Context(), plan: &dag.Plan{}, stage: &dag.Stage{},
+		runner:     NewRunner(Config{Memory: limit, Blocks: new(shuffle.Manager)}), ctx: t.Context(), plan: &dag.Plan{}, stage: &dag.Stage{},
 	}
 	reserve := func(need int64) func() {
 		t.Helper()

@@ -15,6 +15,10 @@ type Step struct {
 	// after names steps that must have succeeded first. No data flows.
 	// +kubebuilder:validation:MaxItems=1000
 	After []string `json:"after,omitempty"`
+	// when is a condition. If it is not met the step is Skipped, and so is every step that follows it.
+	When *When `json:"when,omitempty"`
+	// allowSkipped runs the step even if steps in its from, broadcast or after are skipped. They give no records.
+	AllowSkipped bool `json:"allowSkipped,omitempty"`
 	// broadcast names steps that a run step gets whole, as $DAGJOB_INPUTS/STEP/records and
 	// $DAGJOB_INPUTS/STEP/files/PARTITION/.
 	// +kubebuilder:validation:MaxItems=1000

@@ -40,6 +40,7 @@ func BuildIn(spec *v1alpha1.DAGJobSpec, workDir string) (*dag.Plan, error) {
 		b.step(n)
 	}
 	g.link()
+	g = b.addConditions(g)
 	// Each later check would only repeat, less clearly, what an earlier one found.
 	if !at.failed() {
 		g = g.sorted()

@@ -61,7 +61,7 @@ func (st *stage) awaitsConfirmation() bool { return st.unconfirmed != nil && st.
 // predatesInput reports whether the stage's work was done before one of its parents started afresh. Such work
 // is kept only whole, and no task ever adds to it.
 func (st *stage) predatesInput() bool {
-	return slices.ContainsFunc(st.parents, func(parent *stage) bool { return parent.validFrom > st.validFrom })
+	return st.verdict != skipped && slices.ContainsFunc(st.parents, func(parent *stage) bool { return parent.validFrom > st.validFrom })
 }
 
 // storeSurveyed reports whether every block in the store that could be of use has been found.
@@ -80,6 +80,11 @@ func (s *Scheduler) confirmStages() {
 			st.unconfirmed.Changed, changed = true, append(changed, st)
 		}
 		switch {
+		case st.verdict == skipped:
+			// It uses no old work, and its parents may never be asked for theirs.
+			if st.unconfirmed.Changed {
+				s.startAfresh(st)
+			}
 		case !st.parentsAre((*stage).confirmed):
 			continue
 		case st.unconfirmed.Changed:
@@ -124,7 +129,7 @@ func (s *Scheduler) awaitsVersion(st *stage) bool {
 
 // succeededBefore reports whether an unconfirmed stage belongs to an action that an earlier DAGJob finished.
 func (st *stage) succeededBefore() bool {
-	return st.action != nil && st.action.final.unconfirmed.Job != nil
+	return st.action != nil && st.action.final.unconfirmed != nil && st.action.final.unconfirmed.Job != nil
 }
 
 func (st *stage) dependenciesConfirmed() bool {
@@ -134,7 +139,7 @@ func (st *stage) dependenciesConfirmed() bool {
 func (s *Scheduler) checksDone(st *stage) bool {
 	switch {
 	// The old work of a job that has failed stays unconfirmed, for the next retry.
-	case !st.dependenciesConfirmed(), s.awaitsVersion(st), st.action != nil && st.action.over():
+	case st.verdict == undecided, !st.dependenciesConfirmed(), s.awaitsVersion(st), st.action != nil && st.action.over():
 		return false
 	case st.Role == dag.RoleList:
 		return !st.mustListAgain() || st.outputKnown()

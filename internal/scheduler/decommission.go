@@ -28,6 +28,8 @@ type decommissioning struct {
 	// removeRevision must be stored before the executor is removed. From an older ledger, a later scheduler
 	// could conclude that it still needs the executor's blocks.
 	removeRevision int64
+	// checkedRevision must be stored first too. It says that the executor's pipelined answers are checked.
+	checkedRevision int64
 }
 
 // move is one batch of blocks that is being copied off a leaving executor.
@@ -62,7 +64,7 @@ func (s *Scheduler) decommission(e *executor, reason string) {
 // Without this, a full quota could block the pool for ever: the leaving executor waits for a block holder
 // that cannot start, and uses the quota that its replacement needs.
 func (s *Scheduler) recommission(p *pool) {
-	backlog := slices.ContainsFunc(p.running, func(st *stage) bool { return st.queue.Len() > 0 })
+	backlog := slices.ContainsFunc(p.running, func(st *stage) bool { return s.backlog(st) > 0 })
 	if !backlog || slices.ContainsFunc(s.executors, func(e *executor) bool { return e.Pool == p.index && e.usable() }) {
 		return
 	}
@@ -121,7 +123,7 @@ func (s *Scheduler) handOver() {
 		case s.stopCommandsOn(e):
 		case e.removeRevision == 0 && slices.ContainsFunc(s.stages, func(st *stage) bool { return st.holds(e) || st.unverified.holds(e) }):
 			e.removeRevision = s.newRevision()
-		case e.removeRevision <= s.persisted:
+		case max(e.removeRevision, e.checkedRevision) <= s.persisted:
 			gone = append(gone, e)
 		}
 	}
@@ -233,6 +235,9 @@ func (s *Scheduler) anyPoolBlocked() bool {
 }
 
 func (ev BlocksMoved) apply(s *Scheduler) {
+	if to := s.byID[ev.Executor]; to != nil {
+		s.repeatReleases(to)
+	}
 	i := slices.IndexFunc(s.executors, func(e *executor) bool {
 		return e.move != nil && e.move.id == ev.Moved.ID && e.move.to.ID == ev.Executor
 	})
@@ -270,6 +275,8 @@ func (s *Scheduler) endMove(from *executor) *move {
 	m := from.move
 	from.move, s.reallocate = nil, true
 	m.to.receiving--
+	// The blocks that were consumed during the move can be freed now.
+	s.resubmit = s.resubmit || slices.ContainsFunc(s.stages, func(st *stage) bool { return st.pipe != nil && st.holds(from) })
 	return m
 }
 

@@ -129,8 +129,8 @@ func (ev ExecutorAdded) apply(s *Scheduler) {
 }
 
 // resync compares a reconnected executor's inventory with the scheduler's state, because orders and reports
-// may have been lost when its stream broke. It repeats lost kills, takes held outputs as reports of success,
-// and queues again the tasks that the executor does not have.
+// may have been lost when its stream broke. It repeats lost kills and releases, takes held outputs as reports
+// of success, and queues again the tasks that the executor does not have.
 func (s *Scheduler) resync(e *executor, inventory *protocol.Inventory) {
 	present := map[protocol.TaskID]bool{}
 	for _, t := range inventory.Tasks {
@@ -144,6 +144,8 @@ func (s *Scheduler) resync(e *executor, inventory *protocol.Inventory) {
 		// The inventory does not include the blocks that a survey found, so a survey must run again.
 		if t := s.tasks[out.Task]; t != nil && t.stage != s.survey {
 			TaskEnd{Executor: e.ID, Report: &protocol.Report{Output: out}}.apply(s)
+		} else if s.isDropped(&out, e) {
+			s.forget(e, out.Task)
 		}
 	}
 	for _, t := range slices.Clone(e.tasks) {
@@ -151,9 +153,21 @@ func (s *Scheduler) resync(e *executor, inventory *protocol.Inventory) {
 			s.requeue(t, s.endTask(t, events.ExecutorLost, &protocol.Failure{Message: "its stream broke"}, &events.TaskMetrics{}))
 		}
 	}
+	if len(inventory.Held) > 0 || inventory.Used {
+		s.repeatReleases(e)
+	}
 	s.startQueued(e)
 	s.cancelMoves(e)
 	s.repeatCommandStops(e)
+}
+
+// isDropped reports whether a block in an executor's inventory is one that the scheduler has given up there.
+func (s *Scheduler) isDropped(out *protocol.Output, e *executor) bool {
+	if out.Stage < 0 || out.Stage >= len(s.stages) || out.Stored < 0 || out.Partition < 0 || e.stillRead() {
+		return false
+	}
+	st := s.stages[out.Stage]
+	return st.Role.MakesBlocks() && st.unverified == nil && !st.has(out.Partition, protocol.Block{Task: out.Task, Holder: protocol.Holder(e.ID)})
 }
 
 func (ev ExecutorDisconnected) apply(s *Scheduler) {

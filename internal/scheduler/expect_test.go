@@ -25,6 +25,15 @@ func (sc *scenario) describe(subject string) string {
 	switch subject {
 	case "running", "queued", "attempts", "env", "generations":
 		parts = sc.describeTasks(subject)
+	case "blocks":
+		for _, p := range sc.pods {
+			for _, out := range p.held {
+				if sc.config.Plan.Stages[out.Stage].Role.MakesBlocks() {
+					add("%d.%d@%d", out.Stage, out.Partition, p.ID)
+				}
+			}
+		}
+		slices.Sort(parts)
 	case "plan":
 		for _, stage := range sc.config.Plan.Stages {
 			add("%d=%s(%s)", stage.ID, stage.Role, strings.Join(sc.config.Plan.StepNames(stage.ID), ","))

@@ -79,14 +79,84 @@ func (s *Scheduler) legDigests(st *stage) []uint64 {
 	return digests
 }
 
-// inputOf returns the digest of everything that a partition reads. If the partition reads one partition of a
-// cached parent, it also returns that block.
-func (s *Scheduler) inputOf(st *stage, legDigests []uint64, partition int) (uint64, *protocol.Block) {
-	l, index := st.layout.Locate(partition)
-	if len(st.Legs) == 0 || st.Legs[l].Cached == dag.NoStage {
-		return legDigests[l], nil
+// cachedInput returns the cached stage of which a partition reads one block, and that block's partition. The
+// stage is nil if there is none.
+func (s *Scheduler) cachedInput(st *stage, partition int) (cached *stage, leg, index int) {
+	leg, index = st.layout.Locate(partition)
+	if len(st.Legs) > 0 && st.Legs[leg].Cached != dag.NoStage {
+		cached = s.stages[st.Legs[leg].Cached]
 	}
-	cached := s.stages[st.Legs[l].Cached]
-	block := cached.blocks.Source(index)
-	return outputs.Mix(legDigests[l], cached.blocks.Output(cached.ID, index).Digest), &block
+	return cached, leg, index
+}
+
+// describeInput gives a task the digest of everything that it reads, and the cached block among that.
+//
+// A pipelined block counts by what it was computed from, and not by its content. The digest can then be
+// worked out again when the block is long gone.
+func (s *Scheduler) describeInput(t *protocol.Task, st *stage, legDigests []uint64) {
+	cached, leg, index := s.cachedInput(st, t.Partition)
+	if t.Input = legDigests[leg]; cached == nil {
+		return
+	}
+	block := cached.blocks.Output(cached.ID, index)
+	if t.Cached = new(cached.blocks.Source(index)); cached.pipelined() {
+		t.Input, t.CachedDigest = pipelinedInput(t.Input, block.Input), block.Digest
+	} else {
+		t.Input = outputs.Mix(t.Input, block.Digest)
+	}
+}
+
+func pipelinedInput(legDigest, blockInput uint64) uint64 { return outputs.Mix(legDigest, ^blockInput) }
+
+// inputDigests returns a function that gives the input digest that a partition's task would have now.
+func (s *Scheduler) inputDigests(st *stage) func(partition int) uint64 {
+	legDigests, earlier := s.legDigests(st), map[*stage]func(int) uint64{}
+	for _, parent := range st.parents {
+		if parent.pipelined() && parent.width > 0 {
+			earlier[parent] = s.inputDigests(parent)
+		}
+	}
+	return func(partition int) uint64 {
+		switch cached, leg, index := s.cachedInput(st, partition); {
+		case cached == nil:
+			return legDigests[leg]
+		case cached.pipelined():
+			return pipelinedInput(legDigests[leg], earlier[cached](index))
+		default:
+			return outputs.Mix(legDigests[leg], cached.blocks.Output(cached.ID, index).Digest)
+		}
+	}
+}
+
+// inputDigestsKnown reports whether inputDigests can be used.
+func (s *Scheduler) inputDigestsKnown(st *stage) bool {
+	if !st.laidOut() || st.predatesInput() {
+		return false
+	}
+	return !slices.ContainsFunc(st.Legs, func(leg dag.Leg) bool {
+		if leg.Cached == dag.NoStage || st.width == 0 {
+			return false
+		}
+		parent := s.stages[leg.Cached]
+		if parent.pipelined() {
+			return !s.inputDigestsKnown(parent)
+		}
+		return !parent.blocks.AllKnown()
+	})
+}
+
+// wantDigests marks as wanted what inputDigestsKnown waits for in a pipelined stage.
+func (s *Scheduler) wantDigests(st *stage) {
+	if !st.laidOut() {
+		return
+	}
+	for _, leg := range st.Legs {
+		switch {
+		case leg.Cached == dag.NoStage:
+		case s.stages[leg.Cached].pipelined():
+			s.wantDigests(s.stages[leg.Cached])
+		default:
+			s.stages[leg.Cached].want(s.stages[leg.Cached].blocks.UnknownOrStale())
+		}
+	}
 }

@@ -57,13 +57,31 @@ func (s *Scheduler) makeJobs() {
 				st.action = j
 			}
 			for _, other := range st.after {
-				if other.job != nil && !slices.Contains(j.awaits, other) {
-					j.awaits = append(j.awaits, other)
+				if other.job != nil {
+					s.await(j, other.job)
 				}
 			}
 		}
 		s.jobs = append(s.jobs, j)
 	}
+}
+
+// await makes a job wait for another, and for the conditions behind that one, which its own verdict needs.
+func (s *Scheduler) await(j, other *job) {
+	if slices.Contains(j.awaits, other.final) {
+		return
+	}
+	j.awaits = append(j.awaits, other.final)
+	for _, earlier := range other.awaits {
+		if s.isCondition(earlier.job) && !slices.Contains(j.awaits, earlier) {
+			j.awaits = append(j.awaits, earlier)
+		}
+	}
+}
+
+// mayStart reports whether all the jobs that this one waits for have succeeded.
+func (j *job) mayStart() bool {
+	return !slices.ContainsFunc(j.awaits, func(other *stage) bool { return !other.succeeded })
 }
 
 // nextStage returns the stage that an active job needs next: the survey, the check of its save path, or its
@@ -89,10 +107,12 @@ func (s *Scheduler) advanceJobs() {
 		if j.state != jobActive {
 			continue
 		}
-		if !slices.ContainsFunc(j.awaits, func(other *stage) bool { return !other.succeeded }) {
+		if j.mayStart() {
 			s.announce(j)
 		}
-		if j.final.complete() && !j.actedOnOldData {
+		if j.final.verdict == skipped && j.mayStart() && j.pendingFailure == nil {
+			s.endJob(j, ledger.Job{Skipped: true})
+		} else if j.final.verdict == runs && j.final.complete() && !j.actedOnOldData {
 			s.endJob(j, s.result(j))
 		} else if failure := s.reasonToFail(j); failure != nil && (j.final.Role != dag.RoleCommit || j.final.active == 0) {
 			s.endJob(j, ledger.Job{Failure: failure})
@@ -145,14 +165,16 @@ func recordBytes(records []string) int {
 // endJob records a job's outcome, and stops the running stages that no other job needs.
 func (s *Scheduler) endJob(j *job, outcome ledger.Job) {
 	s.announce(j)
-	outcome.Fingerprint, outcome.InputChanged = j.Fingerprint, outcome.InputChanged || j.actedOnOldData && j.final.Role == dag.RoleCommit
+	outcome.Fingerprint, outcome.InputChanged = j.Fingerprint, outcome.InputChanged || j.actedOnOldData && (j.final.Role == dag.RoleCommit || s.isCondition(j))
 	j.state, j.outcome = jobEnded, outcome
 	j.final.succeeded = outcome.Failure == nil
 	s.ended = append(s.ended, j)
 	s.resubmit, j.endedAt = true, s.newRevision()
 	s.markNeeded()
 	event := events.JobEnd{Time: s.now, Job: j.ID, Result: events.Succeeded}
-	if f := outcome.Failure; f != nil {
+	if outcome.Skipped {
+		event.Reason, event.Message = events.ReasonSkipped, s.whySkipped(j.Step)
+	} else if f := outcome.Failure; f != nil {
 		event.Result, event.Reason, event.Message = events.Failed, string(f.Reason), f.Message
 		if f.Reason == fault.Cancelled {
 			event.Result = events.Killed
@@ -175,8 +197,8 @@ func (s *Scheduler) announce(j *job) {
 	}
 	j.announced = true
 	needed := s.stagesNeededBy(j)
-	skipped := slices.DeleteFunc(slices.Clone(j.Stages), func(id int) bool { return needed[id] })
-	s.post(events.JobStart{Time: s.now, Job: j.ID, Skipped: skipped})
+	spared := slices.DeleteFunc(slices.Clone(j.Stages), func(id int) bool { return needed[id] })
+	s.post(events.JobStart{Time: s.now, Job: j.ID, Skipped: spared})
 }
 
 // announceJobOf makes sure that listeners have seen the start of a job that includes the stage, before they
@@ -207,7 +229,7 @@ func (s *Scheduler) stagesNeededBy(j *job) []bool {
 	for len(stack) > 0 {
 		st := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		if needed[st.ID] || st.complete() || j.over() {
+		if needed[st.ID] || st.supplied() || j.over() {
 			continue
 		}
 		needed[st.ID] = true

@@ -28,12 +28,18 @@ func (s *Scheduler) restore(config Config) error {
 	for _, origin := range l.Origins {
 		origins[origin.Fingerprint], byLineage[origin.Lineage] = origin, origin.Fingerprint
 	}
+	// An earlier DAGJob's commands are gone, so what was made of their unchecked answers is of no use.
+	unchecked := map[*stage]bool{}
 	for _, st := range s.order {
 		entry, origin := entries[st.Fingerprint], origins[st.Fingerprint]
 		if config.Inherited {
 			if earlier := cmp.Or(byLineage[st.Lineage], st.Lineage); earlier != st.Fingerprint && entry == nil && origin.Fingerprint == 0 {
 				origin = checksOf(st, origins[earlier], entries[earlier])
 			}
+			if slices.ContainsFunc(st.feeders, func(feeder *stage) bool { return unchecked[feeder] }) {
+				entry = nil
+			}
+			unchecked[st] = entry != nil && len(entry.UncheckedOn) > 0
 			entry, origin = nil, st.inherit(origin, entry, l.Jobs)
 		}
 		if err := s.restoreOrigin(st, origin); err != nil {
@@ -45,6 +51,9 @@ func (s *Scheduler) restore(config Config) error {
 				return err
 			}
 			st.attempts, st.failures, st.endPhase = entry.Attempts, entry.Failures, Phase(entry.Ended)
+			if st.pipe != nil {
+				st.pipe.answeredEarlier = entry.UncheckedOn
+			}
 		} else if len(st.parents) == 0 {
 			s.layOut(st)
 		}
@@ -102,7 +111,7 @@ func (st *stage) inherit(origin ledger.Origin, entry *ledger.Stage, ended []ledg
 	old.Changed = old.Changed || st.action.Finally
 	if i := slices.IndexFunc(ended, func(j ledger.Job) bool { return j.Fingerprint == st.action.Fingerprint }); i >= 0 {
 		old.Changed = old.Changed || ended[i].InputChanged
-		if ended[i].Failure == nil && st.job != nil {
+		if ended[i].Failure == nil && !ended[i].Skipped && st.job != nil {
 			old.Job = &ended[i]
 		}
 	}
@@ -135,8 +144,9 @@ func (st *stage) restore(entry *ledger.Stage) error {
 	if len(layout.Legs) != len(st.Legs) || layout.Partitions() > dag.MaxPartitions {
 		return errors.New("the recorded progress is damaged: a stage does not match the plan")
 	}
-	st.partitioning = newPartitioning(st.Role, layout)
-	st.layoutOutdated = !st.parentsAre((*stage).outputKnown) && !st.predatesInput()
+	st.partitioning = newPartitioning(st.Role, layout, layout.Partitions())
+	st.layoutOutdated = !st.parentsAre((*stage).describable) && !st.predatesInput()
+	st.selected = dag.Totals{Sought: entry.Sought, Found: entry.Found}
 	if st.blocks != nil {
 		st.output, st.outputStale, st.succeeded = entry.Output, entry.Stale, entry.Output != nil
 		st.minBlockTask = entry.MinBlockTask
@@ -155,7 +165,6 @@ func (st *stage) restore(entry *ledger.Stage) error {
 	done, err := ledger.UnpackRanges(entry.Done, st.width)
 	if err == nil {
 		st.done, st.doneCount, st.records = done, int(done.Count()), entry.Records
-		st.selected = dag.Totals{Sought: entry.Sought, Found: entry.Found}
 	}
 	return err
 }
@@ -167,6 +176,7 @@ func (s *Scheduler) restoreJobs(ended []ledger.Job) {
 		if i >= 0 && !s.jobs[i].over() {
 			s.jobs[i].state, s.jobs[i].announced = jobEnded, true
 			s.endJob(s.jobs[i], outcome)
+			s.decideSteps(s.revision)
 		}
 	}
 }

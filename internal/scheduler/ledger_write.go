@@ -36,6 +36,9 @@ func (s *Scheduler) buildLedger() *ledger.Ledger {
 		}
 		if st.blocks != nil {
 			entry.Output, entry.Stale, entry.MinBlockTask = st.output, st.outputStale || st.blocks.AnyStale(), st.minBlockTask
+			if st.pipe != nil {
+				entry.UncheckedOn, entry.Sought, entry.Found = st.uncheckedExecutors(), st.selected.Sought, st.selected.Found
+			}
 			if st.storesUnchecked() {
 				entry.ListsChecked = true
 				entry.Checked, _ = ledger.PackRanges(st.checked.Intersection(st.all()), max(room, oneRun))

@@ -57,6 +57,14 @@ const (
 	runTimeSamples        = 64
 )
 
+const (
+	// LeadBytes is how much of a pipelined stage's output may wait on each of its executors. An executor may
+	// always have two blocks for each slot.
+	LeadBytes = 256 << 20
+	// leastLeadBlockBytes is what a block counts for at least, which bounds the number of small ones.
+	leastLeadBlockBytes = 64 << 10
+)
+
 // Short tasks are queued at the executor, so that a slot never waits for a round trip.
 const (
 	prefetchWork       = 20 * time.Millisecond

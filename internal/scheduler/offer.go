@@ -14,6 +14,7 @@ func (s *Scheduler) offerSlots() {
 	if s.reoffer {
 		candidates = s.executors
 	}
+	s.reoffer = false
 	for _, prefetch := range [...]bool{false, true} {
 		for _, p := range s.pools {
 			for _, st := range p.running {
@@ -23,7 +24,7 @@ func (s *Scheduler) offerSlots() {
 			}
 		}
 	}
-	s.freed, s.reoffer = s.freed[:0], false
+	s.freed = s.freed[:0]
 }
 
 func (s *Scheduler) offerStage(st *stage, candidates []*executor, prefetch bool) {
@@ -37,7 +38,14 @@ func (s *Scheduler) offerStage(st *stage, candidates []*executor, prefetch bool)
 		}
 	}
 	hasRoom := func(e *executor) bool {
-		return e.Pool == st.Pool && e.usable() && len(e.tasks) < e.slots*depth && (len(e.tasks) == 0 || !e.tasks[0].alone)
+		if e.Pool != st.Pool || !e.usable() || len(e.tasks) >= e.slots*depth || len(e.tasks) > 0 && e.tasks[0].alone {
+			return false
+		}
+		if !s.mayLead(st, e) {
+			st.pipe.heldBack = true
+			return false
+		}
+		return true
 	}
 	// Each executor first takes retries and the partitions whose input it holds. After that it takes any
 	// partition, because fetching a block costs less than leaving a slot idle.
@@ -59,11 +67,15 @@ func (s *Scheduler) offerStage(st *stage, candidates []*executor, prefetch bool)
 // prefetchDepth is how many of a stage's tasks may wait behind each slot.
 func (s *Scheduler) prefetchDepth(st *stage) int {
 	p := s.pools[st.Pool]
-	if p.SingleUse || st.meanRunTime == 0 || st.meanRunTime > longestPrefetched {
+	short := st.meanRunTime > 0 && st.meanRunTime <= longestPrefetched
+	if p.SingleUse || !short && !st.fetchesAhead {
 		return 0
 	}
 	// No slot gets more than its share of the remaining partitions, so that executors finish together.
 	share := st.queue.Len() / (max(p.demand.Executors, 1) * s.slots(p))
+	if !short {
+		return min(1, share)
+	}
 	return min(max(int(prefetchWork/st.meanRunTime), 1), maxPrefetchPerSlot, share)
 }
 
@@ -123,7 +135,10 @@ func (s *Scheduler) launch(t *task, partition int) {
 	st, e := t.stage, t.executor
 	in := s.inputsOf(st)
 	t.Task = protocol.Task{ID: s.nextTask, Stage: st.ID, Partition: partition, Attempt: st.queue.Launched(partition)}
-	t.Input, t.Cached = s.inputOf(st, in.legDigests, partition)
+	s.describeInput(&t.Task, st, in.legDigests)
+	for _, feeder := range st.feeders {
+		s.resumeLead(feeder)
+	}
 	t.stageAttempt = st.attempts - 1
 	s.nextTask++
 	if e.inputs[st.ID] != in {

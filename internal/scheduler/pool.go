@@ -101,7 +101,14 @@ func (s *Scheduler) measure(p *pool) {
 	}
 	d.Backlog = time.Duration(waiting) * longest
 	for _, st := range p.running {
-		queued := st.queue.Len() + len(st.stragglers)
+		queued := s.backlog(st) + len(st.stragglers)
+		if d.Up != p.demand.Up {
+			s.resumeLead(st)
+		}
+		// A stage that only waits for the other end of a pipe has an executor ready.
+		if st.awaitsBlocks() || queued < st.queue.Len() {
+			d.Min = max(d.Min, 1)
+		}
 		d.Tasks, waiting = d.Tasks+queued, waiting+queued
 		d.Backlog += time.Duration(queued) * min(max(st.meanRunTime, longest), time.Minute)
 	}

@@ -109,10 +109,10 @@ func (s *Scheduler) adoptOutputs(e *executor) {
 		case st == nil:
 			s.forget(e, out.Task)
 		case st.Role.MakesBlocks():
-			st.noteUnchecked(e, out)
+			s.noteUnchecked(st, e, out)
 			s.addUnverified(out, e)
 		default:
-			st.noteUnchecked(e, out)
+			s.noteUnchecked(st, e, out)
 			s.registerResult(st, out, e)
 		}
 	}

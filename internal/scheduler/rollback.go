@@ -17,7 +17,13 @@ func (s *Scheduler) registerBlock(st *stage, out *protocol.Output, holder protoc
 	allKnown := st.blocks.AllKnown()
 	changed := st.blocks.Register(out, holder)
 	s.blocksChanged(st)
+	st.doubted.Clear(uint(out.Partition))
 	switch {
+	case st.pipelined():
+		s.noteSelected(st, out.Totals)
+		if changed {
+			s.replaceAnswers(st, out.Partition)
+		}
 	case st.output == nil:
 		// Nothing has read the stage yet.
 	case !allKnown && st.blocks.AllKnown() && st.output.Digest != st.blocks.Digest():
@@ -46,7 +52,7 @@ func (s *Scheduler) rollBack(origin *stage, partitions *bitset.BitSet) {
 	affected := map[int]*bitset.BitSet{origin.ID: partitions}
 	reached := func(id int) bool { return affected[id] != nil }
 	for _, st := range s.order {
-		if !slices.ContainsFunc(st.Parents, reached) {
+		if st.verdict == skipped || !slices.ContainsFunc(st.Parents, reached) {
 			continue
 		}
 		affected[st.ID] = st.readersOf(affected)
@@ -81,12 +87,13 @@ func (st *stage) readersOf(affected map[int]*bitset.BitSet) *bitset.BitSet {
 // action, the job runs again, or fails if its effects cannot be taken back.
 func (s *Scheduler) undo(st *stage, partitions *bitset.BitSet) {
 	switch j := st.action; {
-	case j == nil:
+	case j == nil, j.outcome.Skipped:
 	case j.over() && !j.succeeded():
 		// The job has failed already, but its commit may have finished without being reported.
 		j.outcome.InputChanged = j.outcome.InputChanged || st.Role == dag.RoleSave && st.irreversible(partitions)
 	default:
-		if st.irreversible(partitions) {
+		// Steps may have run, or been skipped, on the word of a condition.
+		if st.irreversible(partitions) || s.isCondition(j) && j.succeeded() {
 			s.failForChangedInput(j)
 		}
 		s.reopen(j)
@@ -122,6 +129,7 @@ func (s *Scheduler) discard(st *stage, partitions *bitset.BitSet) {
 	}
 	st.outputStale = st.output != nil && !st.blocks.AllKnown()
 	st.blocks.Invalidate(partitions, s.forgetBlock)
+	st.doubted.InPlaceDifference(partitions)
 	s.blocksChanged(st)
 }
 
@@ -140,7 +148,8 @@ func (st *stage) irreversible(partitions *bitset.BitSet) bool {
 	case st.partitioning == nil:
 		return false
 	case st.Role == dag.RoleSave:
-		return st.laidOut() && st.done.All() // The commit may have begun.
+		// The commit may have begun.
+		return st.laidOut() && st.done.All() && (st.feedersChecked() || st.action.final.partitioning != nil)
 	}
 	for p := range st.tasks {
 		if partitions.Test(uint(p)) {
@@ -177,12 +186,23 @@ func (s *Scheduler) nonDeterminism(j *job) *ledger.Failure {
 		return failure(fault.InputChanged, "the files of step %q (%s) have changed since %q used them, which cannot be taken back",
 			s.plan.Steps[s.lastChanged.Step].Name, s.plan.Steps[s.lastChanged.Step].Path, j.name)
 	}
-	cause := s.plan.Steps[s.lastChanged.Step].Name
-	for _, step := range s.lastChanged.Steps {
-		if s.plan.Steps[step].Kind == dag.KindRun {
-			cause = s.plan.Steps[step].Name
-		}
-	}
+	cause := s.changedStep()
 	return failure(fault.NonDeterministic, "step %q gave different records when it was recomputed, and %q has already acted on the "+
 		"old ones; set checkpoint: true on step %q, or make it deterministic", cause, j.name, cause)
+}
+
+// changedStep names the step that most likely made lastChanged differ: the last command of the first stage in
+// its chain that is known to have differed.
+func (s *Scheduler) changedStep() string {
+	st := s.lastChanged
+	if i := slices.IndexFunc(st.feeders, func(feeder *stage) bool { return feeder.differed }); i >= 0 {
+		st = st.feeders[i]
+	}
+	cause := st.Step
+	for _, step := range st.Steps {
+		if s.plan.Steps[step].Kind == dag.KindRun {
+			cause = step
+		}
+	}
+	return s.plan.Steps[cause].Name
 }

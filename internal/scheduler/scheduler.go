@@ -52,6 +52,8 @@ type Scheduler struct {
 	// order holds the stages with parents first.
 	order []*stage
 	jobs  []*job
+	// verdicts says, by step, whether it runs.
+	verdicts []verdict
 	// ended lists the ended jobs, in the order that they ended.
 	ended []*job
 	// stop is why the whole DAGJob was stopped. It is nil if it has not been.
@@ -73,9 +75,10 @@ type Scheduler struct {
 	// replacedOnNode holds, by node, the times at which a faulty executor on that node was replaced.
 	replacedOnNode map[string][]time.Time
 
-	nextTask     protocol.TaskID
-	nextExecutor protocol.ExecutorID
-	nextMove     int64
+	// Tasks with ids below firstTask were launched by an earlier scheduler.
+	firstTask, nextTask protocol.TaskID
+	nextExecutor        protocol.ExecutorID
+	nextMove            int64
 	// revision counts the changes that the ledger must record. persisted is the latest revision that the
 	// host has stored.
 	revision, persisted int64
@@ -121,6 +124,8 @@ func New(config Config, now time.Time) (*Scheduler, error) {
 		tasks:          map[protocol.TaskID]*task{},
 		replacedOnNode: map[string][]time.Time{},
 		nextTask:       protocol.FirstTaskID(config.Epoch),
+		firstTask:      protocol.FirstTaskID(config.Epoch),
+		verdicts:       make([]verdict, len(config.Plan.Steps)),
 		nextExecutor:   1,
 		resubmit:       true,
 	}
@@ -128,7 +133,9 @@ func New(config Config, now time.Time) (*Scheduler, error) {
 		s.pools = append(s.pools, &pool{Pool: &config.Plan.Pools[i], index: i})
 	}
 	s.makeStages()
+	s.findPipes()
 	s.makeJobs()
+	s.decideSteps(0)
 	return s, s.restore(config)
 }
 

@@ -7,18 +7,25 @@ import (
 
 // checkSelects fails a stage whose partitions have all run, if one of its select steps names a field that no
 // record had. The stage then counts as neither complete nor known, so no reader or commit starts.
+// A pipelined stage is checked with the last stage of its chain.
 func (s *Scheduler) checkSelects(st *stage) {
 	st.refused = false
 	var totals dag.Totals
 	switch {
-	case !st.outputKnown():
+	case st.pipelined(), !st.outputKnown():
 		return
 	case st.blocks != nil:
 		totals = st.output.Totals
 	default:
 		totals = st.selected
 	}
-	if step, err := s.plan.CheckSelects(st.Stage, totals); err != nil {
+	step, err := s.plan.CheckSelects(st.Stage, totals)
+	for _, feeder := range st.feeders {
+		if err == nil && feeder.partitioning != nil {
+			step, err = s.plan.CheckSelects(feeder.Stage, feeder.selected)
+		}
+	}
+	if err != nil {
 		st.refused, st.succeeded = true, false
 		why := failure(fault.BadInput, "step %q failed: %v", s.plan.Steps[step].Name, err)
 		if st.endPhase != Failed || st.state == running {
@@ -27,5 +34,15 @@ func (s *Scheduler) checkSelects(st *stage) {
 			// A job may have come to need the stage since it was aborted.
 			s.failJobAndIndependentStages(st, why)
 		}
+	}
+}
+
+// noteSelected adds what the selects of a pipelined stage's task sought and found. The ledger must have that
+// before the block is read and freed, since a later scheduler could learn it nowhere else.
+func (s *Scheduler) noteSelected(st *stage, totals dag.Totals) {
+	merged := dag.Totals{Sought: st.selected.Sought | totals.Sought, Found: st.selected.Found | totals.Found}
+	if merged != st.selected {
+		st.selected = merged
+		s.holdReader(st)
 	}
 }

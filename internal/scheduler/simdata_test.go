@@ -24,6 +24,8 @@ type product struct {
 	// outside is the state of the files or the image that the task used.
 	outside uint64
 	read    []*product
+	// piped is the one among those that may have been read before its stage ended.
+	piped *product
 }
 
 const (
@@ -34,7 +36,7 @@ const (
 // randomPlan also says which steps are random.
 func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
 	pools := []dag.Pool{{Name: "a", SingleUse: r.IntN(8) == 0}}
-	if r.IntN(3) == 0 {
+	if r.IntN(2) == 0 {
 		pools = append(pools, dag.Pool{Name: "b", SingleUse: r.IntN(4) == 0})
 	}
 	store := []string{"", "", "/store"}[r.IntN(3)]
@@ -46,11 +48,19 @@ func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
 		read[step] = true
 		return step
 	}
+	conditional := r.IntN(3) == 0
 	add := func(step dag.Step) {
+		var condition []int
+		if conditional && len(data) > 0 && !step.Finally && r.IntN(4) == 0 {
+			condition = []int{len(steps)}
+			steps = append(steps, dag.Step{Name: fmt.Sprint("s", len(steps)), Kind: dag.KindCount, From: []int{pick()}, Retries: 3, Pool: dag.AnyPool, Condition: true})
+		}
+		step.Never, step.AllowSkipped = conditional && r.IntN(8) == 0, conditional && r.IntN(2) == 0
 		step.Name, step.Retries, step.Pool = fmt.Sprint("s", len(steps)), 3, r.IntN(len(pools)+1)-1
 		if len(steps) > 0 && r.IntN(6) == 0 && !step.Finally {
 			step.After = []int{r.IntN(len(steps))}
 		}
+		step.After = slices.Compact(append(step.After, condition...))
 		if step.Kind == dag.KindRun && len(data) > 0 && r.IntN(6) == 0 && !step.Finally {
 			step.Broadcast = []int{pick()}
 		}
@@ -117,6 +127,9 @@ func sourceRecords(step, partition int) []simRecord {
 // expectedIDs is the model: the records of a step, worked out with no stages or tasks.
 func expectedIDs(plan *dag.Plan, step int) []uint32 {
 	var ids []uint32
+	if isSkipped(plan, step) {
+		return nil
+	}
 	s := &plan.Steps[step]
 	for _, from := range s.From {
 		ids = append(ids, expectedIDs(plan, from)...)
@@ -190,7 +203,11 @@ func (c *computation) fetch(stage, partition int, block protocol.Block) []simRec
 	if !c.exists(block) && c.missing == nil {
 		c.missing = &protocol.Missing{Stage: stage, Partition: partition, Block: block}
 	}
-	c.requireChecked(source)
+	if c.Cached != nil && *c.Cached == block && passesOn(c.config.Plan, stage, &c.config.Plan.Stages[c.Stage]) {
+		c.result.piped = source
+	} else {
+		c.requireChecked(source)
+	}
 	c.result.read = append(c.result.read, source)
 	c.result.digest = outputs.Mix(c.result.digest, source.digest)
 	return source.records
@@ -230,6 +247,9 @@ func (c *computation) runLeg(stage *dag.Stage) {
 	for _, run := range leg.Ops {
 		for _, id := range run.Broadcast {
 			c.fetchAll(id)
+		}
+		if isSkipped(c.config.Plan, run.Step) {
+			panic(fmt.Sprintf("task %+v runs the skipped step s%d", c.Task, run.Step))
 		}
 		c.rekey(run.Step)
 	}

@@ -64,7 +64,7 @@ func (sim *simulation) resume() bool {
 	last := sim.s.Snapshot()
 	sim.persist(&last)
 	for _, j := range sim.s.jobs {
-		if j.succeeded() && !j.final.predatesInput() {
+		if j.succeeded() && !j.outcome.Skipped && !j.final.predatesInput() {
 			sim.widths[j.ID] = j.final.width
 		}
 	}

@@ -63,6 +63,8 @@ type simulation struct {
 	// faults and blames are what is left of the budgets; blames stay within the retries.
 	faults, blames int
 	quota          int
+	// blockBytes is the size of every block that is not empty. Large ones make the lead short.
+	blockBytes int64
 	// faultInterval is the mean number of moves between faults.
 	faultInterval int
 	// killed is set once a job or the DAGJob has been stopped on purpose.
@@ -95,7 +97,9 @@ type simulation struct {
 func simulate(t *testing.T, seed uint64) (ending string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			if err = fmt.Errorf("panic: %v", cause); *seedCount == 1 {
+				err = fmt.Errorf("%w\n%s", err, debug.Stack())
+			}
 		}
 	}()
 	sim := newSimulation(seed)
@@ -115,6 +119,8 @@ func simulate(t *testing.T, seed uint64) (ending string, err error) {
 			return string(snapshot.Phase) + " " + string(snapshot.Reason), sim.check(&snapshot)
 		}
 		sim.move()
+		sim.checkSlots()
+		sim.checkHeld()
 	}
 	return "", fmt.Errorf("the run does not end: %+v", sim.s.Snapshot())
 }
@@ -127,6 +133,7 @@ func newSimulation(seed uint64) *simulation {
 		acted: map[int]map[int]*product{}, committed: map[int]savedResult{}, runs: map[[2]int]int{}, passed: map[int]bool{},
 		outside: outside{files: map[int]uint64{}, images: map[int]uint64{}}, shown: map[*pod]bool{}, widths: map[int]int{},
 	}
+	sim.blockBytes = []int64{1, LeadBytes / 3, LeadBytes}[r.IntN(3)]
 	var config Config
 	config.Plan, sim.random = randomPlan(r, r.IntN(3) > 0)
 	for range config.Plan.Pools {
@@ -136,6 +143,9 @@ func newSimulation(seed uint64) *simulation {
 	}
 	if sim.faultMode == allFaults && r.IntN(8) == 0 {
 		sim.quota = 2 + r.IntN(2)
+		if config.Plan.Store != "" {
+			sim.quota--
+		}
 	}
 	sim.world = newWorld(config)
 	return sim
@@ -340,6 +350,9 @@ func (sim *simulation) compute(p *pod, t *podTask) {
 	c := computation{simulation: sim, podTask: t, pod: p, result: result}
 	report := &protocol.Report{Metrics: events.TaskMetrics{RunTime: time.Millisecond << sim.rand.IntN(10)}}
 	c.checkTurn(stage)
+	if stage.Step >= 0 && isSkipped(sim.config.Plan, stage.Step) {
+		panic(fmt.Sprintf("task %+v belongs to a skipped step", t.Task))
+	}
 	if sim.undisturbed && !stage.Role.Chore() && !sim.config.Plan.Steps[stage.Step].Finally {
 		panic(fmt.Sprintf("nothing has changed, but the retry ran task %+v", t.Task))
 	}
@@ -374,7 +387,7 @@ func (sim *simulation) compute(p *pod, t *podTask) {
 	}
 	report.Output.Digest, report.Output.Totals = result.digest, c.totals(stage.Role)
 	if stage.Role.MakesBlocks() && (len(result.records) > 0 || stage.Role.Chore()) {
-		report.Output.Bytes = 1
+		report.Output.Bytes = sim.blockBytes
 	}
 	if stage.Checkpoint {
 		report.Output.Stored = protocol.InStore
@@ -403,12 +416,6 @@ func (sim *simulation) winners(stage, width int) []*product {
 		sim.requireChecked(winners[p])
 	}
 	return winners
-}
-
-func (sim *simulation) requireChecked(p *product) {
-	if sim.config.Plan.Stages[p.stage].HasPersistent && !sim.checked[p.task] {
-		panic(fmt.Sprintf("task %d of partition %d.%d is used, but its command was not seen to exit", p.task, p.stage, p.partition))
-	}
 }
 
 func (sim *simulation) holdsResult(stage int, generation uint64) bool {
@@ -441,6 +448,11 @@ func (sim *simulation) check(snapshot *Snapshot) error {
 	}
 	var results []*product
 	for _, j := range sim.s.jobs {
+		if j.succeeded() && j.outcome.Skipped != isSkipped(sim.config.Plan, j.Step) {
+			return fmt.Errorf("%s ended with Skipped: %t", j.name, j.outcome.Skipped)
+		} else if j.outcome.Skipped {
+			continue
+		}
 		if j.succeeded() {
 			winners, err := sim.checkRecords(j)
 			if err != nil {

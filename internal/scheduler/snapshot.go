@@ -8,8 +8,8 @@ import (
 // Phase is the state of a DAGJob or of a stage.
 type Phase string
 
-// These are the phases. Only a DAGJob can be Suspended. Only a stage can be Skipped, which means that its
-// job ended without running it.
+// These are the phases. Only a DAGJob can be Suspended. Only a stage can be Skipped, which means that a
+// condition was not met, or that its job ended without running it.
 const (
 	Pending   Phase = "Pending"
 	Running   Phase = "Running"

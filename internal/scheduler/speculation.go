@@ -40,7 +40,7 @@ func (s *Scheduler) findStragglers(st *stage) {
 // succeed counts. Each task is copied at most once.
 func (s *Scheduler) launchCopy(st *stage, e *executor) bool {
 	i := slices.IndexFunc(st.stragglers, func(t *task) bool { return s.tasks[t.ID] == t && !t.killed && t.executor != e })
-	if i < 0 || !st.parentsAre((*stage).complete) {
+	if i < 0 || !s.inputReady(st, st.stragglers[i].Partition) {
 		return false
 	}
 	straggler := st.stragglers[i]

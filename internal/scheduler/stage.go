@@ -38,6 +38,14 @@ type stage struct {
 	// job is set only on a job's final stage. action is set on every stage that belongs to the job's own
 	// step, such as both the writing stage and the commit of a save.
 	job, action *job
+	// pipe is set on a stage that can be pipelined. feeders lists such stages that lead into this one, directly
+	// or through each other.
+	pipe    *pipe
+	feeders []*stage
+	// verdict is that of the stage's own step.
+	verdict verdict
+	// fetchesAhead means that an executor fetches the input of the stage's queued tasks while others run.
+	fetchesAhead bool
 
 	// partitioning is nil until the stage's width is known.
 	*partitioning
@@ -98,6 +106,8 @@ type stage struct {
 	resultMissing bool
 	// refused means that all partitions have run, and that checkSelects found fault with their totals.
 	refused bool
+	// differed means that a recomputed block of a pipelined stage was not the same as before.
+	differed bool
 
 	runTimes    []time.Duration
 	meanRunTime time.Duration
@@ -124,6 +134,8 @@ type partitioning struct {
 	// outputStale means that some of the stage's input changed while output was its only full description,
 	// so readers must not rely on output until every partition is known again.
 	outputStale bool
+	// doubted holds the partitions of a pipelined stage that must be computed again to check their answers.
+	doubted *bitset.BitSet
 
 	// done holds the partitions that need no task now.
 	done *bitset.BitSet
@@ -132,7 +144,7 @@ type partitioning struct {
 	doneCount int
 	records   int64
 	taken     []string
-	// selected merges the totals of those partitions, for checkSelects.
+	// selected merges the totals of those partitions, for checkSelects. A pipelined stage keeps it too.
 	selected dag.Totals
 }
 
@@ -149,7 +161,7 @@ type attempt struct {
 func (s *Scheduler) makeStages() {
 	for id := range s.plan.Stages {
 		s.stages = append(s.stages, &stage{
-			Stage: &s.plan.Stages[id], tasks: map[int][]*task{},
+			Stage: &s.plan.Stages[id], tasks: map[int][]*task{}, fetchesAhead: s.plan.FetchesAhead(&s.plan.Stages[id]),
 			liveCommands: map[protocol.ExecutorID]commandState{}, unansweredStops: map[protocol.ExecutorID]int{},
 			unchecked: map[protocol.ExecutorID]map[protocol.TaskID]uncheckedTask{}, checked: bitset.New(0),
 		})
@@ -167,8 +179,8 @@ func (s *Scheduler) makeStages() {
 	}
 }
 
-func newPartitioning(role dag.Role, layout dag.Layout) *partitioning {
-	sh := &partitioning{layout: layout, width: layout.Partitions()}
+func newPartitioning(role dag.Role, layout dag.Layout, width int) *partitioning {
+	sh := &partitioning{layout: layout, width: width, doubted: bitset.New(0)}
 	sh.queue = taskset.New(sh.width)
 	if role.MakesBlocks() {
 		sh.blocks = outputs.New(sh.width)
@@ -188,7 +200,7 @@ func (st *stage) laidOut() bool { return st.partitioning != nil && !st.layoutOut
 // complete reports whether, right now, every partition is done or has a readable block, and all persistent
 // commands have exited.
 func (st *stage) complete() bool {
-	return st.laidOut() && st.done.All() && len(st.liveCommands) == 0 && !st.refused
+	return st.laidOut() && st.done.All() && st.answersChecked() && !st.refused
 }
 
 // outputKnown reports whether readers can rely on the stage's digest and totals. Unlike complete, it stays
@@ -242,10 +254,19 @@ func (st *stage) has(partition int, block protocol.Block) bool {
 // layOut computes a stage's layout, once the output of every parent is known. If the new layout differs from
 // an earlier one, all work done under the earlier one is discarded.
 func (s *Scheduler) layOut(st *stage) {
-	if st.laidOut() || st.awaitsConfirmation() || !st.parentsAre((*stage).outputKnown) {
+	if st.verdict == skipped {
+		s.layOutSkipped(st)
+		return
+	}
+	if st.laidOut() || st.verdict == undecided || st.awaitsConfirmation() || !st.parentsAre((*stage).describable) {
 		return
 	}
 	layout := s.plan.Layout(st.ID, func(id int) dag.Summary { return s.stages[id].summary() })
+	for l, leg := range st.Legs {
+		if s.legSkipped(leg) {
+			layout.Legs[l] = dag.LegLayout{Streamed: dag.NoSide}
+		}
+	}
 	width := layout.Partitions()
 	if width == 0 && !st.mayStart() {
 		// A stage without partitions is complete at once, which would start the steps after it too early.
@@ -262,10 +283,10 @@ func (s *Scheduler) layOut(st *stage) {
 			s.rollBack(st, st.all())
 			s.closeAttempt(st, events.Failed, "its input changed")
 		}
-		st.partitioning = newPartitioning(st.Role, layout)
+		st.partitioning = newPartitioning(st.Role, layout, width)
 	}
 	st.layoutOutdated, st.inputs = false, nil
-	if revision := s.newRevision(); st.blocks == nil && len(st.parents) > 0 {
+	if revision := s.newRevision(); st.blocks == nil && len(st.parents) > 0 || st.fedByPersistent() {
 		st.startRevision = revision
 	}
 }
@@ -273,6 +294,9 @@ func (s *Scheduler) layOut(st *stage) {
 // blocksChanged notes that a block of the stage appeared, moved or went.
 func (s *Scheduler) blocksChanged(st *stage) {
 	st.blocksUnposted, s.progressed = true, true
+	if st.pipe != nil {
+		return // Each task is told of its own block.
+	}
 	for _, reader := range st.readers {
 		reader.inputs = nil
 	}

@@ -24,10 +24,11 @@ func (s *Scheduler) Snapshot() Snapshot {
 		snapshot.Urgent = snapshot.Urgent || st.state == running && st.startRevision > s.persisted
 	}
 	for _, j := range s.jobs {
-		if j.succeeded() && (j.final.Role == dag.RoleCount || j.final.Role == dag.RoleCollect) {
+		if j.succeeded() && !j.outcome.Skipped && !s.isCondition(j) && (j.final.Role == dag.RoleCount || j.final.Role == dag.RoleCollect) {
 			snapshot.Results = append(snapshot.Results, Result{Step: j.name, Count: j.outcome.Count, Records: j.outcome.Records})
 		}
 	}
+	snapshot.Urgent = snapshot.Urgent || slices.ContainsFunc(s.ended, func(j *job) bool { return s.isCondition(j) && j.endedAt > s.persisted })
 	snapshot.LacksVersion = slices.ContainsFunc(s.pools, func(p *pool) bool { return p.ranCommands && p.version == 0 })
 	snapshot.Phase = s.phase()
 	if s.ending.over {
@@ -100,7 +101,7 @@ func (s *Scheduler) progress(st *stage) StageProgress {
 		}
 	}
 	if st.partitioning != nil {
-		progress.Partitions, progress.Succeeded = st.width, int(st.done.Count())
+		progress.Partitions, progress.Succeeded = st.width, int(st.passed().Count())
 	}
 	if progress.Phase = s.stagePhase(st); progress.Phase == Succeeded {
 		// Blocks that were lost or released afterwards still count.
@@ -114,6 +115,10 @@ func (s *Scheduler) stagePhase(st *stage) Phase {
 	switch {
 	case st.state == running:
 		return Running
+	case st.verdict == skipped, len(st.Legs) > 0 && !slices.ContainsFunc(st.Legs, func(leg dag.Leg) bool { return !s.legSkipped(leg) }) && st.action == nil:
+		return Skipped
+	case st.pipelined() && st.state == idle && st.endPhase != Failed && (st.supplied() || st.attempts > 0 && s.stagePhase(st.pipe.to) == Succeeded):
+		return Succeeded
 	case st.attempts == 0 && st.endPhase == "" && !st.complete() && (st.needed && !s.ending.over || !s.recoveryDeadline.IsZero()):
 		// If an earlier DAGJob ran the stage, its blocks are gone and it may have to run again.
 		return Pending

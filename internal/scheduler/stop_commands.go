@@ -80,7 +80,7 @@ func (s *Scheduler) noteCommandsStopped(st *stage, e protocol.ExecutorID) {
 	if st.liveCommands[e] != 0 {
 		delete(st.liveCommands, e)
 		delete(st.unansweredStops, e)
-		s.resubmit = s.resubmit || len(st.liveCommands) == 0
+		s.resubmit = s.resubmit || len(st.liveCommands) == 0 || st.pipe != nil
 	}
 }
 
@@ -105,6 +105,9 @@ func (ev CommandsStopped) apply(s *Scheduler) {
 			return
 		}
 		s.confirmUnchecked(st, e)
+		if st.pipe != nil {
+			s.checkEarlierAnswers(st, e, report.Unchecked)
+		}
 	}
 	s.noteCommandsStopped(st, e.ID)
 	s.reallocate = true
@@ -114,6 +117,9 @@ func (ev CommandsStopped) apply(s *Scheduler) {
 // end, because any of its answers may belong to the wrong record.
 // The ledger records this, so that a resumed DAGJob does not reuse the output.
 func (s *Scheduler) invalidateOutput(st *stage) {
+	if st.pipe != nil {
+		s.dropChain(st)
+	}
 	switch {
 	case st.partitioning == nil:
 	case st.blocks == nil:

@@ -15,15 +15,17 @@ import (
 // attempt for each stage that has missing partitions and all of their input.
 func (s *Scheduler) submitWaitingStages() {
 	s.effects.Changed = true
+	s.decideSteps(s.persisted)
 	for _, st := range s.order {
 		s.layOut(st)
+		s.dropChainIfUncheckable(st)
 		s.verifyBlocks(st)
 		s.discardIfNoLongerWhole(st)
 		s.checkSelects(st)
 		if st.state == running && st.attempt.left == 0 && st.laidOut() {
 			s.closeAttempt(st, events.Succeeded, "")
 		}
-		if !st.succeeded && st.job == nil && st.complete() {
+		if !st.succeeded && st.job == nil && st.supplied() {
 			st.succeeded, s.resubmit = true, true
 		}
 	}
@@ -40,6 +42,7 @@ func (s *Scheduler) submitWaitingStages() {
 	for _, st := range s.stages {
 		s.submitStage(st, todo[st.ID])
 		s.stopIdleCommands(st)
+		s.freeConsumed(st)
 	}
 	for _, p := range s.pools {
 		// Chores go first: they are short, and other stages wait for them.
@@ -70,7 +73,7 @@ func (s *Scheduler) missingParentStages() []*work {
 		p.awaitingVersion = nil
 	}
 	for _, j := range s.jobs {
-		if j.state == jobActive && !s.suspended() {
+		if j.state == jobActive && j.final.verdict == runs && !s.suspended() {
 			s.nextStage(j).wantAll = true
 		}
 	}
@@ -91,6 +94,11 @@ func (s *Scheduler) requestFromParents(st *stage) *work {
 		s.requestChecks(st)
 		return w
 	}
+	if st.verdict == skipped {
+		st.wantAfter()
+		return nil
+	}
+	st.wantDoubted()
 	if st.laidOut() {
 		if st.wantAll {
 			st.wanted = st.all()
@@ -105,13 +113,15 @@ func (s *Scheduler) requestFromParents(st *stage) *work {
 			w.queued.Clear(uint(p))
 		}
 	}
-	for _, other := range st.after {
-		other.wantAll = other.wantAll || !other.succeeded && other.job == nil
-	}
+	st.wantAfter()
 	for _, parent := range st.parents {
 		switch {
 		case st.partitioning == nil, parent.partitioning == nil, parent.blocks == nil:
 			w.blocked = parent.want(nil) || w.blocked
+		case parent.pipelined():
+			if !parent.laidOut() {
+				parent.want(bitset.New(0))
+			}
 		case st.layoutOutdated && !parent.outputKnown():
 			parent.want(parent.blocks.UnknownOrStale())
 		}
@@ -122,7 +132,15 @@ func (s *Scheduler) requestFromParents(st *stage) *work {
 	return w
 }
 
+// wantAfter marks as wanted the stages that this one comes after, unless they are jobs of their own.
+func (st *stage) wantAfter() {
+	for _, other := range st.after {
+		other.wantAll = other.wantAll || !other.succeeded && other.job == nil
+	}
+}
+
 // wantInputs marks the blocks that the partitions read as wanted, and reports whether any is missing.
+// A missing block of a pipelined stage holds back only its own partition, which is taken out of the set.
 func (s *Scheduler) wantInputs(st *stage, partitions *bitset.BitSet) (blocked bool) {
 	if st.Input != dag.NoStage && partitions.Any() {
 		blocked = s.stages[st.Input].want(nil)
@@ -134,13 +152,28 @@ func (s *Scheduler) wantInputs(st *stage, partitions *bitset.BitSet) (blocked bo
 				blocked = s.stages[id].want(nil) || blocked
 			}
 		}
-		if leg.Cached == dag.NoStage || s.stages[leg.Cached].complete() {
+		if leg.Cached == dag.NoStage {
+			return
+		}
+		parent := s.stages[leg.Cached]
+		switch {
+		case parent.pipelined() && st.unverified != nil:
+			// What the old work covers need not be computed, so only what it takes to verify that is wanted.
+			s.wantDigests(parent)
+			blocked = true
+			return
+		case parent.pipelined() && parent.laidOut():
+			parent.wantPipelined(partitions)
+			return
+		case parent.pipelined():
+			blocked = true
+			return
+		case parent.complete():
 			return
 		}
 		// After a restart, the parent's digest can be compared with the ledger's only once all of its
 		// partitions are known. So the unknown ones are wanted too, even if these partitions do not read
 		// them.
-		parent := s.stages[leg.Cached]
 		wanted := bitset.New(uint(parent.width))
 		if found || st.unverified != nil {
 			wanted = parent.blocks.UnknownOrStale()
@@ -160,7 +193,7 @@ func (st *stage) want(partitions *bitset.BitSet) (missing bool) {
 		st.wantAll = true
 		return !st.complete()
 	}
-	missing = partitions.DifferenceCardinality(st.done) > 0 || len(st.liveCommands) > 0 && partitions.Any()
+	missing = partitions.DifferenceCardinality(st.done) > 0 || !st.answersChecked() && partitions.Any()
 	if st.wanted != nil {
 		partitions.InPlaceUnion(st.wanted)
 	}
@@ -276,7 +309,7 @@ func (s *Scheduler) markNeeded() {
 		}
 	}
 	for _, st := range slices.Backward(s.order) {
-		held, unfinished := uses[st.ID], st.needed && !st.complete()
+		held, unfinished := uses[st.ID], st.needed && !st.supplied()
 		for _, other := range st.parents {
 			other.needed, uses[other.ID] = other.needed || unfinished, max(uses[other.ID], held)
 		}
@@ -298,7 +331,8 @@ func (s *Scheduler) markNeeded() {
 func (s *Scheduler) release(st *stage) {
 	st.released, st.inputs = true, nil
 	for _, e := range s.executors {
-		if e.inputs[st.ID] != nil || st.holds(e) {
+		// An executor may also have blocks that were given up as lost or outdated.
+		if e.inputs[st.ID] != nil || e.connected && st.blocks != nil {
 			delete(e.inputs, st.ID)
 			orders := s.orders(e)
 			orders.Release = append(orders.Release, st.ID)
@@ -308,5 +342,15 @@ func (s *Scheduler) release(st *stage) {
 		st.blocks.Release()
 		s.blocksChanged(st)
 		s.postBlocks(st)
+	}
+}
+
+// repeatReleases names all released stages to an executor that may have missed the order, or got blocks since.
+func (s *Scheduler) repeatReleases(e *executor) {
+	for _, st := range s.stages {
+		if st.released {
+			orders := s.orders(e)
+			orders.Release = append(orders.Release, st.ID)
+		}
 	}
 }

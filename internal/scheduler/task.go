@@ -104,6 +104,7 @@ func (s *Scheduler) endTask(t *task, result events.Result, why *protocol.Failure
 	e.idleSince, s.progressed = s.now, true
 	s.reallocate = s.reallocate || e.leaving != ""
 	s.resubmit = s.resubmit || st.Role.Chore()
+	s.resumeLead(st)
 	if t.killed {
 		result, why = events.Killed, nil
 	} else {
@@ -155,7 +156,7 @@ func (s *Scheduler) requeue(t *task, live bool) {
 	st := t.stage
 	switch {
 	case !live || len(st.tasks[t.Partition]) > 0:
-	case st.state != running || s.resubmit || !st.parentsAre((*stage).complete):
+	case st.state != running || s.resubmit || !s.inputReady(st, t.Partition):
 		s.resubmit = true
 	case st.attempt.missing.Test(uint(t.Partition)):
 		st.queue.Requeue(t.Partition, s.now)
@@ -239,7 +240,7 @@ func (s *Scheduler) taskSucceeded(t *task, report *protocol.Report) {
 	out := report.Output
 	out.Stage, out.Partition, out.Input = t.Stage, t.Partition, t.Input
 	st.noteCommandsRunning(e)
-	st.noteUnchecked(e, &out)
+	s.noteUnchecked(st, e, &out)
 	if st.unverified != nil {
 		s.addUnverified(&out, e)
 		return
@@ -252,6 +253,10 @@ func (s *Scheduler) taskSucceeded(t *task, report *protocol.Report) {
 	} else {
 		s.registerBlock(st, &out, s.holderOf(&out, e))
 		s.noteProgress(st, st.blocks.Known())
+	}
+	s.freeInput(st, t.Partition)
+	if st.pipelined() {
+		s.passOn(st, t.Partition, out.Bytes)
 	}
 	if st == s.survey {
 		s.adoptStoredBlocks(report.Found)

@@ -29,9 +29,12 @@ type uncheckedTask struct {
 }
 
 // noteUnchecked records an executor's output as unchecked, if the stage's commands may be running there.
-func (st *stage) noteUnchecked(e *executor, out *protocol.Output) {
+func (s *Scheduler) noteUnchecked(st *stage, e *executor, out *protocol.Output) {
 	if st.liveCommands[e.ID] == 0 {
 		return
+	}
+	if st.pipe != nil && !st.hasUncheckedOn(e) {
+		s.holdReader(st)
 	}
 	if st.unchecked[e.ID] == nil {
 		st.unchecked[e.ID] = map[protocol.TaskID]uncheckedTask{}
@@ -89,7 +92,7 @@ func (s *Scheduler) discardUnchecked(st *stage, e *executor, ids []protocol.Task
 		case !st.Role.MakesBlocks():
 			st.done.Clear(uint(t.partition))
 			st.doneCount, st.records = st.doneCount-1, st.records-t.records
-		case st.partitioning != nil && st.blocks.Has(t.partition) && st.blocks.Block(t.partition).Task == id:
+		case st.partitioning != nil && t.partition < st.width && st.blocks.Block(t.partition).Task == id:
 			blocks.Set(uint(t.partition))
 		}
 	}
@@ -97,6 +100,9 @@ func (s *Scheduler) discardUnchecked(st *stage, e *executor, ids []protocol.Task
 		return false
 	}
 	if blocks.Any() {
+		if st.pipe != nil {
+			st.doubted.InPlaceUnion(blocks)
+		}
 		st.blocks.Drop(blocks, func(protocol.Block) {})
 		s.blocksChanged(st)
 	}

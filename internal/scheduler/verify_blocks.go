@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/protocol"
 	"dagjob.dev/dagjob/internal/scheduler/outputs"
 )
@@ -56,7 +55,7 @@ func (s *Scheduler) addUnverified(out *protocol.Output, e *executor) {
 	}
 	holder := s.holderOf(out, e)
 	st.unverified.blocks[holder] = append(st.unverified.blocks[holder], *out)
-	st.unverified.hasNew, s.resubmit = true, true
+	st.unverified.hasNew, st.released, s.resubmit = true, false, true
 }
 
 // verifyBlocks registers the unverified blocks of a stage that are still valid, and discards the rest. There
@@ -71,22 +70,19 @@ func (s *Scheduler) verifyBlocks(st *stage) {
 	if st.unverified == nil || !st.laidOut() {
 		return
 	}
-	inputUnknown := st.predatesInput() || slices.ContainsFunc(st.Legs, func(leg dag.Leg) bool {
-		return leg.Cached != dag.NoStage && !s.stages[leg.Cached].blocks.AllKnown()
-	})
+	inputUnknown := !s.inputDigestsKnown(st)
 	if inputUnknown && !st.unverified.hasNew {
 		return
 	}
 	st.unverified.hasNew = false
 	blocks := st.unverified.list(st.width)
-	if inputUnknown {
-		// The input digests cannot be computed, so compare the newest block of each partition with the
-		// ledger.
-		if blocks = slices.CompactFunc(blocks, samePartition); !st.matchesDigest(blocks) {
-			return
-		}
+	switch newest := slices.CompactFunc(slices.Clone(blocks), samePartition); {
+	case st.matchesDigest(newest):
+		blocks = newest
 		s.killTasks(st, nil)
-	} else {
+	case inputUnknown:
+		return
+	default:
 		blocks = s.dropOutdated(st, blocks)
 	}
 	st.unverified = nil
@@ -128,13 +124,17 @@ func (st *stage) matchesDigest(blocks []unverifiedBlock) bool {
 // dropOutdated kills the adopted tasks whose input digest differs from the current one, and returns only the
 // blocks whose input digest equals it.
 func (s *Scheduler) dropOutdated(st *stage, blocks []unverifiedBlock) []unverifiedBlock {
-	legDigests := s.legDigests(st)
+	current, legDigests := s.inputDigests(st), s.legDigests(st)
 	outdated := func(partition int, input uint64) bool {
 		if partition >= st.width {
 			return true
 		}
-		current, _ := s.inputOf(st, legDigests, partition)
-		return input != current
+		// Work that was done without pipelining, as by release 0.1.0, names the content of its block.
+		if cached, leg, index := s.cachedInput(st, partition); cached != nil && cached.blocks.Has(index) &&
+			input == outputs.Mix(legDigests[leg], cached.blocks.Output(cached.ID, index).Digest) {
+			return false
+		}
+		return input != current(partition)
 	}
 	for _, p := range slices.Sorted(maps.Keys(st.tasks)) {
 		if slices.ContainsFunc(st.tasks[p], func(t *task) bool { return outdated(p, t.Input) }) {

@@ -49,6 +49,10 @@ func (l *Listener) OnEvent(event events.Event) {
 		if e.Lost {
 			l.display.Print(fmt.Sprintf("executor %d was lost: %s", e.Executor, e.Reason))
 		}
+	case events.JobEnd:
+		if e.Reason == events.ReasonSkipped {
+			l.display.Print("skipped: " + e.Message)
+		}
 	case events.Dropped:
 		l.display.Print(fmt.Sprintf("(the display fell behind and skipped %d task events, which may include log lines)", e.Count))
 	case events.ApplicationEnd:

@@ -143,6 +143,10 @@ spec:
                           maxItems: 16
                           type: array
                       type: object
+                    allowSkipped:
+                      description: allowSkipped runs the step even if steps in its
+                        from, broadcast or after are skipped. They give no records.
+                      type: boolean
                     broadcast:
                       description: broadcast names steps that a run step gets whole,
                         as $DAGJOB_INPUTS/STEP/records and $DAGJOB_INPUTS/STEP/files/PARTITION/.
@@ -637,6 +641,24 @@ spec:
                       format: int32
                       minimum: 1
                       type: integer
+                    when:
+                      description: when is a condition. If it is not met the step
+                        is Skipped, and so is every step that follows it.
+                      properties:
+                        from:
+                          description: from names a step. The condition is met if
+                            some record of that step passes where.
+                          maxLength: 63
+                          type: string
+                        where:
+                          description: where is a condition as in select. Without
+                            from it sees only params, as $(NAME).
+                          maxLength: 65536
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: when needs from, where or both
+                        rule: has(self.from) || has(self.where)
                     window:
                       description: window gives each record, with values computed
                         from the records of its key.
@@ -5114,6 +5136,10 @@ spec:
                           maxItems: 16
                           type: array
                       type: object
+                    allowSkipped:
+                      description: allowSkipped runs the step even if steps in its
+                        from, broadcast or after are skipped. They give no records.
+                      type: boolean
                     broadcast:
                       description: broadcast names steps that a run step gets whole,
                         as $DAGJOB_INPUTS/STEP/records and $DAGJOB_INPUTS/STEP/files/PARTITION/.
@@ -5608,6 +5634,24 @@ spec:
                       format: int32
                       minimum: 1
                       type: integer
+                    when:
+                      description: when is a condition. If it is not met the step
+                        is Skipped, and so is every step that follows it.
+                      properties:
+                        from:
+                          description: from names a step. The condition is met if
+                            some record of that step passes where.
+                          maxLength: 63
+                          type: string
+                        where:
+                          description: where is a condition as in select. Without
+                            from it sees only params, as $(NAME).
+                          maxLength: 65536
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: when needs from, where or both
+                        rule: has(self.from) || has(self.where)
                     window:
                       description: window gives each record, with values computed
                         from the records of its key.

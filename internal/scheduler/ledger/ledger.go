@@ -73,6 +73,8 @@ type Job struct {
 	// InputChanged marks a save that was, or may have been, committed before its input changed. A retry
 	// must not take that result for its own.
 	InputChanged bool `cbor:"5,keyasint,omitempty"`
+	// Skipped means that a condition was not met, so the action did nothing.
+	Skipped bool `cbor:"20,keyasint,omitempty"`
 }
 
 // Stage is a stage whose layout is known.
@@ -97,6 +99,9 @@ type Stage struct {
 	ListsChecked bool `cbor:"12,keyasint,omitempty"`
 	// Checked is in the form that PackRanges writes.
 	Checked []byte `cbor:"13,keyasint,omitempty"`
+	// UncheckedOn lists the executors whose persistent commands have answered for a pipelined stage, and have
+	// not been seen to exit. The work of the stages that it feeds is good only if they all exit cleanly.
+	UncheckedOn []protocol.ExecutorID `cbor:"20,keyasint,omitempty"`
 
 	// Done holds the finished partitions of a stage that makes no blocks, as PackRanges writes them.
 	Done []byte `cbor:"8,keyasint,omitempty"`
@@ -105,7 +110,7 @@ type Stage struct {
 	// MinResultTask is the lowest id of a task whose result may be counted. Earlier tasks may have read
 	// other input than the Output of the stage's parents describes.
 	MinResultTask protocol.TaskID `cbor:"10,keyasint,omitempty"`
-	// Sought and Found are those of the finished partitions' merged dag.Totals.
+	// Sought and Found are those of the finished partitions' merged dag.Totals. A pipelined stage has them too.
 	Sought uint64 `cbor:"14,keyasint,omitempty"`
 	Found  uint64 `cbor:"15,keyasint,omitempty"`
 }

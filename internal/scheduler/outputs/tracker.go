@@ -109,7 +109,7 @@ func (t *Tracker) Lose(holder protocol.Holder) (lost bool) {
 		if t.entries[p].bytes == 0 {
 			t.Relocate(p, protocol.Nowhere)
 		} else {
-			t.drop(p)
+			t.Free(p)
 			lost = true
 		}
 	}
@@ -120,12 +120,13 @@ func (t *Tracker) Lose(holder protocol.Holder) (lost bool) {
 func (t *Tracker) Release() {
 	for p := range t.entries {
 		if t.Has(p) && t.entries[p].holder > 0 {
-			t.drop(p)
+			t.Free(p)
 		}
 	}
 }
 
-func (t *Tracker) drop(partition int) {
+// Free makes an available partition unavailable. It stays known.
+func (t *Tracker) Free(partition int) {
 	t.available.Clear(uint(partition))
 	t.count(&t.entries[partition], -1)
 }
@@ -133,7 +134,7 @@ func (t *Tracker) drop(partition int) {
 // Drop makes the partitions unavailable, whoever holds them, and calls dropped for each of their blocks.
 func (t *Tracker) Drop(partitions *bitset.BitSet, dropped func(protocol.Block)) {
 	for p := range partitions.Intersection(t.available).EachSet() {
-		t.drop(int(p))
+		t.Free(int(p))
 		dropped(t.Block(int(p)))
 	}
 }

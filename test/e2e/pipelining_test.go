@@ -1,0 +1,70 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// twoPoolsSpec passes six partitions from one pool to another. It allows no retries, so a lost pod that is
+// charged to a task fails the test.
+const twoPoolsSpec = `
+pools: [{name: first, max: 1}, {name: second, max: 1}]
+steps:
+- {name: numbers, range: {end: 600}, partitions: 6}
+- {name: decode, from: [numbers], retries: 0, run: {script: $DATA/step | sed s/^/d/}}
+- {name: model, from: [decode], pool: second, retries: 0, run: {script: $DATA/step | sed s/^/m/}}
+- {name: out, from: [model], save: {path: $(DATA)/out}}
+`
+
+func (j *job) givesTwoPoolsResult() {
+	j.e.Helper()
+	j.succeeds()
+	var want strings.Builder
+	for n := range 600 {
+		fmt.Fprintf(&want, "md%d\n", n)
+	}
+	j.e.hasLines(j.e.path("out"), want.String())
+	j.equalsLocalRun()
+}
+
+// midStream returns when the first pool is held in its fifth partition, and the second in its third.
+func (e *env) midStream() (j *job, decoding, modelling run) {
+	e.Helper()
+	e.hold("decode", 4)
+	e.hold("model", 2)
+	j = e.submit("pools", twoPoolsSpec)
+	return j, j.awaitHeld("decode", 1)[0], j.awaitHeld("model", 1)[0]
+}
+
+func TestPipelinedPoolsEachLoseAPod(t *testing.T) {
+	e := parallel(t)
+	j, decoding, modelling := e.midStream()
+	e.forceDelete(decoding.pod)
+	e.forceDelete(modelling.pod)
+	j.awaitRerun(decoding)
+	j.awaitRerun(modelling)
+	e.release("decode")
+	e.release("model")
+	j.givesTwoPoolsResult()
+	e.repeatedOnly(func(r run) bool { return r.partition >= modelling.partition })
+}
+
+func TestPipelinedPoolsOutliveTheOperator(t *testing.T) {
+	e := alone(t)
+	t.Cleanup(e.awaitOperator)
+	j, _, _ := e.midStream()
+	j.outlives(e.deleteAtOnce, func() { e.release("model") })
+	e.release("decode")
+	j.givesTwoPoolsResult()
+	e.nothingRepeated()
+}
+
+func TestPipelinedPoolsTakeTurnsUnderAQuota(t *testing.T) {
+	e := parallel(t)
+	e.setQuota("{pods: 1}")
+	e.submit("pools", "store: {path: $(DATA)/store}"+twoPoolsSpec).givesTwoPoolsResult()
+	e.nothingRepeated()
+}

@@ -71,6 +71,7 @@ type member struct {
 	// first seen running.
 	placed, running time.Time
 	node            string
+	failedStarts    failedStarts
 
 	// These fields record what the driver has been told, so that each change is sent once.
 	blocked       podstate.Obstacle

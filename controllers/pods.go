@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,8 @@ func (p *pass) syncPods(ctx context.Context, run *run, snapshot *scheduler.Snaps
 			pods[executor.ID] = pod
 			// A pod of a later epoch belongs to a new leader, so it is kept. This operator will soon find
 			// that it has been deposed.
-			keep[pod.Name] = fleet.members[executor.ID] != nil || epoch > run.builder.Epoch
+			m := fleet.members[executor.ID]
+			keep[pod.Name] = m != nil && !m.failedStarts.due(p.now()) || epoch > run.builder.Epoch
 		}
 	}
 	var absent []*member
@@ -62,6 +64,9 @@ func (p *pass) syncPods(ctx context.Context, run *run, snapshot *scheduler.Snaps
 		case m.lost:
 		case pod != nil:
 			p.observe(ctx, run, m, pod)
+		case !m.failedStarts.replaceAt.IsZero():
+			fleet.forgetPod(m)
+			absent = append(absent, m)
 		case m.pod == "":
 			absent = append(absent, m)
 		default:
@@ -110,6 +115,9 @@ func (p *pass) observe(ctx context.Context, run *run, m *member, pod *corev1.Pod
 		p.lose(run, m, podstate.Loss{Message: "another pod has taken the name " + pod.Name})
 		return
 	}
+	if !conn.admitted && p.observeFailedStart(run, m, pod) {
+		return
+	}
 	if lost := podstate.LossOf(pod); lost != nil {
 		p.lose(run, m, *lost)
 		return
@@ -122,6 +130,7 @@ func (p *pass) observe(ctx context.Context, run *run, m *member, pod *corev1.Pod
 		run.driver.Send(scheduler.ExecutorLeaving{Executor: m.ID})
 	}
 	if conn.admitted {
+		m.failedStarts = failedStarts{}
 		run.block(m, podstate.Obstacle{})
 	} else {
 		p.observeStart(ctx, run, m, pod)
@@ -138,6 +147,7 @@ func (p *pass) observeStart(ctx context.Context, run *run, m *member, pod *corev
 	if m.running.IsZero() && podstate.ExecutorState(pod).Running != nil {
 		m.running = now
 	}
+	m.clearIfPast(now)
 	_, suspect := run.fleet.suspects[m.node]
 	found := podstate.ObstacleOf(pod)
 	switch {
@@ -186,6 +196,9 @@ func (p *pass) lose(run *run, m *member, lost podstate.Loss) {
 }
 
 func (r *run) block(m *member, found podstate.Obstacle) {
+	if found.Reason == "" || found.Reason == fault.StartingExecutors {
+		found = cmp.Or(m.failedStarts.last, found)
+	}
 	if found != m.blocked {
 		m.blocked = found
 		r.driver.Send(scheduler.ExecutorBlocked{Executor: m.ID, Reason: found.Reason, Message: found.Message, NeedsUser: found.NeedsUser})

@@ -107,7 +107,7 @@ func LossOf(pod *corev1.Pod) *Loss {
 	case disrupted != "" && (ended != nil || pod.Status.Phase == corev1.PodFailed || pod.DeletionTimestamp != nil && pod.Spec.NodeName == ""):
 		return lost("", "was taken away: %s", disrupted)
 	case ended == nil && pod.Status.Phase == corev1.PodFailed:
-		return lost("", "could not start%s", initFailure(pod))
+		return lost("", "could not start: %s", cmp.Or(initFailure(pod), "its status gives no cause"))
 	case ended == nil:
 		return nil
 	case ended.Reason == "OOMKilled":
@@ -120,10 +120,32 @@ func LossOf(pod *corev1.Pod) *Loss {
 	}
 }
 
+// StartFailure says which container kept a pod's executor from ever running. It returns "" unless the pod
+// has ended for that cause, as opposed to being ended by the cluster.
+func StartFailure(pod *corev1.Pod) string {
+	switch ended := ExecutorState(pod).Terminated; {
+	case pod.Status.Reason != "" || Disruption(pod) != "":
+		return ""
+	case ended == nil && pod.Status.Phase == corev1.PodFailed:
+		return initFailure(pod)
+	case ended != nil && ended.Reason == "StartError":
+		return describeExit("container "+v1alpha1.ExecutorContainer, ended)
+	default:
+		return ""
+	}
+}
+
+func describeExit(container string, ended *corev1.ContainerStateTerminated) string {
+	text := fmt.Sprintf("%s ended with exit code %d (%s)\n%s", container, ended.ExitCode, ended.Reason, ended.Message)
+	return progress.Shorten(strings.TrimSpace(text), maxCauseBytes)
+}
+
+// initFailure describes the last init container that failed. Any before it is a sidecar, which was stopped
+// because of that.
 func initFailure(pod *corev1.Pod) string {
-	for _, status := range pod.Status.InitContainerStatuses {
+	for _, status := range slices.Backward(pod.Status.InitContainerStatuses) {
 		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
-			return fmt.Sprintf(": init container %s ended with exit code %d (%s)\n%s", status.Name, ended.ExitCode, ended.Reason, ended.Message)
+			return describeExit("init container "+status.Name, ended)
 		}
 	}
 	return ""
@@ -140,6 +162,10 @@ func ObstacleOf(pod *corev1.Pod) Obstacle {
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
+		// The kubelet itself restarts an init container that is a sidecar.
+		if last := status.LastTerminationState.Terminated; last != nil && waiting != nil && waiting.Reason == "CrashLoopBackOff" {
+			return Obstacle{Reason: fault.StartFailed, Message: describeExit("container "+status.Name, last), NeedsUser: true}
+		}
 		if waiting == nil {
 			continue
 		}

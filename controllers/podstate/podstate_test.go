@@ -42,6 +42,8 @@ func TestPodStatusIsRead(t *testing.T) {
 		evicted(`Usage of EmptyDir volume "dagjob-scratch" exceeds the limit "1Mi". `):               "lost DiskFull",
 		evicted("The node was low on resource: ephemeral-storage. Threshold quantity: 1, available"): "lost ",
 
+		"initContainerStatuses: [{name: s, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 7}}}]": "StartFailed!",
+
 		unplaced("0/2 nodes are available: 2 Insufficient cpu."):                                        "Unschedulable",
 		unplaced(`0/2 nodes are available: persistentvolumeclaim "data" not found.`):                    "MissingReference!",
 		waiting("containerStatuses", "ContainerCreating", ""):                                           "",

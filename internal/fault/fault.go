@@ -56,6 +56,10 @@ const (
 	MissingReference    Reason = "MissingReference"
 	PodRefused          Reason = "PodRefused"
 	OperatorUnreachable Reason = "OperatorUnreachable"
+	// StartFailed is a pod whose init container failed, or whose executor could not be started.
+	StartFailed Reason = "StartFailed"
+	// OperatorBusy is a DAGJob that waits for room in the operator's memory.
+	OperatorBusy Reason = "OperatorBusy"
 )
 
 // Error is a failure with a reason. An error of any other type that ends a task counts as a

@@ -115,6 +115,7 @@ func (p *pass) drive(ctx context.Context, entry *jobEntry) error {
 	p.reconfigure(run)
 	p.enforceStops(run)
 	snapshot := run.driver.Snapshot()
+	p.reserveForWidths(run, &snapshot)
 	podErr := p.reportVersions(ctx, run)
 	// A finished run's pods are deleted only after its final status has been stored. If the operator
 	// restarts in between, it finds the outcome and does not run the DAGJob again.
@@ -164,7 +165,7 @@ func (p *pass) reconfigure(run *run) {
 		run.settings = plan.Settings(spec)
 		run.changePools(pools)
 	}
-	run.settings.Suspend = run.controls.Suspend
+	run.settings.Suspend, run.settings.Memory = run.controls.Suspend, p.largeShare()
 	run.driver.Send(scheduler.Reconfigured{Settings: run.settings})
 }
 

@@ -44,6 +44,8 @@ type run struct {
 	plan    *dag.Plan
 	builder podspec.Builder
 	fleet   fleet
+	// widths holds the greatest known width of each stage, for which memory is reserved.
+	widths []int
 
 	// generation is the generation of the spec from which controls, settings and builder.Pools were read.
 	generation int64
@@ -78,6 +80,7 @@ type runs struct {
 	history History
 	log     logr.Logger
 	working sync.WaitGroup
+	memory  reservations
 
 	mu      sync.Mutex
 	entries map[types.NamespacedName]*jobEntry
@@ -153,6 +156,7 @@ func (r *runs) end(entry *jobEntry) {
 	}
 	entry.stop()
 	entry.run = nil
+	r.memory.release(entry.uid)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.byUID, entry.uid)

@@ -82,6 +82,8 @@ type Options struct {
 	Pods      podspec.Installation
 	Identity  *gateway.Identity
 	History   History
+	// Memory is the operator's limit in bytes, or 0 if it has none.
+	Memory int64
 }
 
 // NewScheme gives the scheme that the manager must use.

@@ -51,8 +51,16 @@ func (p *pass) takeOver(ctx context.Context, entry *jobEntry) error {
 	} else if err != nil {
 		return err
 	}
-	if status.Phase == "" {
-		status.Phase = v1alpha1.PhasePending
+	if admitted, err := p.admit(ctx, run); !admitted {
+		return err
+	}
+	defer func() {
+		if entry.run == nil {
+			p.runs.memory.release(entry.uid)
+		}
+	}()
+	if p.job.Status.Driver == nil || status.Phase == "" {
+		status.Phase, status.Reason, status.Message = v1alpha1.PhasePending, "", ""
 		if spec.Suspend {
 			status.Phase = v1alpha1.PhaseSuspended
 		}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -127,7 +128,10 @@ func run(ctx context.Context, s *settings, logger logr.Logger) error {
 	if err != nil {
 		return err
 	}
-	reconciler, err := controllers.Setup(ctx, mgr, controllers.Options{Namespace: s.namespace, Pods: s.pods, Identity: identity, History: history})
+	reconciler, err := controllers.Setup(ctx, mgr, controllers.Options{
+		// The chart sets GOMEMLIMIT to the container's limit. A negative argument only reads it.
+		Namespace: s.namespace, Pods: s.pods, Identity: identity, History: history, Memory: debug.SetMemoryLimit(-1),
+	})
 	if err != nil {
 		return fmt.Errorf("setting up the controllers: %w", err)
 	}

@@ -83,6 +83,8 @@ type Settings struct {
 	// Pools has one entry for each of the plan's pools, in the same order.
 	Pools   []PoolSize
 	Suspend bool
+	// Memory is the most bytes that the run may take in its host, as Memory estimates them. 0 is no limit.
+	Memory int64
 }
 
 // PoolSize bounds a pool. A new Slots applies to executors not yet started.

@@ -276,6 +276,9 @@ func (s *Scheduler) layOut(st *stage) {
 		s.refuseWidth(st, width)
 		return
 	}
+	if s.refusesMemory(st, width) {
+		return
+	}
 	if st.partitioning == nil || !slices.Equal(layout.Legs, st.layout.Legs) {
 		if st.partitioning != nil {
 			s.lastChanged = cmp.Or(s.lastChanged, st)

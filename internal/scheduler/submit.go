@@ -77,9 +77,9 @@ func (s *Scheduler) missingParentStages() []*work {
 			s.nextStage(j).wantAll = true
 		}
 	}
-	todo := make([]*work, len(s.stages))
+	todo, wide := make([]*work, len(s.stages)), s.countWideStages()
 	for _, st := range slices.Backward(s.order) {
-		if st.wantAll || st.wanted != nil {
+		if (st.wantAll || st.wanted != nil) && !wide.postpones(st) {
 			todo[st.ID] = s.requestFromParents(st)
 		}
 	}

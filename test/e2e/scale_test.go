@@ -5,12 +5,15 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/internal/ui"
 	"dagjob.dev/dagjob/test/corpus"
 )
 
@@ -95,6 +98,108 @@ steps:
 	}
 	if besideTook == 0 {
 		t.Error("the small DAGJob waited for the huge one")
+	}
+}
+
+func TestScaleMillionMapsInLittleMemory(t *testing.T) {
+	const maps = 1_000_000
+	e := atScale(t)
+	j := e.submit("maps", fmt.Sprintf(`
+pools: [{name: default, max: 1, slots: 1, resources: {limits: {memory: 256Mi}}}]
+steps:
+- {name: numbers, range: {end: %[1]d}, partitions: %[1]d}
+- {name: total, from: [numbers], aggregate: {compute: [{op: Count}]}}
+- {name: shown, from: [total], take: {}}`, maps))
+	// reached holds when each quarter of the maps began, and then when the last had ended.
+	var reached []time.Time
+	pods := map[string]bool{}
+	j.await("the end", func() bool {
+		for _, pod := range j.pods() {
+			pods[pod.Name] = true
+		}
+		for len(j.Status.Stages) > 0 && int(j.Status.Stages[0].Succeeded) >= max(len(reached)*maps/4, 1) {
+			reached = append(reached, time.Now())
+		}
+		return j.Status.Phase.Terminal()
+	})
+	j.succeeds()
+	if got := j.Status.Results[0].Records; len(got) != 1 || !strings.Contains(got[0], fmt.Sprint(maps)) || len(pods) != 1 {
+		t.Fatalf("got %q from %d pods", got, len(pods))
+	}
+	firstHalf, lastQuarter := reached[2].Sub(reached[0]), reached[4].Sub(reached[3])
+	t.Logf("the first half of the maps took %v, the last quarter %v, and the rest of the DAGJob %v", firstHalf, lastQuarter, time.Since(reached[4]))
+	// The status is written about once a second.
+	if lastQuarter > firstHalf+2*time.Second {
+		t.Error("the rate fell by more than half")
+	}
+}
+
+// stallReaders opens streams of a DAGJob's events from a pod, and reads none of them until the test ends.
+func (j *job) stallReaders(readers int) {
+	e := j.e
+	e.Helper()
+	// The API server's proxy would buffer megabytes for each reader, so these dial the leader.
+	request := fmt.Sprintf(`GET %s HTTP/1.1\r\nHost: operator\r\n%s: %s\r\n\r\n`, j.api("/events"), ui.TokenHeader, e.token("view"))
+	e.write(e.path("stall"), fmt.Sprintf("#!/bin/sh\nprintf '%s'\nread status\necho \"$status\" >>/data/answers\nexec sleep 3600\n", request))
+	e.write(e.path("answers"), "")
+	e.submit("readers", fmt.Sprintf(`
+steps:
+- {name: stall, run: {script: 'for i in $(seq %d); do nc %s 8080 -e /data/stall & done; wait'}}`, readers, e.leader().Status.PodIP))
+}
+
+func TestScaleOneTenantCannotTakeTheOperatorDown(t *testing.T) {
+	const (
+		steps, readers, shownTasks = 500, 200, 100_000
+		operatorLimit              = 1 << 30
+		// The small DAGJob shares the cores with the others, so it may take this much longer than alone.
+		slowdown, slack = 3, 10 * time.Second
+	)
+	e := atScale(t)
+	leader, peak := e.leader(), 0.0
+	watching := func(done func() bool) func() bool {
+		return func() bool {
+			peak = max(peak, e.metrics(leader)["process_resident_memory_bytes"])
+			return done()
+		}
+	}
+	runSmall := func(name string) time.Duration {
+		began, j := time.Now(), e.submit(name, countSpec)
+		j.await("the small DAGJob", watching(func() bool { return j.Status.Phase.Terminal() }))
+		j.counts(100)
+		return time.Since(began)
+	}
+	tookAlone := runSmall("alone")
+
+	large := e.submit("large", fmt.Sprintf(`
+steps:
+- {name: numbers, range: {end: %[1]d}, partitions: %[1]d}
+- {name: total, from: [numbers], count: {}}
+- {name: stay, after: [total], run: {script: sleep 3600}}`, shownTasks))
+	large.await("its tasks", func() bool { return len(large.Status.Results) > 0 })
+	spec := "steps:"
+	for i := range steps {
+		spec += fmt.Sprintf("\n- {name: s%d, partitions: 1000000, run: {script: sleep 1}}", i)
+	}
+	wide := e.submit("wide", spec)
+	wide.await("its first task", watching(func() bool {
+		return slices.ContainsFunc(wide.Status.Stages, func(s v1alpha1.StageStatus) bool { return s.Succeeded > 0 })
+	}))
+	large.stallReaders(readers)
+	answers := func(status string) int { return strings.Count(e.read(e.path("answers")), "HTTP/1.1 "+status) }
+	e.await("the first answer", watching(func() bool { return answers("") > 0 }))
+	tookBeside := runSmall("beside")
+	e.await("every answer", watching(func() bool { return answers("") == readers }))
+
+	t.Logf("operator %.0f MiB; %d streams began and %d were refused; the small DAGJob took %v, and %v alone",
+		peak/(1<<20), answers("200"), answers("503"), tookBeside, tookAlone)
+	if answers("200") == 0 || answers("200")+answers("503") != readers {
+		t.Errorf("the readers got:\n%.1000s", e.read(e.path("answers")))
+	}
+	if now := e.leader(); peak > operatorLimit || now.UID != leader.UID || now.Status.ContainerStatuses[0].RestartCount != leader.Status.ContainerStatuses[0].RestartCount {
+		t.Error("the operator did not stay within its limit")
+	}
+	if tookBeside > slowdown*tookAlone+slack {
+		t.Error("the small DAGJob was held up")
 	}
 }
 

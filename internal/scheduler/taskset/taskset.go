@@ -35,7 +35,11 @@ type Set struct {
 	// backingOff and ready hold the queued partitions that have a FailureRecord, before and after their
 	// back-off ends.
 	backingOff, ready []*FailureRecord
-	launches          []uint16
+	// launched holds the partitions that have had a task, and relaunches counts their further ones. Both grow
+	// with use, so a stage that has not run takes no memory.
+	launched   bitset.BitSet
+	relaunches []uint16
+	width      int
 }
 
 // FailureRecord describes a partition that has failed, or whose task may have killed an executor.
@@ -59,7 +63,7 @@ type Place struct {
 
 // New makes an empty queue for a stage of the given width.
 func New(width int) *Set {
-	return &Set{fresh: bitset.New(uint(width)), records: map[int]*FailureRecord{}, launches: make([]uint16, width)}
+	return &Set{fresh: bitset.New(0), records: map[int]*FailureRecord{}, width: width}
 }
 
 // Refill replaces the queue with the partitions in todo. The caller must not use todo afterwards.
@@ -78,7 +82,7 @@ func (s *Set) Refill(todo *bitset.BitSet, now time.Time) {
 
 // Clear empties the queue.
 func (s *Set) Clear() {
-	s.fresh.ClearAll()
+	s.fresh = bitset.New(0)
 	s.freshCount, s.backingOff, s.ready, s.local = 0, nil, nil, nil
 }
 
@@ -168,17 +172,26 @@ func (s *Set) Retrying() int { return len(s.backingOff) + len(s.ready) }
 
 // Launched counts a launch of a partition, and returns its attempt number. The first is 0.
 func (s *Set) Launched(partition int) int {
-	attempt := s.launches[partition]
-	if attempt < math.MaxUint16 {
-		s.launches[partition]++
+	if !s.launched.Test(uint(partition)) {
+		s.launched.Set(uint(partition))
+		return 0
 	}
-	return int(attempt)
+	if s.relaunches == nil {
+		s.relaunches = make([]uint16, s.width)
+	}
+	if s.relaunches[partition] < math.MaxUint16 {
+		s.relaunches[partition]++
+	}
+	return int(s.relaunches[partition])
 }
 
 // Unlaunched undoes Launched for a task that never started, so that the next task gets the same number.
 func (s *Set) Unlaunched(partition, attempt int) {
-	if int(s.launches[partition]) == attempt+1 {
-		s.launches[partition]--
+	switch last := s.relaunches != nil && int(s.relaunches[partition]) == attempt; {
+	case attempt == 0 && (last || s.relaunches == nil):
+		s.launched.Clear(uint(partition))
+	case last:
+		s.relaunches[partition]--
 	}
 }
 

@@ -53,7 +53,7 @@ func (t *task) openFiles(leg share) error {
 	}
 	t.filesFolder = fmt.Sprintf("%s/files-%d-%d", t.runner.config.Dir, t.slot.Index, leg.Ops[0].Step)
 	if _, empty := t.runner.emptyFolders.LoadAndDelete(t.filesFolder); !empty {
-		if err := errors.Join(process.RemoveAll(t.filesFolder), os.Mkdir(t.filesFolder, folderMode)); err != nil {
+		if err := process.MakeFolder(t.filesFolder); err != nil {
 			return blame(command, err)
 		}
 	}
@@ -78,19 +78,12 @@ func (t *task) fetchInto(leg share, folder string) error {
 
 // closeFiles empties $DAGJOB_FILES. The folder itself stays, as a persistent command may have it open.
 func (t *task) closeFiles() {
-	if t.filesFolder == "" {
-		return
-	}
-	// The command may have put a link in the folder's place, which must not be followed.
-	if info, err := os.Lstat(t.filesFolder); err != nil || !info.IsDir() || info.Mode().Perm()&0o700 != 0o700 {
-		return
-	}
-	entries, err := os.ReadDir(t.filesFolder)
-	for i := 0; i < len(entries) && err == nil; i++ {
-		err = process.RemoveAll(t.filesFolder + "/" + entries[i].Name())
-	}
-	if err == nil {
+	switch {
+	case t.filesFolder == "":
+	case process.EmptyFolder(t.filesFolder):
 		t.runner.emptyFolders.Store(t.filesFolder, true)
+	default:
+		_ = process.RemoveAll(t.filesFolder) // The next task tries again, and reports a failure.
 	}
 }
 

@@ -136,7 +136,7 @@ func (s *Slot) takeWorkspace() (*workspace, error) {
 }
 
 func (s *Slot) returnWorkspace(w *workspace) {
-	if w.untouched(w.tmp()) && w.untouched(w.outputs()) {
+	if w.restore(w.tmp()) && w.restore(w.outputs()) {
 		s.spare = append(s.spare, w)
 		return
 	}

@@ -16,8 +16,8 @@ const (
 
 // workspace holds a process's TMPDIR and DAGJOB_OUTPUTS.
 //
-// Making and removing folders costs a good part of a small command's time, so a workspace that was
-// left untouched is renamed and used again. Its folders are dated in the past, so that any change
+// Making and removing folders costs a good part of a small command's time, so a workspace is
+// emptied, renamed and used again. Its folders are dated in the past, so that any change
 // to one shows, however coarse the file system's clock.
 type workspace struct {
 	path string
@@ -43,8 +43,33 @@ func (w *workspace) makeFolder(path string) error {
 
 func (w *workspace) untouched(folder string) bool {
 	info, err := os.Lstat(folder)
-	// On a volume with an fsGroup, new folders inherit the setgid bit.
-	return err == nil && info.Mode()&^fs.ModeSetgid == workspaceMode && info.ModTime().Equal(w.made)
+	return err == nil && isOwnFolder(info) && info.ModTime().Equal(w.made)
+}
+
+// isOwnFolder is false once a command has changed a folder's mode, or put a link in its place. On a
+// volume with an fsGroup, new folders inherit the setgid bit.
+func isOwnFolder(info fs.FileInfo) bool { return info.Mode()&^fs.ModeSetgid == workspaceMode }
+
+// restore makes one of the folders as it was when new, and reports whether it could.
+func (w *workspace) restore(folder string) bool {
+	return w.untouched(folder) || EmptyFolder(folder) && os.Chtimes(folder, w.made, w.made) == nil
+}
+
+// MakeFolder makes a folder for a command, in place of whatever is at the path.
+func MakeFolder(path string) error {
+	return errors.Join(RemoveAll(path), os.Mkdir(path, workspaceMode))
+}
+
+// EmptyFolder removes all that is in a folder that was made for a command, and reports whether it is fit for the next.
+func EmptyFolder(path string) bool {
+	if info, err := os.Lstat(path); err != nil || !isOwnFolder(info) {
+		return false
+	}
+	entries, err := os.ReadDir(path)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = RemoveAll(path + "/" + entries[i].Name())
+	}
+	return err == nil
 }
 
 // RemoveAll removes a tree, even one with folders that a command made read-only.

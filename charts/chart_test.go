@@ -65,8 +65,10 @@ func deployment(t *testing.T, all manifests) (d appsv1.Deployment) {
 
 func TestKustomizeInstallsWhatTheChartDoes(t *testing.T) {
 	chart, config := render(t, helm("")...), render(t, "kubectl", "kustomize", "../config/default")
-	if policy := chart["CustomResourceDefinition /dagjobs.dagjob.dev"].GetAnnotations()["helm.sh/resource-policy"]; policy != "keep" {
-		t.Errorf("the CRD's resource policy is %q", policy)
+	for _, crd := range []string{"dagjobs", "crondagjobs"} {
+		if policy := chart["CustomResourceDefinition /"+crd+".dagjob.dev"].GetAnnotations()["helm.sh/resource-policy"]; policy != "keep" {
+			t.Errorf("the resource policy of %s is %q", crd, policy)
+		}
 	}
 	delete(config, "Namespace /dagjob-system")
 	for _, object := range slices.Concat(slices.Collect(maps.Values(chart)), slices.Collect(maps.Values(config))) {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/controllers/cron"
 	"dagjob.dev/dagjob/controllers/stored"
 	"dagjob.dev/dagjob/internal/driver"
 	"dagjob.dev/dagjob/internal/fault"
@@ -206,6 +207,10 @@ func (p *pass) reconcileFinished(ctx context.Context) error {
 	if expiry := status.CompletionTime.Add(time.Duration(*ttl) * time.Second); p.now().Before(expiry) {
 		p.at(expiry)
 		return nil
+	}
+	if wait, err := cron.AwaitsCursor(ctx, p.live, p.job); wait || err != nil {
+		p.after(time.Second)
+		return err
 	}
 	return client.IgnoreNotFound(p.client.Delete(ctx, p.job, client.Preconditions{UID: &p.job.UID, ResourceVersion: &p.job.ResourceVersion}))
 }

@@ -29,6 +29,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
+	"dagjob.dev/dagjob/controllers/cron"
 	"dagjob.dev/dagjob/controllers/podspec"
 	"dagjob.dev/dagjob/controllers/stored"
 	"dagjob.dev/dagjob/controllers/sweeper"
@@ -37,7 +38,9 @@ import (
 )
 
 // In the namespaces of DAGJobs:
-// +kubebuilder:rbac:groups=dagjob.dev,resources=dagjobs,verbs=get;list;watch;delete
+// +kubebuilder:rbac:groups=dagjob.dev,resources=dagjobs,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=dagjob.dev,resources=crondagjobs,verbs=get;list;watch
+// +kubebuilder:rbac:groups=dagjob.dev,resources=crondagjobs/status,verbs=update
 // +kubebuilder:rbac:groups=dagjob.dev,resources=dagjobs/status,verbs=patch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;create;update
@@ -166,12 +169,16 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Reconcil
 		return nil
 	})
 	err := builder.ControllerManagedBy(mgr).Named("dagjob").For(&stored.Job{}).Owns(&corev1.Pod{}).WatchesRawSource(wakeUps).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: workers,
-			ReconciliationTimeout:   passTimeout,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, slowestRetry),
-		}).Complete(r)
-	return r, errors.Join(err, mgr.Add(r.runs), sweeper.Setup(mgr, options.Namespace))
+		WithOptions(controllerOptions()).Complete(r)
+	return r, errors.Join(err, mgr.Add(r.runs), sweeper.Setup(mgr, options.Namespace), cron.Setup(ctx, mgr, controllerOptions()))
+}
+
+func controllerOptions() controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: workers,
+		ReconciliationTimeout:   passTimeout,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, slowestRetry),
+	}
 }
 
 // CacheFilled is a readiness check.

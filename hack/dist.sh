@@ -40,7 +40,9 @@ helm package "$work/chart" --version "$VERSION" --app-version "$VERSION" -d "$di
 } >"$dist/install.yaml"
 
 files+=(dagjob.schema.json)
-cat config/crd/bases/*.yaml | go -C hack/release run ./schema >"$dist/dagjob.schema.json"
+for kind in dagjob crondagjob; do
+  go -C hack/release run ./schema <"config/crd/bases/dagjob.dev_${kind}s.yaml" >"$dist/$kind.schema.json"
+done
 
 cd "$dist"
 shasum -a 256 "${files[@]}" | tee SHA256SUMS

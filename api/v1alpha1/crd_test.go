@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
@@ -36,8 +37,12 @@ func must(err error) {
 	}
 }
 
-var server = sync.OnceValue(func() *admission {
-	text, err := os.ReadFile("../../config/crd/bases/dagjob.dev_dagjobs.yaml")
+var servers = sync.OnceValue(func() map[any]*admission {
+	return map[any]*admission{v1alpha1.Kind: load(v1alpha1.Resource), v1alpha1.CronKind: load(v1alpha1.CronResource)}
+})
+
+func load(resource string) *admission {
+	text, err := os.ReadFile("../../config/crd/bases/dagjob.dev_" + resource + ".yaml")
 	must(err)
 	a := &admission{}
 	must(yaml.UnmarshalStrict(text, &a.crd))
@@ -49,7 +54,7 @@ var server = sync.OnceValue(func() *admission {
 	must(err)
 	a.rules = cel.NewValidator(a.structure, true, celconfig.PerCallLimit)
 	return a
-})
+}
 
 func object(name, spec string) (o map[string]any) {
 	must(kyaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: dagjob.dev/v1alpha1, kind: DAGJob, metadata: {name: %s}, spec: {%s}}", name, spec), &o))
@@ -59,7 +64,7 @@ func object(name, spec string) (o map[string]any) {
 // check fails the test unless the object is refused with the given words or, if there are none, accepted.
 func check(t *testing.T, what string, o map[string]any, old any, want string) {
 	t.Helper()
-	a := server()
+	a := servers()[o["kind"]]
 	var flaws []string
 	for _, path := range pruning.PruneWithOptions(o, a.structure, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
 		flaws = append(flaws, "unknown field "+path)
@@ -87,6 +92,10 @@ func TestCreation(t *testing.T) {
 		steps + "pools: [{name: p, template: {metadata: {labels: {a: b}}, spec: {nodeName: node}}}]":    "",
 		steps + "pools: [{name: p, resources: {limits: {cpu: 1, memory: '1e9'}}}]":                      "",
 
+		steps + "pools: [{name: p, min: 11, max: $(M), resources: {limits: {memory: $(M)Gi}}}]": "",
+		steps + "pools: [{name: p, min: 3, max: 2}]":                                            "min may not exceed max",
+		steps + "pools: [{name: p, max: 10001}]":                                                "max must be from",
+
 		"steps: []": "at least 1",
 		"steps: [" + repeat("{name: a, count: {}}", 1001) + "]":                               "at most 1000",
 		"steps: [{name: a, distinct: {key: [" + repeat("1", v1alpha1.MaxKeyFields+1) + "]}}]": "at most 16",
@@ -107,6 +116,7 @@ func TestCreation(t *testing.T) {
 		steps + "pools: [{name: p, resources: {limits: {cpu: '1e-999999999'}}}]": "should match",
 	} {
 		check(t, spec, object("job", spec), nil, want)
+		check(t, "a template with "+spec, cronObject(spec), nil, strings.Replace(want, "field spec.", "field spec.jobTemplate.spec.", 1))
 	}
 	long := strings.Repeat("a", v1alpha1.MaxNameLength)
 	check(t, "the longest name", object(long, steps), nil, "")
@@ -122,6 +132,7 @@ func TestOnlyWhatLeavesResultsAloneMayChange(t *testing.T) {
 		{"nodeName: node", "tolerations: [{key: k}], schedulingGates: [{name: g}]", ""},
 		{"{name: q}", "{name: q, template: {metadata: {labels: {a: b}}}}", ""},
 		{"end: 3", "end: 4", "steps cannot be changed"},
+		{"cancel: true", "cancel: true, code: {a: b}", "code cannot"},
 		{"A: a", "A: b", "params cannot"},
 		{"params: {A: a}, ", "", "params cannot"},
 		{"cancel: true", "cancel: false", "cannot be taken back"},
@@ -137,13 +148,34 @@ func TestOnlyWhatLeavesResultsAloneMayChange(t *testing.T) {
 		{"{name: q}", "{name: q, template: {spec: {containers: [{name: executor, image: j}]}}}", "containers cannot"},
 	} {
 		check(t, c[1], object("job", strings.Replace(spec, c[0], c[1], 1)), object("job", spec), c[2])
+		check(t, "a template with "+c[1], cronObject(strings.Replace(spec, c[0], c[1], 1)), cronObject(spec), "")
+	}
+}
+
+func cronObject(template string) map[string]any {
+	o := object("cron", "schedule: '@daily', jobTemplate: {spec: {"+template+"}}")
+	o["kind"] = v1alpha1.CronKind
+	return o
+}
+
+// The API server refuses a CRD whose rules might cost too much.
+func TestTheAPIServerAcceptsTheCRDs(t *testing.T) {
+	for kind, server := range servers() {
+		defaulted, crd := server.crd.DeepCopy(), &apiextensions.CustomResourceDefinition{}
+		apiextensionsv1.SetDefaults_CustomResourceDefinition(defaulted)
+		must(apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(defaulted, crd, nil))
+		if errs := crdvalidation.ValidateCustomResourceDefinition(t.Context(), crd); len(errs) > 0 {
+			t.Errorf("%s: %v", kind, errs)
+		}
 	}
 }
 
 func TestCRDFitsAClientSideApply(t *testing.T) {
-	text, err := json.Marshal(server().crd)
-	if err != nil || len(text) > apivalidation.TotalAnnotationSizeLimitB {
-		t.Fatalf("%d bytes, %v", len(text), err)
+	for kind, server := range servers() {
+		text, err := json.Marshal(server.crd)
+		if err != nil || len(text) > apivalidation.TotalAnnotationSizeLimitB {
+			t.Errorf("%s: %d bytes, %v", kind, len(text), err)
+		}
 	}
 }
 

@@ -66,15 +66,19 @@ type DAGJobList struct {
 // +kubebuilder:validation:XValidation:rule="self.steps == oldSelf.steps",message="steps cannot be changed; submit a new DAGJob with resumeFrom",fieldPath=".steps"
 // +kubebuilder:validation:XValidation:rule="has(self.finally) ? has(oldSelf.finally) && self.finally == oldSelf.finally : !has(oldSelf.finally)",message="finally cannot be changed",fieldPath=".finally"
 // +kubebuilder:validation:XValidation:rule="has(self.params) ? has(oldSelf.params) && self.params == oldSelf.params : !has(oldSelf.params)",message="params cannot be changed",fieldPath=".params"
+// +kubebuilder:validation:XValidation:rule="has(self.code) ? has(oldSelf.code) && self.code == oldSelf.code : !has(oldSelf.code)",message="code cannot be changed",fieldPath=".code"
 // +kubebuilder:validation:XValidation:rule="has(self.store) ? has(oldSelf.store) && self.store == oldSelf.store : !has(oldSelf.store)",message="store cannot be changed",fieldPath=".store"
 // +kubebuilder:validation:XValidation:rule="has(self.resumeFrom) ? has(oldSelf.resumeFrom) && self.resumeFrom == oldSelf.resumeFrom : !has(oldSelf.resumeFrom)",message="resumeFrom cannot be changed",fieldPath=".resumeFrom"
 // +kubebuilder:validation:XValidation:rule="(has(self.pools) ? self.pools.map(p, p.name) : []) == (has(oldSelf.pools) ? oldSelf.pools.map(p, p.name) : [])",message="pools cannot be added, removed or reordered",fieldPath=".pools"
 // +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",message="cancel cannot be taken back",fieldPath=".cancel"
 type DAGJobSpec struct {
 	// params are variables for every command. $(NAME) stands for one in path, image, items, range,
-	// records and partitions; $$ stands for a dollar sign there.
+	// records, partitions and a pool's max and resources; $$ stands for a dollar sign there.
 	// +kubebuilder:validation:MaxProperties=1000
 	Params map[string]string `json:"params,omitempty"`
+	// code holds file names and their text, 512 KiB in all. Commands find the files in $DAGJOB_CODE.
+	// +kubebuilder:validation:MaxProperties=1000
+	Code map[string]string `json:"code,omitempty"`
 	// pools are the kinds of executor pod. Without any there is one, with the operator's image.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=map
@@ -121,7 +125,8 @@ type Store struct {
 
 // Pool is a kind of executor pod. Changes to it apply to pods not yet started.
 //
-// +kubebuilder:validation:XValidation:rule="self.?min.orValue(0) <= self.?max.orValue(10)",message="min may not exceed max, which is 10 by default"
+// +kubebuilder:validation:XValidation:rule="has(self.max) ? type(self.max) == string || self.?min.orValue(0) <= self.max : self.?min.orValue(0) <= 10",message="min may not exceed max, which is 10 by default"
+// +kubebuilder:validation:XValidation:rule="!has(self.max) || type(self.max) == string || self.max >= 1 && self.max <= 10000",message="max must be from 1 to 10000",fieldPath=".max"
 // +kubebuilder:validation:XValidation:rule="has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)",message="image cannot be changed",fieldPath=".image"
 // +kubebuilder:validation:XValidation:rule="has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)",message="env cannot be changed",fieldPath=".env"
 // +kubebuilder:validation:XValidation:rule="has(self.mounts) ? has(oldSelf.mounts) && self.mounts == oldSelf.mounts : !has(oldSelf.mounts)",message="mounts cannot be changed",fieldPath=".mounts"
@@ -146,16 +151,14 @@ type Pool struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10000
 	Min int32 `json:"min,omitempty"`
-	// max is the number of executors that a backlog may grow the pool to. Default: 10.
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=10000
-	Max *int32 `json:"max,omitempty"`
+	// max is the number of executors that a backlog may grow the pool to: 1 to 10,000, or $(NAME). Default: 10.
+	Max *IntOrString `json:"max,omitempty"`
 	// tasksPerPod, which can only be 1, gives every task that runs a command a fresh pod.
 	// +kubebuilder:validation:Enum=1
 	TasksPerPod *int32 `json:"tasksPerPod,omitempty"`
-	// resources are those of the executor's container. Shuffles spill to disk to stay within the memory limit.
+	// resources are those of the executor's container, and may hold $(NAME). Shuffles spill to disk to stay within the memory limit.
 	// +optional
-	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+	Resources Resources `json:"resources,omitzero"`
 	// env sets variables for the executor and its commands. Values are taken as they are, with no $(NAME) expansion.
 	// +kubebuilder:validation:MaxItems=256
 	// +listType=atomic

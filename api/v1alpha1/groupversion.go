@@ -1,4 +1,4 @@
-// Package v1alpha1 defines the DAGJob resource.
+// Package v1alpha1 defines the DAGJob and CronDAGJob resources.
 //
 // +kubebuilder:object:generate=true
 // +groupName=dagjob.dev
@@ -19,9 +19,9 @@ const (
 // GroupVersion is the API group and version of a DAGJob.
 var GroupVersion = schema.GroupVersion{Group: "dagjob.dev", Version: "v1alpha1"}
 
-// AddToScheme registers DAGJob and DAGJobList.
+// AddToScheme registers both resources and their lists.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &DAGJob{}, &DAGJobList{})
+	scheme.AddKnownTypes(GroupVersion, &DAGJob{}, &DAGJobList{}, &CronDAGJob{}, &CronDAGJobList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -100,6 +100,8 @@ type Run struct {
 	// env sets variables, over those of the pool and the params.
 	// +kubebuilder:validation:MaxItems=256
 	Env []EnvVar `json:"env,omitempty"`
+	// uses narrows the params and the code that the command gets, so that a change to others does not rerun it.
+	Uses *Uses `json:"uses,omitempty"`
 	// persistent keeps one process per slot across tasks. It must answer each input line with exactly
 	// one flushed line; an empty one drops the record.
 	Persistent bool `json:"persistent,omitempty"`

@@ -39,8 +39,23 @@ rules:
 - apiGroups:
   - dagjob.dev
   resources:
+  - crondagjobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - dagjob.dev
+  resources:
+  - crondagjobs/status
+  verbs:
+  - update
+- apiGroups:
+  - dagjob.dev
+  resources:
   - dagjobs
   verbs:
+  - create
   - delete
   - get
   - list

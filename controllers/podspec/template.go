@@ -25,9 +25,10 @@ func mergedTemplate(pool *v1alpha1.Pool) *corev1.PodTemplateSpec {
 		spec.Containers = slices.Delete(spec.Containers, i, i+1)
 	}
 	container.Image, container.Args = cmp.Or(pool.Image, container.Image), nil
-	container.Resources.Requests = overlay(container.Resources.Requests, pool.Resources.Requests)
-	container.Resources.Limits = overlay(container.Resources.Limits, pool.Resources.Limits)
-	container.Resources.Claims = append(container.Resources.Claims, pool.Resources.Claims...)
+	resources := pool.Resources.Requirements()
+	container.Resources.Requests = overlay(container.Resources.Requests, resources.Requests)
+	container.Resources.Limits = overlay(container.Resources.Limits, resources.Limits)
+	container.Resources.Claims = append(container.Resources.Claims, resources.Claims...)
 	for _, variable := range pool.Env {
 		variable.Value = escapeExpansion(variable.Value)
 		setEnv(&container, variable)

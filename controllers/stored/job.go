@@ -20,7 +20,7 @@ type Job struct {
 	metav1.ObjectMeta `json:"metadata"`
 	// Spec is never changed in place, so copies share it.
 	Spec   json.RawMessage       `json:"spec,omitempty"`
-	Status v1alpha1.DAGJobStatus `json:"status"`
+	Status v1alpha1.DAGJobStatus `json:"status,omitzero"`
 }
 
 // JobList is a list of Jobs.
@@ -30,10 +30,12 @@ type JobList struct {
 	Items           []Job `json:"items"`
 }
 
-// AddToScheme makes the scheme decode DAGJobs as Job.
+// AddToScheme makes the scheme decode DAGJobs as Job, and CronDAGJobs as Cron.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypeWithName(v1alpha1.GroupVersion.WithKind(v1alpha1.Kind), &Job{})
 	scheme.AddKnownTypeWithName(v1alpha1.GroupVersion.WithKind(v1alpha1.Kind+"List"), &JobList{})
+	scheme.AddKnownTypeWithName(v1alpha1.GroupVersion.WithKind(v1alpha1.CronKind), &Cron{})
+	scheme.AddKnownTypeWithName(v1alpha1.GroupVersion.WithKind(v1alpha1.CronKind+"List"), &CronList{})
 	metav1.AddToGroupVersion(scheme, v1alpha1.GroupVersion)
 	return nil
 }

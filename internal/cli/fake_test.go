@@ -38,6 +38,8 @@ type fakeCluster struct {
 	mu      sync.Mutex
 	jobs    map[string]*v1alpha1.DAGJob
 	proxied []*http.Request
+	// cron is the one CronDAGJob, as it was applied.
+	cron json.RawMessage
 }
 
 // newCluster writes a kubeconfig whose user has the given members.
@@ -48,6 +50,14 @@ func newCluster(t *testing.T, user string) *fakeCluster {
 	mux.HandleFunc("POST "+jobsPath, c.create)
 	mux.HandleFunc("GET "+jobsPath, c.listOrWatch)
 	mux.HandleFunc(jobsPath+"/{name}", c.getOrPatch)
+	mux.HandleFunc(strings.TrimSuffix(jobsPath, "dagjobs")+"crondagjobs/nightly", func(w http.ResponseWriter, r *http.Request) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if r.Method == http.MethodPatch {
+			c.cron, _ = io.ReadAll(r.Body)
+		}
+		reply(w, http.StatusOK, c.cron)
+	})
 	mux.HandleFunc(proxyPath+"/", c.proxy)
 	mux.HandleFunc("POST /api/v1/namespaces/dagjob-system/serviceaccounts/dagjob-ui/token", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"status":{"token":"viewer-token"}}`)

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/manifest"
 )
 
@@ -34,17 +36,33 @@ func (a *app) load(path string) (*manifest.Document, error) {
 	return file.Documents[0], nil
 }
 
-func (a *app) loadWith(path string, params []string) (*manifest.Document, error) {
+func (a *app) loadWith(path string, f *specFlags) (*manifest.Document, error) {
 	document, err := a.load(path)
 	if err != nil {
 		return nil, err
 	}
-	return document, invalid(manifest.SetParams(&document.Job.Spec, params))
+	return document, f.apply(&document.Job.Spec)
 }
 
-func paramFlag(cmd *cobra.Command, params *[]string) {
-	// This is not a StringSlice flag, because that would split values at their commas.
-	cmd.Flags().StringArrayVarP(params, "param", "p", nil, "set a param, as `NAME=value`; may be repeated")
+// specFlags are the flags that change a spec.
+type specFlags struct{ params, code []string }
+
+func (f *specFlags) apply(spec *v1alpha1.DAGJobSpec) error {
+	return invalid(cmp.Or(manifest.SetParams(spec, f.params), manifest.SetCode(spec, f.code)))
+}
+
+func (f *specFlags) paramNames() (names []string) {
+	for _, pair := range f.params {
+		name, _, _ := strings.Cut(pair, "=")
+		names = append(names, name)
+	}
+	return names
+}
+
+func (f *specFlags) bind(cmd *cobra.Command) {
+	// These are not StringSlice flags, because that would split values at their commas.
+	cmd.Flags().StringArrayVar(&f.code, "code", nil, "fill spec.code from the file or folder `PATH`; may be repeated")
+	cmd.Flags().StringArrayVarP(&f.params, "param", "p", nil, "set a param, as `NAME=value`; may be repeated")
 }
 
 func completeManifest(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

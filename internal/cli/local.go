@@ -34,7 +34,7 @@ const (
 )
 
 type localFlags struct {
-	params               []string
+	specFlags
 	executors, slots     int
 	memory, ui, eventLog string
 	output               format
@@ -54,7 +54,7 @@ Ctrl-C cancels the run and lets its finally steps run; a second Ctrl-C ends thos
 		ValidArgsFunction: completeManifest,
 		RunE:              verb(func(ctx context.Context, args []string) error { return a.local(ctx, args[0], &f) }),
 	}
-	paramFlag(cmd, &f.params)
+	f.bind(cmd)
 	f.output.bind(cmd)
 	cmd.Flags().IntVar(&f.executors, "executors", 0, "run `N` executor processes for each pool (default 1)")
 	cmd.Flags().IntVar(&f.slots, "slots", 0, "run `N` tasks at once in each executor (default: enough to use every core)")
@@ -92,7 +92,7 @@ func (a *app) localHost(path string, f *localFlags) (*local.Host, *v1alpha1.DAGJ
 		return nil, nil, err
 	}
 	options.Executor, options.Stderr = []string{self, executorVerb}, a.Err
-	document, err := a.loadWith(path, f.params)
+	document, err := a.loadWith(path, &f.specFlags)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
@@ -39,19 +41,24 @@ func (f *format) bind(cmd *cobra.Command) {
 
 // print writes a DAGJob to stdout. In the text format it writes only the results.
 func (a *app) print(job *v1alpha1.DAGJob, f format) error {
+	if f == "" {
+		return terminal.Write(a.Out, results(job))
+	}
+	return printObject(a.Out, job, qualified(job), f)
+}
+
+func printObject(out io.Writer, object runtime.Object, name string, f format) error {
 	switch f {
 	case "json":
-		encoder := json.NewEncoder(a.Out)
+		encoder := json.NewEncoder(out)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
-		return encoder.Encode(job)
+		return encoder.Encode(object)
 	case "yaml":
-		text, err := yaml.Marshal(job)
-		return errors.Join(err, terminal.Write(a.Out, string(text)))
-	case "name":
-		return terminal.Write(a.Out, qualified(job)+"\n")
+		text, err := yaml.Marshal(object)
+		return errors.Join(err, terminal.Write(out, string(text)))
 	default:
-		return terminal.Write(a.Out, results(job))
+		return terminal.Write(out, name+"\n")
 	}
 }
 

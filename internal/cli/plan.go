@@ -18,7 +18,7 @@ import (
 )
 
 func (a *app) planCommand() *cobra.Command {
-	var params []string
+	var f specFlags
 	cmd := &cobra.Command{
 		Use:               "plan FILE",
 		Short:             "Validate a manifest and print its stages",
@@ -26,7 +26,7 @@ func (a *app) planCommand() *cobra.Command {
 		Args:              takes("FILE"),
 		ValidArgsFunction: completeManifest,
 		RunE: verb(func(_ context.Context, args []string) error {
-			document, err := a.loadWith(args[0], params)
+			document, err := a.loadWith(args[0], &f)
 			if err != nil {
 				return err
 			}
@@ -37,7 +37,7 @@ func (a *app) planCommand() *cobra.Command {
 			return printPlan(a.Out, built)
 		}),
 	}
-	paramFlag(cmd, &params)
+	f.bind(cmd)
 	return cmd
 }
 

@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
-	"dagjob.dev/dagjob/internal/manifest"
 	"dagjob.dev/dagjob/internal/plan"
 	"dagjob.dev/dagjob/internal/terminal"
 )
@@ -25,14 +24,14 @@ import (
 const annotationOverrides = "dagjob.dev/params-from-flags"
 
 type submitFlags struct {
-	params []string
+	specFlags
 	name   string
 	wait   bool
 	output format
 }
 
 func (f *submitFlags) bind(cmd *cobra.Command) {
-	paramFlag(cmd, &f.params)
+	f.specFlags.bind(cmd)
 	f.output.bind(cmd)
 	cmd.Flags().StringVar(&f.name, "name", "", "call the new DAGJob `NAME`")
 	cmd.Flags().BoolVarP(&f.wait, "wait", "w", false, "show its progress until it ends, and exit 1 unless it succeeds")
@@ -40,14 +39,23 @@ func (f *submitFlags) bind(cmd *cobra.Command) {
 
 func (a *app) submitCommand() *cobra.Command {
 	var f submitFlags
+	var from string
 	cmd := &cobra.Command{
-		Use:               "submit FILE",
-		Short:             "Run a manifest on the cluster",
-		Long:              "Validate a manifest and create its DAGJob. FILE may be - for stdin.",
-		Example:           "  dagjob submit examples/wordcount.yaml -p IN=/data/books -p OUT=/data/counts --wait",
-		Args:              takes("FILE"),
+		Use:     "submit (FILE | --from NAME)",
+		Short:   "Run a manifest on the cluster",
+		Long:    "Validate a manifest and create its DAGJob, or create or update its CronDAGJob. FILE may be - for stdin.",
+		Example: "  dagjob submit examples/wordcount.yaml -p IN=/data/books -p OUT=/data/counts --wait",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if from != "" {
+				return takes()(cmd, args)
+			}
+			return takes("FILE")(cmd, args)
+		},
 		ValidArgsFunction: completeManifest,
 		RunE: verb(func(ctx context.Context, args []string) error {
+			if from != "" {
+				return a.submitFrom(ctx, from, &f)
+			}
 			document, err := a.load(args[0])
 			if err != nil {
 				return err
@@ -59,18 +67,22 @@ func (a *app) submitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if document.Cron != nil {
+				return a.applyCron(ctx, c, document, &f)
+			}
 			return a.submit(ctx, c, document.Job, &f)
 		}),
 	}
 	f.bind(cmd)
+	cmd.Flags().StringVar(&from, "from", "", "run the CronDAGJob `NAME` now, in place of a FILE")
 	return cmd
 }
 
 // prepare applies the flags to the DAGJob and removes the metadata that the API server sets. It refuses a
 // spec that the operator would refuse.
 func (f *submitFlags) prepare(job *v1alpha1.DAGJob, explain func(error) error) error {
-	if err := manifest.SetParams(&job.Spec, f.params); err != nil {
-		return invalid(err)
+	if err := f.apply(&job.Spec); err != nil {
+		return err
 	}
 	if f.name != "" {
 		if problems := plan.CheckName("--name", f.name); len(problems) > 0 {
@@ -82,11 +94,7 @@ func (f *submitFlags) prepare(job *v1alpha1.DAGJob, explain func(error) error) e
 		Labels: job.Labels, Annotations: job.Annotations, OwnerReferences: job.OwnerReferences, Finalizers: job.Finalizers,
 	}
 	delete(job.Annotations, corev1.LastAppliedConfigAnnotation)
-	set := overrides(job)
-	for _, pair := range f.params {
-		name, _, _ := strings.Cut(pair, "=")
-		set = append(set, name)
-	}
+	set := append(overrides(job), f.paramNames()...)
 	if slices.Sort(set); len(set) > 0 {
 		metav1.SetMetaDataAnnotation(&job.ObjectMeta, annotationOverrides, strings.Join(slices.Compact(set), " "))
 	}
@@ -127,13 +135,14 @@ func (a *app) retryCommand() *cobra.Command {
 		Use:   "retry NAME [FILE]",
 		Short: "Go on from where a finished DAGJob stopped",
 		Long: `Submit a copy of a finished DAGJob with resumeFrom, so that its finished work is reused.
-With FILE, the copy takes its spec from that mended manifest; params that were set with -p keep their values.`,
+With FILE, the copy takes its spec from that mended manifest; params that were set with -p keep their values,
+and so does spec.code unless FILE or --code gives any.`,
 		Example: "  dagjob retry nightly-x7k2p mended.yaml --wait",
 	}, func(ctx context.Context, c *connection, old *v1alpha1.DAGJob, rest []string) error {
 		if !old.Status.Phase.Terminal() {
 			return fmt.Errorf("DAGJob %s has not finished; wait for it, or kill it first", old.Name)
 		}
-		job, explain := old.DeepCopy(), func(err error) error { return err }
+		job, explain := old.DeepCopy(), asIs
 		job.Spec.Cancel, job.Spec.Suspend, job.OwnerReferences, job.Finalizers = false, false, nil, nil
 		if len(rest) > 0 {
 			document, err := a.load(rest[0])
@@ -141,6 +150,11 @@ With FILE, the copy takes its spec from that mended manifest; params that were s
 				return err
 			}
 			job, explain = document.Job, document.Explain
+			if document.Cron != nil {
+				if job, err = scheduledAgain(document.Cron, old); err != nil {
+					return err
+				}
+			}
 		}
 		continueFrom(old, job)
 		if err := f.prepare(job, explain); err != nil {
@@ -161,6 +175,9 @@ func continueFrom(old, job *v1alpha1.DAGJob) {
 	stem := retrySuffix.ReplaceAllString(old.Name, "")
 	job.Name, job.GenerateName = "", strings.TrimRight(stem[:min(len(stem), maxRetryStem)], "-.")+"-retry-"
 	job.Namespace, job.Spec.ResumeFrom, job.Status = old.Namespace, old.Name, v1alpha1.DAGJobStatus{}
+	if job.Spec.Code == nil {
+		job.Spec.Code = old.Spec.Code
+	}
 	kept := map[string]string{}
 	for _, name := range overrides(old) {
 		if _, declared := job.Spec.Params[name]; declared {

@@ -56,7 +56,7 @@ func (c *Client) request(r *rest.Request) *rest.Request {
 func (c *Client) one(ctx context.Context, r *rest.Request) (*v1alpha1.DAGJob, error) {
 	job := &v1alpha1.DAGJob{}
 	if err := c.request(r).Do(ctx).Into(job); err != nil {
-		return nil, explain(err)
+		return nil, explain(err, v1alpha1.Kind)
 	}
 	return typed(job), nil
 }
@@ -67,13 +67,13 @@ func typed(job *v1alpha1.DAGJob) *v1alpha1.DAGJob {
 	return job
 }
 
-// explain rewords a NotFound error that means that the DAGJob resource type is not installed, rather than
-// that one DAGJob is missing.
-func explain(err error) error {
+// explain rewords a NotFound error that means that the resource type is not installed, rather than
+// that one object is missing.
+func explain(err error, kind string) error {
 	var status *apierrors.StatusError
 	if errors.As(err, &status) && apierrors.IsNotFound(err) {
 		if details := status.Status().Details; details == nil || details.Kind == "" || apierrors.IsUnexpectedServerError(err) {
-			return errors.New("this cluster does not know DAGJobs: install the chart first")
+			return fmt.Errorf("this cluster does not know %ss: install the chart first, or upgrade it", kind)
 		}
 	}
 	return err
@@ -100,7 +100,7 @@ func (c *Client) SetSwitch(ctx context.Context, job *v1alpha1.DAGJob, field stri
 func (c *Client) Names(ctx context.Context) ([]string, error) {
 	var list v1alpha1.DAGJobList
 	if err := c.request(c.api.Get()).Do(ctx).Into(&list); err != nil {
-		return nil, explain(err)
+		return nil, explain(err, v1alpha1.Kind)
 	}
 	names := make([]string, len(list.Items))
 	for i := range list.Items {

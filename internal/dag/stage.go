@@ -8,6 +8,8 @@ type Plan struct {
 	Pools []Pool `cbor:"Pools,omitempty"`
 	// Store is spec.store's path, or empty.
 	Store string `cbor:"Store,omitempty"`
+	// Code is spec.code.
+	Code map[string]string `cbor:"Code,omitempty"`
 	// Stages is indexed by id. The stages that move records come first, parents before children;
 	// the chores follow.
 	Stages []Stage `cbor:"Stages,omitempty"`

@@ -187,6 +187,8 @@ type Run struct {
 	Batch int `cbor:"Batch,omitempty" fingerprint:"v1"`
 	// Arrow makes stdin and stdout Arrow IPC streams. Batch is then the most rows in a batch, or 0 for the default.
 	Arrow bool `cbor:"Arrow,omitempty"`
+	// Code is nil for a command that gets no files of spec.code.
+	Code *Code `cbor:"Code,omitempty"`
 	// Files puts the partition's files in $DAGJOB_FILES.
 	Files bool `cbor:"Files,omitempty"`
 }

@@ -153,6 +153,8 @@ func expected(t reflect.Type) string {
 	switch {
 	case t == reflect.TypeFor[v1alpha1.IntOrString]():
 		return "a whole number or a string"
+	case t == reflect.TypeFor[v1alpha1.Amount]():
+		return "a quantity, as in 500m or 4Gi"
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
 		return ""
 	}

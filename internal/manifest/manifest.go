@@ -11,13 +11,17 @@ import (
 	"io"
 	"reflect"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/plan"
+	"dagjob.dev/dagjob/internal/schedule"
 )
 
 const (
@@ -34,9 +38,12 @@ type File struct {
 	Others []string
 }
 
-// Document is one DAGJob, and where its fields stand in the file.
+// Document is one DAGJob or CronDAGJob, and where its fields stand in the file.
 type Document struct {
-	Job    *v1alpha1.DAGJob
+	// Job is the DAGJob, or the one that the CronDAGJob would create at present.
+	Job *v1alpha1.DAGJob
+	// Cron is nil for a DAGJob.
+	Cron   *v1alpha1.CronDAGJob
 	source string
 	lines  map[string]int
 }
@@ -146,12 +153,42 @@ func (f *File) add(source string, root *yaml.Node) error {
 	}
 	document := &Document{Job: &v1alpha1.DAGJob{}, source: source, lines: map[string]int{}}
 	f.Documents = append(f.Documents, document)
-	return document.Explain(document.decode(root))
+	if strings.EqualFold(head.Kind, v1alpha1.CronKind) {
+		return document.explain(document.decodeCron(root), "")
+	}
+	return document.Explain(document.decodeJob(root))
 }
 
-func (d *Document) decode(root *yaml.Node) error {
+func (d *Document) decodeJob(root *yaml.Node) error {
+	if err := d.decode(root, d.Job); err != nil {
+		return err
+	}
+	d.Job.Status = v1alpha1.DAGJobStatus{}
+	if problems := checkHead(d.Job.TypeMeta, v1alpha1.Kind, d.Job.Name, d.Job.GenerateName); len(problems) > 0 {
+		return problems
+	}
+	return nil
+}
+
+func (d *Document) decodeCron(root *yaml.Node) error {
+	d.Cron = &v1alpha1.CronDAGJob{}
+	if err := d.decode(root, d.Cron); err != nil {
+		return err
+	}
+	d.Cron.Status = v1alpha1.CronDAGJobStatus{}
+	if problems := checkHead(d.Cron.TypeMeta, v1alpha1.CronKind, d.Cron.Name, ""); len(problems) > 0 {
+		return problems
+	}
+	s, err := schedule.New(d.Cron)
+	if err == nil {
+		d.Job = s.Job(time.Now().In(s.Zone()))
+	}
+	return err
+}
+
+func (d *Document) decode(root *yaml.Node, object runtime.Object) error {
 	c := checker{lines: d.lines}
-	c.check("", root, reflect.TypeOf(d.Job))
+	c.check("", root, reflect.TypeOf(object))
 	if len(c.problems) > 0 {
 		return c.problems
 	}
@@ -159,14 +196,7 @@ func (d *Document) decode(root *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(text, d.Job); err != nil {
-		return err
-	}
-	d.Job.Status = v1alpha1.DAGJobStatus{}
-	if problems := checkHead(d.Job); len(problems) > 0 {
-		return problems
-	}
-	return nil
+	return json.Unmarshal(text, object)
 }
 
 func toJSON(node *yaml.Node) ([]byte, error) {
@@ -177,24 +207,32 @@ func toJSON(node *yaml.Node) ([]byte, error) {
 	return json.Marshal(value)
 }
 
-func checkHead(job *v1alpha1.DAGJob) (problems plan.Problems) {
+func checkHead(head metav1.TypeMeta, kind, name, generateName string) (problems plan.Problems) {
 	for _, field := range []struct{ path, got, want string }{
-		{"apiVersion", job.APIVersion, v1alpha1.GroupVersion.String()},
-		{"kind", job.Kind, v1alpha1.Kind},
+		{"apiVersion", head.APIVersion, v1alpha1.GroupVersion.String()},
+		{"kind", head.Kind, kind},
 	} {
 		if field.got != field.want {
 			message := fmt.Sprintf("is %.80q; it must be %s", field.got, field.want)
 			problems = append(problems, plan.Problem{Path: field.path, Message: message})
 		}
 	}
-	if job.Name == "" && job.GenerateName != "" {
-		return append(problems, plan.CheckName("metadata.generateName", GenerateName(job.GenerateName))...)
+	if name == "" && generateName != "" {
+		return append(problems, plan.CheckName("metadata.generateName", GenerateName(generateName))...)
 	}
-	return append(problems, plan.CheckName("metadata.name", job.Name)...)
+	return append(problems, plan.CheckName("metadata.name", name)...)
 }
 
 // Explain gives an error about the DAGJob with the file's name and, for each problem, its line.
 func (d *Document) Explain(err error) error {
+	if d.Cron != nil {
+		return d.explain(err, schedule.TemplatePath)
+	}
+	return d.explain(err, "")
+}
+
+// explain takes problems whose paths start below the given one.
+func (d *Document) explain(err error, below string) error {
 	var problems plan.Problems
 	if err == nil {
 		return nil
@@ -202,6 +240,7 @@ func (d *Document) Explain(err error) error {
 		return fmt.Errorf("%s: %w", d.source, err)
 	}
 	return errors.New(strings.Join(problems.Lines(func(p plan.Problem) string {
+		p.Path = below + p.Path
 		return fmt.Sprintf("%s:%d: %s", d.source, d.line(p.Path), p)
 	}), "\n"))
 }

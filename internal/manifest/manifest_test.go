@@ -91,7 +91,7 @@ func TestErrorsNameLineFieldAndFix(t *testing.T) {
 		{"retries: 1", `retries: "1"`, `must be a whole number of up to 32 bits, but "1" is a string`},
 		{"retries: 1", "partitions: 1.5", "must be a whole number or a string"},
 		{"from: [a]", "from: a", "spec.steps[1].from: must be a list"},
-		{"1Gi", "1GB", "spec.pools[0].resources.limits.memory: quantities must match"},
+		{"1Gi", "1GB", "spec.pools[0].resources.limits.memory: \"1GB\" is not a quantity"},
 		{"retries: 1", "retries: 1\n    retries: 2", `line 24: mapping key "retries" already defined`},
 		{"  name: sample", "\tname: sample", "indented with spaces"},
 		{"name: sample", "name: " + strings.Repeat("a", 64), "metadata.name: has 64 bytes; the limit is 63"},

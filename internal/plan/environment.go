@@ -31,6 +31,9 @@ func Environment(spec *v1alpha1.DAGJobSpec) events.EnvironmentUpdate {
 	for name, value := range spec.Params {
 		spec.Params[name] = mask(name, value)
 	}
+	for name, text := range spec.Code {
+		spec.Code[name] = "(" + strconv.Itoa(len(text)) + " bytes)"
+	}
 	for _, step := range slices.Concat(spec.Steps, spec.Finally) {
 		if step.Run != nil {
 			for i, v := range step.Run.Env {

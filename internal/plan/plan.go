@@ -26,6 +26,7 @@ func BuildIn(spec *v1alpha1.DAGJobSpec, workDir string) (*dag.Plan, error) {
 	checkLifecycle(at, spec)
 	b := builder{params: spec.Params, hasStore: spec.Store != nil}
 	b.variables = b.params.variables(at.field("params"))
+	b.code = checkedCode(at.field("code"), spec.Code)
 	var pools []dag.Pool
 	for _, pool := range checkedPools(at, spec) {
 		b.pools = append(b.pools, pool.Name)
@@ -60,7 +61,9 @@ func BuildIn(spec *v1alpha1.DAGJobSpec, workDir string) (*dag.Plan, error) {
 	steps := g.steps()
 	setForms(steps)
 	pushdown.Apply(steps)
-	return dag.Cut(steps, pools, store), nil
+	built := dag.Cut(steps, pools, store)
+	built.Code = spec.Code
+	return built, nil
 }
 
 // CheckName refuses what cannot name a DAGJob. The path is that of the name's field.

@@ -1,10 +1,15 @@
 package plan
 
 import (
+	"cmp"
+	"maps"
 	"path"
+	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
@@ -19,7 +24,7 @@ const (
 )
 
 // Pools gives copies of the pools in the plan's order: the default one if the spec has none, with
-// params substituted in images, and with Slots and Max set.
+// params substituted, and with Slots and Max set to numbers.
 func Pools(spec *v1alpha1.DAGJobSpec) ([]v1alpha1.Pool, error) {
 	at := specPlace()
 	pools := checkedPools(at, spec)
@@ -30,7 +35,7 @@ func Pools(spec *v1alpha1.DAGJobSpec) ([]v1alpha1.Pool, error) {
 func Settings(spec *v1alpha1.DAGJobSpec) scheduler.Settings {
 	settings := scheduler.Settings{Suspend: spec.Suspend}
 	for _, pool := range checkedPools(specPlace(), spec) {
-		settings.Pools = append(settings.Pools, scheduler.PoolSize{Slots: int(*pool.Slots), Min: int(pool.Min), Max: int(*pool.Max)})
+		settings.Pools = append(settings.Pools, scheduler.PoolSize{Slots: int(*pool.Slots), Min: int(pool.Min), Max: int(pool.Max.Int)})
 	}
 	return settings
 }
@@ -58,19 +63,43 @@ func checkedPools(at place, spec *v1alpha1.DAGJobSpec) []v1alpha1.Pool {
 		seen.once(at.field("name"), pool.Name)
 		pool.Image, _ = params(spec.Params).expand(at.field("image"), pool.Image)
 		at.field("image").atMost(len(pool.Image), maxImageBytes, "bytes")
-		sizePool(at, pool)
+		params(spec.Params).amounts(at.field("resources").field("limits"), pool.Resources.Limits)
+		params(spec.Params).amounts(at.field("resources").field("requests"), pool.Resources.Requests)
+		params(spec.Params).sizePool(at, pool)
 		checkPoolEnv(at.field("env"), pool.Env)
 		checkMounts(at.field("mounts"), pool.Mounts)
 	}
 	return pools
 }
 
-func sizePool(at place, pool *v1alpha1.Pool) {
+// slowExponent matches the exponents that the parser of quantities takes very long over.
+var slowExponent = regexp.MustCompile(`[eE][-+]?[0-9]{3}`)
+
+// amounts substitutes params in place, and gives each quantity its canonical text.
+func (p params) amounts(at place, amounts map[corev1.ResourceName]v1alpha1.Amount) {
+	for _, name := range slices.Sorted(maps.Keys(amounts)) {
+		at := at.field(string(name))
+		text, ok := p.expand(at, string(amounts[name]))
+		delete(amounts, name)
+		if ok && !slowExponent.MatchString(text) {
+			if quantity, err := resource.ParseQuantity(strings.TrimSpace(text)); err == nil {
+				amounts[name] = v1alpha1.Amount(quantity.String())
+				continue
+			}
+		}
+		if ok {
+			at.refuse("%.63q is not a quantity, such as 2, 500m or 4Gi", text)
+		}
+	}
+}
+
+func (p params) sizePool(at place, pool *v1alpha1.Pool) {
 	pool.Slots = new(int32(optional(at.field("slots"), pool.Slots, defaultSlots(pool), 1, v1alpha1.MaxSlots)))
-	pool.Max = new(int32(optional(at.field("max"), pool.Max, v1alpha1.DefaultPoolMax, 1, v1alpha1.MaxExecutors)))
+	most := p.integer(at.field("max"), cmp.Or(pool.Max, new(v1alpha1.FromInt(v1alpha1.DefaultPoolMax))), 1, v1alpha1.MaxExecutors)
+	pool.Max = new(v1alpha1.FromInt(most))
 	at.field("min").within(int64(pool.Min), 0, v1alpha1.MaxExecutors)
-	if pool.Min > max(*pool.Max, 0) {
-		at.field("min").refuse("may not exceed max, which is %d", *pool.Max)
+	if most > 0 && int64(pool.Min) > most {
+		at.field("min").refuse("may not exceed max, which is %d", most)
 	}
 	if pool.TasksPerPod != nil && *pool.TasksPerPod != 1 {
 		at.field("tasksPerPod").refuse("can only be 1")
@@ -79,7 +108,7 @@ func sizePool(at place, pool *v1alpha1.Pool) {
 
 // defaultSlots is the CPU request in whole cores. As in Kubernetes, a limit alone is also the request.
 func defaultSlots(pool *v1alpha1.Pool) int64 {
-	own, template := pool.Resources, templateExecutor(pool).Resources
+	own, template := pool.Resources.Requirements(), templateExecutor(pool).Resources
 	for _, resources := range []corev1.ResourceList{own.Requests, template.Requests, own.Limits, template.Limits} {
 		if cpu, ok := resources[corev1.ResourceCPU]; ok {
 			return min(max(cpu.MilliValue()/1000, 1), v1alpha1.MaxSlots)

@@ -36,7 +36,6 @@ func (b *builder) run(at place, s *v1alpha1.Step, step *dag.Step) {
 	run := &dag.Run{
 		Script:     r.Script,
 		Command:    slices.Clone(r.Command),
-		Env:        slices.Clip(b.variables),
 		Persistent: r.Persistent,
 		Files:      r.Files,
 		Arrow:      oneOf(at.field("format"), r.Format, "Lines", "Lines", "Arrow") == "Arrow",
@@ -47,6 +46,7 @@ func (b *builder) run(at place, s *v1alpha1.Step, step *dag.Step) {
 	}
 	at.field("script").noNUL(r.Script)
 	b.checkReferences(at, r)
+	b.applyUses(at, r, run)
 	for i, argument := range r.Command {
 		if i == 0 || argument != "" {
 			at.field("command").index(i).text(argument, maxVariableBytes)

@@ -14,6 +14,7 @@ type builder struct {
 	params params
 	// variables holds the params as NAME=value pairs.
 	variables []string
+	code      code
 	pools     []string
 	hasStore  bool
 }

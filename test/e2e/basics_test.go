@@ -212,7 +212,7 @@ func TestImageWithoutShellOrLibc(t *testing.T) {
 }
 
 func TestTasksPerPod(t *testing.T) {
-	fresh := func(pool *v1alpha1.Pool) { pool.TasksPerPod, pool.Max = new(int32(1)), new(int32(2)) }
+	fresh := func(pool *v1alpha1.Pool) { pool.TasksPerPod, pool.Max = new(int32(1)), new(v1alpha1.FromInt(2)) }
 	eachInItsOwnPod := func(e *env, tasks int) {
 		runs := e.logged("started", "")
 		if pods, _ := places(runs); len(runs) != tasks || pods != tasks {

@@ -93,6 +93,6 @@ func TestDuckDBJoinExample(t *testing.T) {
 	e.check(os.CopyFS(e.path("tpch"), os.DirFS("examples/data/tpch")))
 	e.dagjob("submit", example, "-p", "IN=/data/tpch", "-p", "OUT=/data/out", "-p", "IMAGE="+image, "--wait")
 	out := filepath.Join(t.TempDir(), "out")
-	e.run("", "env", "PATH=" + peers + ":" + os.Getenv("PATH"), cli, "local", example, "-p", "OUT=" + out)
+	e.run("", "env", "PATH="+peers+":"+os.Getenv("PATH"), cli, "local", example, "-p", "OUT="+out)
 	e.sameBytes(e.path("out"), out)
 }

@@ -37,7 +37,7 @@ func (e *env) build(name, spec string, changes ...func(*v1alpha1.Pool)) *job {
 	j.Spec.Params = map[string]string{"DATA": "/data"}
 	e.check(yaml.UnmarshalStrict([]byte(spec), &j.Spec))
 	if j.Spec.Pools == nil {
-		j.Spec.Pools = []v1alpha1.Pool{{Name: "default", Max: new(int32(1))}}
+		j.Spec.Pools = []v1alpha1.Pool{{Name: "default", Max: new(v1alpha1.FromInt(1))}}
 	}
 	for i := range j.Spec.Pools {
 		pool := &j.Spec.Pools[i]
@@ -59,7 +59,7 @@ func fromPod(name, field string) corev1.EnvVar {
 
 // executors asks for exactly n.
 func executors(n int32) func(*v1alpha1.Pool) {
-	return func(pool *v1alpha1.Pool) { pool.Min, pool.Max = n, &n }
+	return func(pool *v1alpha1.Pool) { pool.Min, pool.Max = n, new(v1alpha1.FromInt(int64(n))) }
 }
 
 // onTwoNodes asks for one executor on each of two nodes.

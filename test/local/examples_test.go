@@ -205,10 +205,10 @@ func TestNightlyExample(t *testing.T) {
 	for k, total := range totals {
 		byDay[k.day] = append(byDay[k.day], fmt.Sprintf("%s,%d,%s", k.shop, sales[k], total.FloatString(2)))
 	}
-	s.local("examples/nightly/dagjob.yaml")
+	s.local("examples/nightly/crondagjob.yaml")
 	// The next night brings one more day, and leaves the others.
 	s.write("tonight.csv", "day,shop,item,amount\n2026-03-04,north,bread,2.50\n")
-	s.local("examples/nightly/dagjob.yaml", "-p", "IN=tonight.csv")
+	s.local("examples/nightly/crondagjob.yaml", "-p", "IN=tonight.csv")
 	byDay["2026-03-04"] = []string{"north,1,2.50"}
 	for day, want := range byDay {
 		s.sameLines(day, s.lines("out/nightly/day="+day+"/part-*"), append(want, "shop,sales,total"))

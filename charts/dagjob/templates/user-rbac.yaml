@@ -6,7 +6,7 @@ kind: ClusterRole
     {{- end }}
 rules:
 - apiGroups: [dagjob.dev]
-  resources: [dagjobs, dagjobs/status]
+  resources: [dagjobs, dagjobs/status, crondagjobs, crondagjobs/status]
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -18,7 +18,7 @@ kind: ClusterRole
     {{- end }}
 rules:
 - apiGroups: [dagjob.dev]
-  resources: [dagjobs]
+  resources: [dagjobs, crondagjobs]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 {{- with .Values.ui.proxyGroups }}
 ---

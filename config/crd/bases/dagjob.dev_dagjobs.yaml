@@ -70,6 +70,13 @@ spec:
                 description: cancel stops the DAGJob for good. The finally steps still
                   run.
                 type: boolean
+              code:
+                additionalProperties:
+                  type: string
+                description: code holds file names and their text, 512 KiB in all.
+                  Commands find the files in $DAGJOB_CODE.
+                maxProperties: 1000
+                type: object
               finally:
                 description: finally lists run steps that run last, whatever happened,
                   with DAGJOB_PHASE, DAGJOB_REASON and DAGJOB_MESSAGE set.
@@ -489,6 +496,28 @@ spec:
                             `sh -e`.'
                           minLength: 1
                           type: string
+                        uses:
+                          description: uses narrows the params and the code that the
+                            command gets, so that a change to others does not rerun
+                            it.
+                          properties:
+                            code:
+                              description: 'code names the only files and folders
+                                of spec.code that the command gets. Default: all.
+                                Write [] for none.'
+                              items:
+                                type: string
+                              maxItems: 1000
+                              type: array
+                            params:
+                              description: 'params names the only params that the
+                                command gets as variables. Default: all. Write []
+                                for none.'
+                              items:
+                                type: string
+                              maxItems: 1000
+                              type: array
+                          type: object
                       type: object
                       x-kubernetes-validations:
                       - message: run needs exactly one of script and command
@@ -763,8 +792,8 @@ spec:
                 additionalProperties:
                   type: string
                 description: params are variables for every command. $(NAME) stands
-                  for one in path, image, items, range, records and partitions; $$
-                  stands for a dollar sign there.
+                  for one in path, image, items, range, records, partitions and a
+                  pool's max and resources; $$ stands for a dollar sign there.
                 maxProperties: 1000
                 type: object
               pools:
@@ -943,11 +972,8 @@ spec:
                       type: string
                     max:
                       description: 'max is the number of executors that a backlog
-                        may grow the pool to. Default: 10.'
-                      format: int32
-                      maximum: 10000
-                      minimum: 1
-                      type: integer
+                        may grow the pool to: 1 to 10,000, or $(NAME). Default: 10.'
+                      x-kubernetes-int-or-string: true
                     min:
                       description: 'min is the number of executors kept even when
                         idle. Default: 0.'
@@ -995,16 +1021,13 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     resources:
-                      description: resources are those of the executor's container.
-                        Shuffles spill to disk to stay within the memory limit.
+                      description: resources are those of the executor's container,
+                        and may hold $(NAME). Shuffles spill to disk to stay within
+                        the memory limit.
                       properties:
                         claims:
-                          description: |-
-                            Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container.
-
-                            This field depends on the DynamicResourceAllocation feature gate.
-
-                            This field is immutable. It can only be set for containers.
+                          description: claims names those of the template's resourceClaims
+                            that the container uses.
                           items:
                             description: ResourceClaim references one entry in PodSpec.ResourceClaims.
                             properties:
@@ -1029,26 +1052,21 @@ spec:
                           x-kubernetes-list-type: map
                         limits:
                           additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                            description: Amount is a quantity such as 500m or 4Gi,
+                              or text with $(NAME) that gives one.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$|\$\(
                             x-kubernetes-int-or-string: true
-                          description: 'Limits describes the maximum amount of compute
-                            resources allowed. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                          description: limits is the most that the container may use
+                            of each resource.
                           type: object
                         requests:
                           additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                            description: Amount is a quantity such as 500m or 4Gi,
+                              or text with $(NAME) that gives one.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$|\$\(
                             x-kubernetes-int-or-string: true
-                          description: 'Requests describes the minimum amount of compute
-                            resources required. If Requests is omitted for a container,
-                            it defaults to Limits if that is explicitly specified,
-                            otherwise to an implementation-defined value. Requests
-                            cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                          description: 'requests is what the container is sure to
+                            get. Default: the limits.'
                           type: object
                       type: object
                     slots:
@@ -5016,7 +5034,12 @@ spec:
                   type: object
                   x-kubernetes-validations:
                   - message: min may not exceed max, which is 10 by default
-                    rule: self.?min.orValue(0) <= self.?max.orValue(10)
+                    rule: 'has(self.max) ? type(self.max) == string || self.?min.orValue(0)
+                      <= self.max : self.?min.orValue(0) <= 10'
+                  - fieldPath: .max
+                    message: max must be from 1 to 10000
+                    rule: '!has(self.max) || type(self.max) == string || self.max
+                      >= 1 && self.max <= 10000'
                   - fieldPath: .image
                     message: image cannot be changed
                     rule: 'has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image
@@ -5482,6 +5505,28 @@ spec:
                             `sh -e`.'
                           minLength: 1
                           type: string
+                        uses:
+                          description: uses narrows the params and the code that the
+                            command gets, so that a change to others does not rerun
+                            it.
+                          properties:
+                            code:
+                              description: 'code names the only files and folders
+                                of spec.code that the command gets. Default: all.
+                                Write [] for none.'
+                              items:
+                                type: string
+                              maxItems: 1000
+                              type: array
+                            params:
+                              description: 'params names the only params that the
+                                command gets as variables. Default: all. Write []
+                                for none.'
+                              items:
+                                type: string
+                              maxItems: 1000
+                              type: array
+                          type: object
                       type: object
                       x-kubernetes-validations:
                       - message: run needs exactly one of script and command
@@ -5788,6 +5833,10 @@ spec:
               message: params cannot be changed
               rule: 'has(self.params) ? has(oldSelf.params) && self.params == oldSelf.params
                 : !has(oldSelf.params)'
+            - fieldPath: .code
+              message: code cannot be changed
+              rule: 'has(self.code) ? has(oldSelf.code) && self.code == oldSelf.code
+                : !has(oldSelf.code)'
             - fieldPath: .store
               message: store cannot be changed
               rule: 'has(self.store) ? has(oldSelf.store) && self.store == oldSelf.store

@@ -50,13 +50,19 @@ func run() error {
 }
 
 func trim(s *schema, path string) {
-	const template = ".spec.pools.template."
-	// With these descriptions the CRD would outgrow the annotation of a client-side apply.
-	if strings.HasPrefix(path, template) {
+	const template, jobTemplate = ".spec.pools.template.", ".spec.jobTemplate"
+	inJob, embedded := strings.CutPrefix(path, jobTemplate)
+	// With these descriptions the CRD would outgrow the annotation of a client-side apply. Those of an embedded
+	// spec would only repeat the DAGJob's, in Helm's release Secret too.
+	if strings.HasPrefix(inJob, template) || embedded && strings.HasPrefix(inJob, ".spec.") {
 		s.Description = ""
 	}
+	// Only a DAGJob's own spec is immutable. A template of one can be edited.
+	if embedded {
+		s.XValidations = slices.DeleteFunc(s.XValidations, func(v apiextensionsv1.ValidationRule) bool { return strings.Contains(v.Rule, "oldSelf") })
+	}
 	s.Description = wrapped.ReplaceAllString(s.Description, "$1 $2")
-	if path == template+"spec" {
+	if inJob == template+"spec" {
 		s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return name == "containers" })
 	}
 	s.Pattern = strings.Replace(s.Pattern, anyExponent, smallExponent, 1)

@@ -26,7 +26,7 @@ const (
 
 // setPerProcess may be neither inherited nor given by the manifest.
 var setPerProcess = []string{
-	envPartition, envPartitions, envAttempt, envSlot, envInputs, envFiles, envKey, process.EnvTemp, process.EnvOutputs,
+	envPartition, envPartitions, envAttempt, envSlot, envInputs, envCode, envFiles, envKey, process.EnvTemp, process.EnvOutputs,
 	"DAGJOB_PHASE", "DAGJOB_REASON", "DAGJOB_MESSAGE",
 }
 
@@ -121,10 +121,14 @@ func (t *task) program(index int) (*process.Program, error) {
 		return program, nil
 	}
 	step := &t.plan.Steps[index]
+	code, err := t.codeEnv(step.Run.Code)
+	if err != nil {
+		return nil, err
+	}
 	env := append(Without(slices.Concat(r.config.Env, step.Run.Env), setPerProcess...),
 		envName+"="+t.Job.Name, protocol.EnvUID+"="+t.Job.UID, envStep+"="+step.Name,
 		protocol.EnvExecutor+"="+strconv.Itoa(int(r.config.Executor)))
-	program, err := process.Prepare(step.Run, env, r.config.Dir)
+	program, err := process.Prepare(step.Run, append(env, code...), r.config.Dir)
 	if err == nil {
 		r.programs[index] = program
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/scheduler/ledger"
 )
 
 // This file decides which steps are skipped.
@@ -22,16 +23,26 @@ const (
 	skipped
 )
 
-// decideSteps gives a verdict to each step whose conditions have all been counted. A count decides nothing
-// until it is stored, so that a later scheduler cannot come to another verdict.
-func (s *Scheduler) decideSteps(stored int64) {
-	if !slices.Contains(s.verdicts, undecided) {
-		return
-	}
-	met := map[int]verdict{}
+// storedOutcomes lists the ended jobs that a stored ledger includes.
+func (s *Scheduler) storedOutcomes() (stored []ledger.Job) {
 	for _, j := range s.ended {
-		if s.isCondition(j) && j.succeeded() && j.endedAt <= stored {
-			if met[j.Step] = skipped; j.outcome.Count > 0 {
+		if j.endedAt <= s.persisted {
+			stored = append(stored, j.outcome)
+		}
+	}
+	return stored
+}
+
+// decideSteps gives a verdict to each step whose conditions have all been counted. It takes only outcomes that
+// are stored, so that a later scheduler cannot come to another verdict.
+func (s *Scheduler) decideSteps(stored []ledger.Job) {
+	met := map[int]verdict{}
+	for _, j := range s.jobs {
+		if !s.isCondition(j) {
+			continue
+		}
+		if i := slices.IndexFunc(stored, func(ended ledger.Job) bool { return ended.Fingerprint == j.Fingerprint }); i >= 0 && stored[i].Failure == nil {
+			if met[j.Step] = skipped; stored[i].Count > 0 {
 				met[j.Step] = runs
 			}
 		}
@@ -77,9 +88,6 @@ func (s *Scheduler) legSkipped(leg dag.Leg) bool {
 
 // layOutSkipped gives a skipped stage no partitions, which makes it complete whatever became of its parents.
 func (s *Scheduler) layOutSkipped(st *stage) {
-	if st.laidOut() && st.width == 0 || !st.mayStart() {
-		return
-	}
 	layout := dag.Layout{Legs: slices.Repeat([]dag.LegLayout{{Streamed: dag.NoSide}}, len(st.Legs))}
 	st.partitioning, st.layoutOutdated, st.unverified = newPartitioning(st.Role, layout, 0), false, nil
 	s.newRevision()

@@ -19,6 +19,7 @@ func (s *Scheduler) restore(config Config) error {
 	}
 	if !config.Inherited {
 		s.stop, s.anyExecutorStarted, s.nextExecutor = l.Stop, l.AnyExecutorStarted, max(l.NextExecutor, 1)
+		s.decideSteps(l.Jobs)
 	}
 	entries := map[uint64]*ledger.Stage{}
 	for i := range l.Stages {
@@ -51,7 +52,9 @@ func (s *Scheduler) restore(config Config) error {
 				return err
 			}
 			st.attempts, st.failures, st.endPhase = entry.Attempts, entry.Failures, Phase(entry.Ended)
-			if st.pipe != nil {
+			if st.verdict == skipped {
+				s.layOutSkipped(st)
+			} else if st.pipe != nil {
 				st.pipe.answeredEarlier = entry.UncheckedOn
 			}
 		} else if len(st.parents) == 0 {
@@ -176,7 +179,6 @@ func (s *Scheduler) restoreJobs(ended []ledger.Job) {
 		if i >= 0 && !s.jobs[i].over() {
 			s.jobs[i].state, s.jobs[i].announced = jobEnded, true
 			s.endJob(s.jobs[i], outcome)
-			s.decideSteps(s.revision)
 		}
 	}
 }

@@ -62,6 +62,9 @@ func (s *Scheduler) failIfTooManySetbacks() {
 		return
 	}
 	why := failure(fault.TooManyLosses, "work was lost %d times with no progress between; the last time, %s", MaxSetbacks, b.last)
+	if _, redoing := s.explainRedoing(); redoing != "" {
+		why.Message += "; " + redoing
+	}
 	for _, st := range waiting(worst) {
 		s.abortStage(st, why)
 	}

@@ -10,6 +10,7 @@ import (
 // offerSlots launches queued partitions, stage by stage. It fills every free slot first, and only then
 // queues short tasks behind the running ones.
 func (s *Scheduler) offerSlots() {
+	s.placeSurvey()
 	candidates := s.freed
 	if s.reoffer {
 		candidates = s.executors

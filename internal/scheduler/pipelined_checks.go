@@ -76,8 +76,7 @@ func (s *Scheduler) replaceAnswers(st *stage, partition int) {
 		return
 	}
 	if st.inUse(partition) {
-		s.lastChanged = st
-		s.rollBack(st, bitset.New(uint(st.width)).Set(uint(partition)))
+		s.rollBackDifference(st, bitset.New(uint(st.width)).Set(uint(partition)))
 	}
 	// An input digest does not cover the content of a pipelined block, so it would not expose such work.
 	for ; st.pipe != nil; st = st.pipe.to {

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -29,11 +30,9 @@ func (s *Scheduler) registerBlock(st *stage, out *protocol.Output, holder protoc
 	case !allKnown && st.blocks.AllKnown() && st.output.Digest != st.blocks.Digest():
 		// The stage differs from its digest in the ledger. The ledger has no digests of single partitions,
 		// so all of them count as changed.
-		s.lastChanged = st
-		s.rollBack(st, st.all())
+		s.rollBackDifference(st, st.all())
 	case changed:
-		s.lastChanged = st
-		s.rollBack(st, bitset.New(uint(st.width)).Set(uint(out.Partition)))
+		s.rollBackDifference(st, bitset.New(uint(st.width)).Set(uint(out.Partition)))
 	}
 	if !st.blocks.AllKnown() {
 		return
@@ -45,10 +44,29 @@ func (s *Scheduler) registerBlock(st *stage, out *protocol.Output, holder protoc
 	}
 }
 
+// rollBackDifference is rollBack for partitions that differed when they were recomputed. The status names
+// their step until the work has been redone.
+func (s *Scheduler) rollBackDifference(st *stage, partitions *bitset.BitSet) {
+	s.lastChanged = st
+	s.redone = s.rollBack(st, partitions)
+}
+
+// explainRedoing returns why work is being redone, or empty values if none is.
+func (s *Scheduler) explainRedoing() (fault.Reason, string) {
+	if !slices.ContainsFunc(s.redone, func(st *stage) bool { return st.needed && !st.supplied() }) {
+		return "", ""
+	}
+	if step := s.lastChanged.Step; s.lastChanged.Role == dag.RoleList {
+		return fault.InputChanged, fmt.Sprintf("the files of step %q have changed, so the steps after it run again", s.plan.Steps[step].Name)
+	}
+	return fault.NonDeterministic, fmt.Sprintf("step %[1]q gave different records when it was recomputed, so the steps after it run again; "+
+		"set checkpoint: true on step %[1]q, or make it deterministic", s.changedStep())
+}
+
 // rollBack discards everything that was computed, directly or not, from some partitions of a stage. It does
 // not wait to see whether the stages in between produce the same output again. Such a stage might never be
-// recomputed, and its readers would then keep results from the old data.
-func (s *Scheduler) rollBack(origin *stage, partitions *bitset.BitSet) {
+// recomputed, and its readers would then keep results from the old data. It returns the stages that it reached.
+func (s *Scheduler) rollBack(origin *stage, partitions *bitset.BitSet) (undone []*stage) {
 	affected := map[int]*bitset.BitSet{origin.ID: partitions}
 	reached := func(id int) bool { return affected[id] != nil }
 	for _, st := range s.order {
@@ -57,7 +75,9 @@ func (s *Scheduler) rollBack(origin *stage, partitions *bitset.BitSet) {
 		}
 		affected[st.ID] = st.readersOf(affected)
 		s.undo(st, affected[st.ID])
+		undone = append(undone, st)
 	}
+	return undone
 }
 
 // readersOf finds the stage's partitions that read any of the affected ones.

@@ -66,6 +66,8 @@ type Scheduler struct {
 	survey *stage
 	// lastChanged is the latest stage whose recomputed output differed. Failure messages name it.
 	lastChanged *stage
+	// redone lists the stages that the latest such difference has rolled back.
+	redone []*stage
 
 	pools     []*pool
 	executors []*executor
@@ -135,7 +137,7 @@ func New(config Config, now time.Time) (*Scheduler, error) {
 	s.makeStages()
 	s.findPipes()
 	s.makeJobs()
-	s.decideSteps(0)
+	s.decideSteps(nil)
 	return s, s.restore(config)
 }
 

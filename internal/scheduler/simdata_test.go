@@ -70,7 +70,8 @@ func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
 		steps = append(steps, step)
 	}
 	addAction := func(from int) {
-		add(dag.Step{Kind: []dag.Kind{dag.KindSave, dag.KindCount, dag.KindTake, dag.KindRun}[r.IntN(4)], From: []int{from}})
+		kind := []dag.Kind{dag.KindSave, dag.KindCount, dag.KindTake, dag.KindRun}[r.IntN(4)]
+		add(dag.Step{Kind: kind, From: []int{from}, InfersSchema: kind == dag.KindSave && r.IntN(3) == 0})
 	}
 	for range 1 + r.IntN(6) {
 		add(randomDataStep(r, len(data) == 0, pick))
@@ -107,7 +108,8 @@ func randomDataStep(r *rand.Rand, first bool, pick func() int) dag.Step {
 		step.From = append(step.From, pick())
 	}
 	if step.Kind == dag.KindJoin {
-		step.Join = &dag.Join{Type: dag.JoinInner}
+		// A join of rows maps its sides in the order of their size.
+		step.Join, step.InputForm = &dag.Join{Type: dag.JoinInner}, []dag.Form{dag.FormLines, dag.FormRows}[r.IntN(2)]
 	}
 	if step.Kind != dag.KindRun {
 		step.Partitions, step.Key = r.IntN(4), []dag.Field{{Column: 1}}
@@ -229,6 +231,9 @@ func (c *computation) runLeg(stage *dag.Stage) {
 	if leg.Guide != dag.NoStage {
 		c.fetchAll(leg.Guide)
 	}
+	for _, id := range leg.KeysOf {
+		c.fetchAll(id)
+	}
 	switch {
 	case leg.Cached != dag.NoStage:
 		c.result.records = slices.Clone(c.fetch(leg.Cached, index, *c.Cached))
@@ -271,8 +276,12 @@ func (c *computation) rekey(step int) {
 func (c *computation) totals(role dag.Role) dag.Totals {
 	totals := dag.Totals{Records: int64(len(c.result.records))}
 	switch role {
-	case dag.RoleCache, dag.RoleTake, dag.RoleCommand, dag.RoleSave, dag.RoleCount, dag.RoleCollect, dag.RolePreflight, dag.RoleCommit, dag.RoleSurvey, dag.RoleSchema:
+	case dag.RoleCache:
+		totals.Weight = totals.Records + int64(c.result.digest%4)
+	case dag.RoleTake, dag.RoleCommand, dag.RoleSave, dag.RoleCount, dag.RoleCollect, dag.RolePreflight, dag.RoleCommit, dag.RoleSurvey, dag.RoleSchema:
 	case dag.RoleMap:
+		l, _ := c.inputs.Layout.Locate(c.Partition)
+		totals.Right = c.config.Plan.Stages[c.Stage].Legs[l].Side == 1
 		totals.Weight = min(totals.Records, 2) * int64(c.result.digest%4) * dag.PartitionWeight / 12
 	case dag.RoleList:
 		totals.Width, totals.Weight = simListWidth, 1+int64(c.result.outside)

@@ -107,3 +107,12 @@ func isSkipped(plan *dag.Plan, step int) bool {
 		return !s.AllowSkipped && isSkipped(plan, other)
 	})
 }
+
+// checkWait is called for each second in which nothing can happen. It fails if that goes on without a reason.
+func (sim *simulation) checkWait() {
+	if snapshot := sim.s.Snapshot(); snapshot.Reason != "" || sim.config.Settings.Suspend {
+		sim.waited = 0
+	} else if sim.waited++; sim.waited > 3 {
+		panic(fmt.Sprintf("the DAGJob waits without a reason: %+v %+v", snapshot.Executors, snapshot.Stages))
+	}
+}

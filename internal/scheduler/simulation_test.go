@@ -67,6 +67,8 @@ type simulation struct {
 	blockBytes int64
 	// faultInterval is the mean number of moves between faults.
 	faultInterval int
+	// waited counts the seconds for which nothing could happen, and the status did not say why.
+	waited int
 	// killed is set once a job or the DAGJob has been stopped on purpose.
 	killed bool
 	// retries counts the DAGJobs with resumeFrom. undisturbed means that the latest has nothing to redo.
@@ -170,6 +172,7 @@ func (sim *simulation) move() {
 	}
 	switch {
 	case len(moves) == 0:
+		sim.checkWait()
 		sim.tick(time.Second)
 		if sim.config.Settings.Suspend && sim.rand.IntN(3) == 0 {
 			sim.suspend(false)
@@ -177,6 +180,7 @@ func (sim *simulation) move() {
 	case sim.rand.IntN(12) == 0:
 		sim.tick(TickInterval * time.Duration(1+sim.rand.IntN(3)))
 	default:
+		sim.waited = 0
 		moves[sim.rand.IntN(len(moves))]()
 	}
 }

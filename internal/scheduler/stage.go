@@ -255,7 +255,9 @@ func (st *stage) has(partition int, block protocol.Block) bool {
 // an earlier one, all work done under the earlier one is discarded.
 func (s *Scheduler) layOut(st *stage) {
 	if st.verdict == skipped {
-		s.layOutSkipped(st)
+		if (!st.laidOut() || st.width > 0) && st.mayStart() {
+			s.layOutSkipped(st)
+		}
 		return
 	}
 	if st.laidOut() || st.verdict == undecided || st.awaitsConfirmation() || !st.parentsAre((*stage).describable) {

@@ -80,6 +80,14 @@ func (s *Scheduler) statusReason() (fault.Reason, string) {
 			return s.explainWait(e)
 		}
 	}
+	if reason, message := s.explainRedoing(); reason != "" {
+		return reason, message
+	}
+	for _, e := range s.executors {
+		if e.added && !e.connected {
+			return fault.Recovering, fmt.Sprintf("waiting for executor %d to reconnect", e.ID)
+		}
+	}
 	for _, p := range s.pools {
 		for _, st := range p.running {
 			if st.queue.Retrying() > 0 && st.lastFailure != "" {

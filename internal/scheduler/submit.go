@@ -15,7 +15,9 @@ import (
 // attempt for each stage that has missing partitions and all of their input.
 func (s *Scheduler) submitWaitingStages() {
 	s.effects.Changed = true
-	s.decideSteps(s.persisted)
+	if slices.Contains(s.verdicts, undecided) {
+		s.decideSteps(s.storedOutcomes())
+	}
 	for _, st := range s.order {
 		s.layOut(st)
 		s.dropChainIfUncheckable(st)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dagjob.dev/dagjob/api/events"
+	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
@@ -166,7 +167,7 @@ func (w *world) hear(p *pod) {
 		p.inputs[inputs.Stage] = inputs
 	}
 	for _, t := range orders.Launch {
-		if p.inputs[t.Stage] == nil || p.slots == 0 || plan.Stages[t.Stage].Pool != p.Pool {
+		if p.inputs[t.Stage] == nil || p.slots == 0 || plan.Stages[t.Stage].Pool != p.Pool && plan.Stages[t.Stage].Role != dag.RoleSurvey {
 			panic(fmt.Sprintf("pod %d cannot run %+v", p.ID, t))
 		}
 		if p.used && plan.Pools[p.Pool].SingleUse {

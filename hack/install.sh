@@ -4,11 +4,13 @@
 #   install.sh debian PACKAGE...                  Debian packages; needs root
 #   install.sh conda PREFIX PROGRAM PACKAGE...    conda-forge packages, if PREFIX/bin/PROGRAM is missing
 #   install.sh peers                              Spark, DuckDB and SeaweedFS; prints their bin folder
+#   install.sh buckets                            Azurite and fake-gcs-server; prints their bin folder
 #   install.sh ray                                Ray Data, with a Python of its own; prints its bin folder
 #   install.sh lint                               golangci-lint; prints its bin folder
 set -euo pipefail
 
 PEERS=${PEER_TOOLS:-/var/tmp/dagjob-peers}
+BUCKETS=${BUCKET_TOOLS:-/var/tmp/dagjob-buckets}
 RAY=${RAY_TOOLS:-/var/tmp/dagjob-ray}
 LINT=${LINT_TOOLS:-/var/tmp/dagjob-lint}
 
@@ -33,11 +35,19 @@ conda() {
   micromamba create -q -y -p "$prefix" -c conda-forge "$@" >/dev/null
 }
 
+buckets() {
+  conda "$BUCKETS" node nodejs=22
+  [[ -x $BUCKETS/bin/azurite-blob ]] ||
+    PATH=$BUCKETS/bin:$PATH npm install --global --prefix "$BUCKETS" --ignore-scripts --no-audit --no-fund azurite@3.37.0 >/dev/null
+  [[ -x $BUCKETS/bin/fake-gcs-server ]] || GOBIN=$BUCKETS/bin go install github.com/fsouza/fake-gcs-server@v1.56.1
+}
+
 verb=${1:-help}
 shift || true
 case $verb in
   debian | conda) "$verb" "$@" ;;
   peers) conda "$PEERS" spark-submit pyspark=4 python-duckdb openjdk=21 seaweedfs; echo "$PEERS/bin" ;;
+  buckets) buckets; echo "$BUCKETS/bin" ;;
   ray) conda "$RAY" ray ray-core pandas=2 pyarrow fsspec tqdm; echo "$RAY/bin" ;;
   lint) conda "$LINT" golangci-lint golangci-lint=2.12; echo "$LINT/bin" ;;
   help) sed -n '2,/^set /s/^# \{0,1\}//p' "$0" ;;

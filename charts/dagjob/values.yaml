@@ -49,7 +49,7 @@ ingress:
 history:
   # A claim in the operator's namespace; ReadWriteMany, unless all replicas share a node.
   claimName: ""
-  # An s3:// URL. Give the AWS variables in env or envFrom.
+  # An s3://, gs://, az:// or abfss:// URL. Give the cloud's variables in env or envFrom.
   url: ""
 
 metrics:

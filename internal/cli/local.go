@@ -112,6 +112,7 @@ func (a *app) local(ctx context.Context, path string, f *localFlags) error {
 		a.say("note: %s", note)
 	}
 	display := terminal.New(a.Err)
+	host.OnStall = display.Print
 	var ended atomic.Bool
 	interrupted, aborted, release := interruptions(ctx, func() {
 		if len(job.Spec.Finally) > 0 && !ended.Load() {

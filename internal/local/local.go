@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -44,6 +45,9 @@ type Options struct {
 
 // Host runs one DAGJob.
 type Host struct {
+	// OnStall, if set before Run, is told when a bucket or a command begins to hold the DAGJob up.
+	OnStall func(line string)
+
 	job     *v1alpha1.DAGJob
 	plan    *dag.Plan
 	pools   []v1alpha1.Pool
@@ -155,6 +159,9 @@ func (h *Host) startDriver(identity *gateway.Identity, post func([]events.Event)
 	return nil
 }
 
+// stallReasons are the waits that no event tells of.
+var stallReasons = []fault.Reason{fault.StorageUnavailable, fault.CommandStalled, fault.OutputUnread}
+
 // follow makes the processes match each snapshot of the driver, until the DAGJob has ended.
 func (h *Host) follow(ctx context.Context, wake <-chan struct{}, executors *fleet) {
 	if seconds := h.job.Spec.ActiveDeadlineSeconds; seconds != nil {
@@ -164,12 +171,17 @@ func (h *Host) follow(ctx context.Context, wake <-chan struct{}, executors *flee
 	}
 	progress.SyncConditions(&h.job.Status, h.job.Generation, time.Now())
 	defer context.AfterFunc(ctx, func() { h.Send(abandonment(context.Cause(ctx))) })()
+	var stalled fault.Reason
 	for stored := int64(-1); ; {
 		snapshot := h.driver.Snapshot()
 		if snapshot.Phase.Terminal() {
 			progress.Apply(&h.job.Status, snapshot, h.job.Generation, time.Now())
 			return
 		}
+		if snapshot.Reason != stalled && h.OnStall != nil && slices.Contains(stallReasons, snapshot.Reason) {
+			h.OnStall(fmt.Sprintf("%s: %s", snapshot.Reason, snapshot.Message))
+		}
+		stalled = snapshot.Reason
 		if ctx.Err() == nil {
 			executors.match(snapshot.Executors)
 		}

@@ -11,14 +11,12 @@ import (
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/storage/bucketurl"
 	"dagjob.dev/dagjob/internal/table"
 )
 
-const (
-	// maxPathBytes is Linux's PATH_MAX.
-	maxPathBytes = 4096
-	s3Scheme     = "s3://"
-)
+// maxPathBytes is Linux's PATH_MAX.
+const maxPathBytes = 4096
 
 var urlScheme = regexp.MustCompile(`^[a-zA-Z][-+.a-zA-Z0-9]*://`)
 
@@ -45,11 +43,12 @@ func (b *builder) path(at place, text string) string {
 		return ""
 	}
 	at.text(path, maxPathBytes)
+	url, inBucket := bucketurl.Parse(path)
 	switch scheme := urlScheme.FindString(path); {
-	case scheme == s3Scheme && (path == s3Scheme || path[len(s3Scheme)] == '/'):
+	case inBucket && url.Bucket == "":
 		at.refuse("%.80q names no bucket", path)
-	case scheme != "" && scheme != s3Scheme:
-		at.refuse("%.63s is not supported: give a plain path or an s3:// URL", scheme)
+	case scheme != "" && !inBucket:
+		at.refuse("%.63s is not supported: give a plain path, or an s3://, gs://, az:// or abfss:// URL", scheme)
 	case path == "~" || strings.HasPrefix(path, "~/"):
 		at.refuse("~ is not expanded here: write out the home folder")
 	}
@@ -60,7 +59,7 @@ func (b *builder) path(at place, text string) string {
 // passes over, and some list what was written there under another name.
 func (b *builder) folder(at place, text string) string {
 	path := b.path(at, text)
-	if key, isS3 := strings.CutPrefix(path, s3Scheme); isS3 && !at.failed() && !fs.ValidPath(strings.TrimRight(key, "/")) {
+	if url, inBucket := bucketurl.Parse(path); inBucket && !at.failed() && !fs.ValidPath(strings.TrimRight(url.Bucket+"/"+url.Key, "/")) {
 		at.refuse("%.200q has // or a folder called . or ..; does a param end in a slash?", path)
 	}
 	return path

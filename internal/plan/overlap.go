@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/storage/bucketurl"
 )
 
 // location is a cleaned path or glob, cut at its slashes. The first element says where it starts:
@@ -16,8 +17,8 @@ type location []string
 
 func locate(text, workDir string) location {
 	start := "."
-	if key, isS3 := strings.CutPrefix(text, s3Scheme); isS3 {
-		start, text = s3Scheme, key
+	if url, inBucket := bucketurl.Parse(text); inBucket {
+		start, text = string(url.Scheme), url.Bucket+"/"+url.Key
 	} else if path.IsAbs(text) {
 		start = "/"
 	} else if workDir != "" {

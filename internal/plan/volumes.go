@@ -8,6 +8,7 @@ import (
 
 	"dagjob.dev/dagjob/api/v1alpha1"
 	"dagjob.dev/dagjob/internal/dag"
+	"dagjob.dev/dagjob/internal/storage/bucketurl"
 )
 
 // CheckVolumes refuses, for a run on a cluster, a save or a store whose path would die with the
@@ -48,11 +49,11 @@ func unfitForResults(pool *v1alpha1.Pool, path string) string {
 			innermost = mount
 		}
 	}
-	switch {
-	case target[0] == s3Scheme:
+	switch _, inBucket := bucketurl.Parse(path); {
+	case inBucket:
 		return ""
 	case !innermost.lasting:
-		return fmt.Sprintf("%.200q would die with the pod: use an s3:// URL, or a path on a claim in the mounts of pool %q", path, pool.Name)
+		return fmt.Sprintf("%.200q would die with the pod: use a bucket's URL, or a path on a claim in the mounts of pool %q", path, pool.Name)
 	case innermost.readOnly:
 		return fmt.Sprintf("%.200q is mounted read-only in pool %q", path, pool.Name)
 	default:

@@ -5,9 +5,9 @@ package shuffle
 import (
 	"testing"
 
-	"dagjob.dev/dagjob/internal/storage/s3test"
+	"dagjob.dev/dagjob/internal/storage/buckettest"
 )
 
 func TestSurveyInABucket(t *testing.T) {
-	testSurvey(t, s3test.Start(t).URL+"/store", func(string) {})
+	buckettest.Each(t, func(t *testing.T, bucket string) { testSurvey(t, bucket+"/store", func(string) {}) })
 }

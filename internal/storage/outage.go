@@ -82,7 +82,11 @@ func (op *operation) noteProgress() {
 	op.lastProgress = time.Now()
 }
 
+// noteOutage does nothing on a nil operation, which is that of a request outside waitOut.
 func (op *operation) noteOutage(outage string) {
+	if op == nil {
+		return
+	}
 	op.mu.Lock()
 	defer op.mu.Unlock()
 	op.outage = outage

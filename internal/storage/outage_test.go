@@ -46,7 +46,13 @@ const storedText = "0123456789abcdefghijklmnopqrstuvwxyz"
 // healthy serves storedText in a way that the clients of all clouds accept.
 var healthy = answering(func(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("ETag", `"7"`)
-	w.Header().Set("X-Goog-Generation", "7")
+	for name, values := range r.Header {
+		// Azure's library spells this header in lower case.
+		if strings.EqualFold(name, "X-Ms-Range") {
+			r = r.Clone(r.Context())
+			r.Header["Range"] = values
+		}
+	}
 	http.ServeContent(w, r, "", time.Unix(1e9, 0), strings.NewReader(storedText))
 })
 
@@ -71,6 +77,7 @@ func (s stuck) Read([]byte) (int, error) {
 // onEachCloud runs a test on a fake clock. Its read fetches storedText over the given network.
 func onEachCloud(t *testing.T, test func(t *testing.T, read func(context.Context, network) error)) {
 	mockS3WithKeys(t, http.NotFound)
+	mockGoogleAndAzure(t)
 	for scheme := range services {
 		t.Run(strings.TrimSuffix(string(scheme), "://"), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

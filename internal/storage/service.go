@@ -78,11 +78,14 @@ type service struct {
 }
 
 var services = map[bucketurl.Scheme]service{
-	bucketurl.S3: {connect: connectS3, versionsFollowContent: true},
+	bucketurl.S3:    {connect: connectS3, versionsFollowContent: true},
+	bucketurl.GCS:   {connect: connectGCS},
+	bucketurl.Azure: {connect: connectAzure},
+	bucketurl.ABFSS: {connect: connectAzure},
 }
 
 // environmentPrefixes are how the names of the variables that configure a client begin.
-var environmentPrefixes = []string{"AWS_"}
+var environmentPrefixes = []string{"AWS_", "AZURE_", "GOOGLE_", "STORAGE_EMULATOR_HOST="}
 
 // shared holds the process's clients, so that tasks share connections and credentials.
 var shared struct {

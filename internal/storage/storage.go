@@ -24,7 +24,7 @@ var (
 	ErrFolder = errors.New("it is a folder")
 	// ErrNoConditionalWrites means that a server cannot do what CreateNew promises.
 	ErrNoConditionalWrites = fault.Finalf(fault.StorageError, "the server lacks or ignores conditional writes (If-None-Match on PUT), "+
-		"so it cannot keep two commits apart: upgrade the server, or save to a volume")
+		"so it cannot keep two commits apart: upgrade the server, or save to a volume, or to gs:// if it is Google's")
 )
 
 // File is one version of a file.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"dagjob.dev/dagjob/internal/storage"
-	"dagjob.dev/dagjob/internal/storage/s3test"
+	"dagjob.dev/dagjob/internal/storage/buckettest"
 )
 
 func TestDuckDBJoinExample(t *testing.T) {
@@ -25,9 +25,10 @@ print(len(whole), saved == whole)`).finish(0)
 	s.equal("files, with _SUCCESS", len(s.files("out/duckdb-join")), 5)
 }
 
-func TestFilesInABucket(t *testing.T) {
-	server := s3test.Start(t)
-	bucket, err := storage.For(server.URL)
+func TestFilesInABucket(t *testing.T) { buckettest.Each(t, testFilesInABucket) }
+
+func testFilesInABucket(t *testing.T, url string) {
+	bucket, err := storage.For(url)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,19 +38,19 @@ func TestFilesInABucket(t *testing.T) {
 		files[fmt.Sprint("small/", i)] = noise(byte(i), 100)
 	}
 	for name, content := range files {
-		if err := storage.WriteFile(t.Context(), bucket, server.URL+"/in/"+name, []byte(content)); err != nil {
+		if err := storage.WriteFile(t.Context(), bucket, url+"/in/"+name, []byte(content)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	// The server sets variables, so this test cannot be parallel as those of newSandbox are.
 	s := &sandbox{T: t, dir: t.TempDir(), tmp: t.TempDir()}
 	s.local("--slots", "1", s.manifest(`
-params: {S3: "`+server.URL+`"}
+params: {BUCKET: "`+url+`"}
 steps:
-- {name: in, list: {path: $(S3)/in}}
+- {name: in, list: {path: $(BUCKET)/in}}
 - {name: copy, from: [in], `+copyFiles+`}
-- {name: up, from: [copy], save: {path: $(S3)/out, format: Files}}
-- {name: again, after: [up], list: {path: $(S3)/out}}
+- {name: up, from: [copy], save: {path: $(BUCKET)/out, format: Files}}
+- {name: again, after: [up], list: {path: $(BUCKET)/out}}
 - {name: down, from: [again], save: {path: out, format: Files}}`))
 	s.sameFiles("out", files)
 }

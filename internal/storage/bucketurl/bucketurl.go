@@ -12,10 +12,14 @@ type Scheme string
 
 // The schemes that package storage serves.
 const (
-	S3 Scheme = "s3://"
+	S3    Scheme = "s3://"
+	GCS   Scheme = "gs://"
+	Azure Scheme = "az://"
+	// ABFSS is Hadoop's scheme for Azure.
+	ABFSS Scheme = "abfss://"
 )
 
-var schemes = []Scheme{S3}
+var schemes = []Scheme{S3, GCS, Azure, ABFSS}
 
 // URL is a path in a bucket. Its parts are plain text, with no escapes.
 type URL struct {

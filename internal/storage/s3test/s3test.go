@@ -56,7 +56,7 @@ func Run(folder string, setenv func(name, value string) error) (server Server, s
 	if err := os.WriteFile(config, []byte(identities), 0o600); err != nil {
 		return server, nil, err
 	}
-	ports, err := freePorts(8)
+	ports, err := FreePorts(8)
 	if err != nil {
 		return server, nil, err
 	}
@@ -102,7 +102,8 @@ func Run(folder string, setenv func(name, value string) error) (server Server, s
 	return server, stop, nil
 }
 
-func freePorts(count int) ([]int, error) {
+// FreePorts returns loopback ports on which nothing listens.
+func FreePorts(count int) ([]int, error) {
 	ports := make([]int, count)
 	for i := range ports {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -5,11 +5,12 @@ package commit_test
 import (
 	"testing"
 
-	"dagjob.dev/dagjob/internal/storage/s3test"
+	"dagjob.dev/dagjob/internal/storage/buckettest"
 )
 
-func TestOnS3(t *testing.T) {
-	bucket := s3test.Start(t).URL
+func TestInBuckets(t *testing.T) { buckettest.Each(t, testInBucket) }
+
+func testInBucket(t *testing.T, bucket string) {
 	t.Run("overwrite", func(t *testing.T) { testOverwriteRules(t, bucket+"/overwrite") })
 	t.Run("partitionBy", func(t *testing.T) { testPartitionBy(t, bucket+"/partitionBy") })
 	t.Run("foreign", func(t *testing.T) { testForeignFiles(t, bucket+"/foreign") })

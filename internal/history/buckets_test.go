@@ -11,11 +11,13 @@ import (
 
 	"dagjob.dev/dagjob/internal/history"
 	"dagjob.dev/dagjob/internal/listener/listenertest"
-	"dagjob.dev/dagjob/internal/storage/s3test"
+	"dagjob.dev/dagjob/internal/storage/buckettest"
 )
 
-func TestAnEventLogInABucketIsReadBack(t *testing.T) {
-	folder := history.Folder(s3test.Start(t).URL+"/logs/", listenertest.Identity)
+func TestAnEventLogInABucketIsReadBack(t *testing.T) { buckettest.Each(t, testReadBack) }
+
+func testReadBack(t *testing.T, bucket string) {
+	folder := history.Folder(bucket+"/logs/", listenertest.Identity)
 	// The UI falls back on the summary only for this error.
 	if _, err := history.Open(t.Context(), folder); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("before the first segment: %v", err)

@@ -15,12 +15,15 @@ import (
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset"
 	. "dagjob.dev/dagjob/internal/dataset/datasettest"
-	"dagjob.dev/dagjob/internal/storage/s3test"
+	"dagjob.dev/dagjob/internal/storage/buckettest"
 )
 
-func TestOnS3(t *testing.T) {
-	bucket := s3test.Start(t).URL
-	t.Run("requests", func(t *testing.T) { testRequests(t, bucket+"/requests") })
+func TestInBuckets(t *testing.T) { buckettest.Each(t, testInBucket) }
+
+func testInBucket(t *testing.T, bucket string) {
+	if strings.HasPrefix(bucket, "s3://") {
+		t.Run("requests", func(t *testing.T) { testRequests(t, bucket+"/requests") })
+	}
 	t.Run("matching", func(t *testing.T) { testMatching(t, bucket+"/matching") })
 	t.Run("changed", func(t *testing.T) { testChangedInput(t, bucket+"/changed") })
 	t.Run("pruning", func(t *testing.T) { testPruning(t, bucket+"/pruning") })

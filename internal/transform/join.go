@@ -71,7 +71,10 @@ func heldSide(sides []Side, layout dag.LegLayout) int {
 func (r *reducer) join(ctx context.Context) error {
 	j := &joiner{reducer: r, joinRules: rulesOf(r.Step.Join.Type), held: heldSide(r.sides, r.layout)}
 	j.passing, r.hot.fields = 1-j.held, len(r.Step.Key)
-	err := j.prepareOutput()
+	err := j.checkKeys()
+	if err == nil {
+		err = j.prepareOutput()
+	}
 	if err == nil {
 		err = j.byHashing(ctx)
 	}

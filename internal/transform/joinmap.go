@@ -16,6 +16,7 @@ type joinSink struct {
 	rules   joinRules
 	records recordPacker
 	survey  lineSurvey
+	near    nearValueFinder
 	// carries is false for a side of which only the keys count.
 	carries bool
 	// spread stands in for the hash of keys with a null, which need not meet.
@@ -50,6 +51,9 @@ func (s *joinSink) add(in *input) error {
 		if err := s.survey.add(&s.notes, in.lines); err != nil {
 			return err
 		}
+	}
+	for i, v := range in.fields {
+		s.near.find(v, &s.notes.Fields[i].Near)
 	}
 	s.findKept(in)
 	// Rows are fetched only now, so that those which cannot match are never decoded.
@@ -114,6 +118,7 @@ func (s *joinSink) appendJoinKey(keys, spellings []byte, in *input, row int) (_,
 	for i, v := range in.fields {
 		var class key.Class
 		keys, class = s.keys.Append(keys, v, row, key.AsNumbers)
+		s.notes.Fields[i].Classes |= class & key.Number
 		if hasNull = hasNull || class == 0; class == key.NumericText && !byValue {
 			spelling.add(i, s.keys.Text)
 		}

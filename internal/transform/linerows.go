@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"bytes"
 	"slices"
 
 	"dagjob.dev/dagjob/internal/dag"
@@ -26,7 +27,7 @@ func (s *lineSurvey) add(n *notes, lines *table.Vector) (err error) {
 			n.Ragged, n.Columns = n.Ragged || n.Columns > 0, max(n.Columns, columns)
 		}
 		if s.tabbed || n.Tabbed {
-			n.Tabbed = true
+			n.Tabbed, n.NotObjects = true, n.NotObjects || !bytes.HasPrefix(line, []byte(`{"`)) || line[len(line)-1] != '}'
 			continue
 		}
 		if s.members, err = record.AppendMembers(s.members[:0], line); err != nil && s.json {

@@ -43,6 +43,8 @@ type notes struct {
 	Tabbed  bool     `cbor:"9,keyasint,omitempty"`
 	// Ragged says that some line has fewer columns than the widest.
 	Ragged bool `cbor:"10,keyasint,omitempty"`
+	// NotObjects says that some line does not look like a JSON object.
+	NotObjects bool `cbor:"11,keyasint,omitempty"`
 	// memberIndex finds a name in Members.
 	memberIndex map[string]int
 }
@@ -55,6 +57,8 @@ type fieldNotes struct {
 	Classes key.Class    `cbor:"4,keyasint,omitempty"`
 	// Spellings samples an order's numeric texts.
 	Spellings spellings `cbor:"5,keyasint,omitempty"`
+	// Near samples a join key's texts that are rare spellings of typed values.
+	Near nearValues `cbor:"6,keyasint"`
 }
 
 func (f *fieldNotes) addType(t table.Type) {
@@ -120,7 +124,7 @@ func (n *notes) addMember(name []byte) error {
 func (n *notes) merge(o *notes) error {
 	n.RowCount, n.Rows, n.Positional = n.RowCount+o.RowCount, n.Rows || o.Rows, n.Positional || o.Positional
 	n.Ragged = n.Ragged || o.Ragged || n.Columns != o.Columns && min(n.Columns, o.Columns) > 0
-	n.Columns, n.Tabbed = max(n.Columns, o.Columns), n.Tabbed || o.Tabbed
+	n.Columns, n.Tabbed, n.NotObjects = max(n.Columns, o.Columns), n.Tabbed || o.Tabbed, n.NotObjects || o.NotObjects
 	for _, schema := range o.Records {
 		n.Records = addSchema(n.Records, schema)
 	}
@@ -131,6 +135,7 @@ func (n *notes) merge(o *notes) error {
 		f, other := &n.Fields[i], &o.Fields[i]
 		f.Seen, f.Hint, f.Classes = f.Seen || other.Seen, cmp.Or(f.Hint, other.Hint), f.Classes|other.Classes
 		f.Spellings.merge(other.Spellings)
+		f.Near.merge(&other.Near)
 		for _, t := range other.Types {
 			f.addType(t)
 		}

@@ -37,7 +37,7 @@ test: ## Run the tests that need only Go.
 race: ## Run the tests, or those of PACKAGES, under the race detector.
 	hack/race.sh $(ARGS)
 
-integration: ## Run the tests that need Chromium, SQLite, SeaweedFS, Spark, Python or Helm.
+integration: ## Run the tests that need Chromium, SQLite, the bucket servers, Spark, Python or Helm.
 	go test -count=1 -tags integration $(ARGS) $(INTEGRATION_PACKAGES)
 
 vet: ## Run go vet.

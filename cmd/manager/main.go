@@ -76,7 +76,7 @@ func parseSettings() *settings {
 	flag.Int64Var(&s.pods.User, "executor-user", 65532, "the default user and group of executor pods; 0 sets none")
 	flag.BoolVar(&s.ui, "ui", true, "serve the web UI and the REST API")
 	flag.StringVar(&s.uiBasePath, "ui-base-path", "", "serve the UI under this path too")
-	flag.StringVar(&s.eventLogs, "event-logs", "", "keep full event logs in this folder or s3:// URL")
+	flag.StringVar(&s.eventLogs, "event-logs", "", "keep full event logs in this folder or bucket's URL")
 	flag.IntVar(&s.logLevel, "log-level", 0, "log more, the higher this is")
 	flag.Parse()
 	return s

@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -116,7 +117,10 @@ func Open(ctx context.Context, path string) (*listener.Run, error) {
 	return run, nil
 }
 
-// Archive is the path of an event log, local or s3://.
+// replayPatience is how long a replay waits for a bucket that is unavailable. Someone is waiting for a page.
+const replayPatience = 15 * time.Second
+
+// Archive is the path of an event log, local or in a bucket.
 type Archive string
 
 // Replay implements listener.Archive.
@@ -125,6 +129,7 @@ func (a Archive) Replay(ctx context.Context, visit func(events.Event) error) err
 	if err != nil {
 		return err
 	}
+	ctx = storage.WithPatience(ctx, replayPatience)
 	files, err := a.files(ctx, fsys)
 	if err != nil {
 		return err

@@ -5,11 +5,15 @@ package storage
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"dagjob.dev/dagjob/internal/storage/buckettest"
+	"dagjob.dev/dagjob/internal/storage/bucketurl"
 )
 
 func TestBuckets(t *testing.T) { buckettest.Each(t, testBucket) }
@@ -29,6 +33,23 @@ func testBucket(t *testing.T, bucket string) {
 		p.wantNames(Query{}, names...)
 		must(t, p.RemoveAll(t.Context(), p.root))
 		p.wantNames(Query{})
+	})
+
+	t.Run("throttled", func(t *testing.T) {
+		url, _ := bucketurl.Parse(bucket)
+		transport, err := newTransport(url.Scheme)
+		must(t, err)
+		// Each distinct request is throttled the first time that it is made.
+		var seen sync.Map
+		throttled := newBuckets(url.Scheme, network(func(r *http.Request) (*http.Response, error) {
+			if _, again := seen.LoadOrStore(r.Method+r.URL.String()+r.Header.Get("Content-Range"), nil); !again {
+				_, _ = io.Copy(io.Discard, bodyOf(r))
+				return status(http.StatusServiceUnavailable)(r)
+			}
+			return transport.RoundTrip(r)
+		}))
+		testLargeFile(place{t, throttled, Join(bucket, "throttled", "large")})
+		testRenameAndRemove(place{t, throttled, Join(bucket, "throttled", "moves")})
 	})
 
 	t.Run("refusals", func(t *testing.T) {

@@ -17,7 +17,7 @@ const (
 	// four passes, one for each of steps 3 to 6. The others allow for listings that lag behind changes.
 	maxCommitPasses = 8
 	// bucketTakeoverDelay is how long an owner in a bucket may show no progress before another process
-	// takes over. It is longer than a request and its retries.
+	// takes over. It is longer than a request takes, unless the bucket is unavailable.
 	bucketTakeoverDelay = 20 * time.Second
 	// slowCopyRate is in bytes a second. The time that the largest file takes to copy at this rate is
 	// added to the takeover delay.

@@ -34,7 +34,7 @@ type Options struct {
 	Client kubernetes.Interface
 	// List gives every DAGJob's metadata and status. The Store changes none of them.
 	List func(context.Context) ([]v1alpha1.DAGJob, error)
-	// EventLogPath, if set, is the folder or s3:// URL for full event logs.
+	// EventLogPath, if set, is the folder or bucket's URL for full event logs.
 	EventLogPath string
 	Metrics      prometheus.Registerer
 	Log          logr.Logger

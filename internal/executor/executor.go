@@ -200,6 +200,9 @@ func (e *executor) applyOrders(stream context.Context, orders *protocol.Orders) 
 	for _, inputs := range orders.Stages {
 		e.stages[inputs.Stage] = inputs
 	}
+	for _, stage := range orders.StartCommands {
+		e.startCommandsLocked(stage)
+	}
 	for _, task := range orders.Launch {
 		e.enqueueLocked(task)
 	}

@@ -13,6 +13,20 @@ import (
 	"dagjob.dev/dagjob/internal/protocol"
 )
 
+// startCommandsLocked starts a stage's persistent commands in the idle slots that its tasks could fill.
+func (e *executor) startCommandsLocked(stage int) {
+	inputs := e.stages[stage]
+	if inputs == nil {
+		return
+	}
+	e.used = true
+	for _, s := range e.slots[:min(e.job.Slots, inputs.Layout.Partitions())] {
+		if s.running == nil {
+			e.runner.StartCommands(e.ctx, e.job, inputs, s.Slot)
+		}
+	}
+}
+
 // stopIdleCommandsLocked stops a stage's idle persistent commands. The function that it gives waits
 // for them. Its result also covers the stage's earlier stops, because a broken stream may have lost
 // the answers to those.

@@ -90,7 +90,7 @@ type Inventory struct {
 	// Held is every block on the executor, and every success without a block that has not been
 	// named in Orders.Forget.
 	Held []Output `cbor:"Held,omitempty"`
-	// Used is true once it has been given a task with a command.
+	// Used is true once it has been given a task with a command, or told to start one.
 	Used bool `cbor:"Used,omitempty"`
 	// Leaving is true once it has been told to terminate.
 	Leaving bool `cbor:"Leaving,omitempty"`
@@ -118,6 +118,8 @@ type Orders struct {
 	Gone []ExecutorID `cbor:"2,keyasint,omitempty"`
 	// Stages replace what was said before of each. A task keeps what was current when it arrived.
 	Stages []*StageInputs `cbor:"3,keyasint,omitempty"`
+	// StartCommands names stages whose tasks are on their way, so that their persistent commands can load.
+	StartCommands []int `cbor:"20,keyasint,omitempty"`
 	// Launch queues tasks. They start in order, as slots come free.
 	Launch []Task `cbor:"4,keyasint,omitempty"`
 	// Kill ends tasks as Killed. Unknown ids are ignored.

@@ -19,6 +19,9 @@ func (s *Scheduler) offerSlots() {
 	for _, prefetch := range [...]bool{false, true} {
 		for _, p := range s.pools {
 			for _, st := range p.running {
+				if !prefetch {
+					s.startCommandsEarly(st, candidates)
+				}
 				if st.startRevision <= s.persisted {
 					s.offerStage(st, candidates, prefetch)
 				}
@@ -142,13 +145,7 @@ func (s *Scheduler) launch(t *task, partition int) {
 	}
 	t.stageAttempt = st.attempts - 1
 	s.nextTask++
-	if e.inputs[st.ID] != in {
-		// An executor applies a batch in the order of its fields. A new batch keeps the tasks that were
-		// launched earlier from using these inputs.
-		e.inputs[st.ID], e.outbox = in, nil
-		orders := s.orders(e)
-		orders.Peers, orders.Stages = slices.Clip(in.peers), []*protocol.StageInputs{&in.StageInputs}
-	}
+	s.sendInputs(e, in)
 	orders := s.orders(e)
 	if t.Cached != nil && t.Cached.Holder > 0 && t.Cached.Holder != protocol.Holder(e.ID) {
 		orders.Peers = append(orders.Peers, s.byID[protocol.ExecutorID(t.Cached.Holder)].peer())
@@ -157,5 +154,15 @@ func (s *Scheduler) launch(t *task, partition int) {
 	s.addTask(t)
 	if st.HasCommand && s.pools[st.Pool].SingleUse {
 		s.decommission(e, singleUseDone)
+	}
+}
+
+func (s *Scheduler) sendInputs(e *executor, in *inputs) {
+	if e.inputs[in.Stage] != in {
+		// An executor applies a batch in the order of its fields. A new batch keeps the tasks that were
+		// launched earlier from using these inputs.
+		e.inputs[in.Stage], e.outbox = in, nil
+		orders := s.orders(e)
+		orders.Peers, orders.Stages = slices.Clip(in.peers), []*protocol.StageInputs{&in.StageInputs}
 	}
 }

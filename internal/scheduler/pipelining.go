@@ -147,6 +147,23 @@ func (st *stage) awaitsBlocks() bool {
 	return slices.ContainsFunc(st.feeders, func(feeder *stage) bool { return feeder.state == running })
 }
 
+// startCommandsEarly lets a stage's persistent commands load on idle executors while another pool makes its
+// first blocks. Within one pool they would only take memory from the tasks that they wait for.
+func (s *Scheduler) startCommandsEarly(st *stage, candidates []*executor) {
+	elsewhere := func(feeder *stage) bool { return feeder.state == running && feeder.Pool != st.Pool }
+	if !st.HasPersistent || s.pools[st.Pool].SingleUse || !slices.ContainsFunc(st.feeders, elsewhere) {
+		return
+	}
+	for _, e := range candidates {
+		if e.Pool == st.Pool && e.usable() && len(e.tasks) == 0 && st.liveCommands[e.ID] == 0 {
+			s.sendInputs(e, s.inputsOf(st))
+			orders := s.orders(e)
+			orders.StartCommands = append(orders.StartCommands, st.ID)
+			st.noteCommandsRunning(e)
+		}
+	}
+}
+
 // passOn queues the partition that waits for a pipelined stage's new block, or frees the block if none does.
 func (s *Scheduler) passOn(st *stage, partition int, bytes int64) {
 	if st.pipe.meanBytes == 0 {

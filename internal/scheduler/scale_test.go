@@ -111,6 +111,14 @@ func BenchmarkMillionTasks(b *testing.B) {
 	}
 }
 
+// BenchmarkMillionPipelinedTasks has two stages, because their timeouts clash.
+func BenchmarkMillionPipelinedTasks(b *testing.B) {
+	second := dag.Step{Name: "b", Kind: dag.KindRun, Run: &dag.Run{}, From: []int{0}, Timeout: time.Hour}
+	if rate := benchmarkFleet(b, 10, runStep(dag.MaxPartitions/2), second, dag.Step{Name: "n", Kind: dag.KindCount, From: []int{1}}); rate < minEventRate {
+		b.Errorf("%.0f events a second, and the target is %d", rate, minEventRate)
+	}
+}
+
 func BenchmarkWideShuffle(b *testing.B) {
 	benchmarkFleet(b, 2000, runStep(100_000),
 		dag.Step{Name: "g", Kind: dag.KindGroup, From: []int{0}, Partitions: 10_000}, dag.Step{Name: "n", Kind: dag.KindCount, From: []int{1}})

@@ -166,6 +166,7 @@ func (w *world) hear(p *pod) {
 	for _, inputs := range orders.Stages {
 		p.inputs[inputs.Stage] = inputs
 	}
+	p.used = p.used || len(orders.StartCommands) > 0
 	for _, t := range orders.Launch {
 		if p.inputs[t.Stage] == nil || p.slots == 0 || plan.Stages[t.Stage].Pool != p.Pool && plan.Stages[t.Stage].Role != dag.RoleSurvey {
 			panic(fmt.Sprintf("pod %d cannot run %+v", p.ID, t))

@@ -38,6 +38,9 @@ type request struct {
 	// With SQL or a Function, In holds a TABLE.FORMAT for each table, and the output is Parquet.
 	SQL      string `json:"sql,omitempty"`
 	Function string `json:"function,omitempty"`
+	// With TaskSeconds, Tasks records pass through two pools that sleep so long on each. The second first sleeps LoadSeconds.
+	TaskSeconds float64 `json:"taskSeconds,omitempty"`
+	LoadSeconds float64 `json:"loadSeconds,omitempty"`
 	// Columns is the schema of a CSV or JSON table.
 	Columns string `json:"columns,omitempty"`
 }

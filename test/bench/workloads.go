@@ -130,6 +130,7 @@ func workloads(o options) ([]workload, error) {
 		all = append(all, againstPeers(j.name, sparkLead, tablesOverDuckDB, j))
 	}
 	all = append(all, pythonWorkload("vectorised", vectorisedLead, o.scale), pythonWorkload("loop", loopLead, o.scale))
+	all = append(all, workload{name: "python/two-pools", run: twoPools})
 
 	all = append(all,
 		workload{name: "cluster/diamond", onCluster: true, run: againstPod(diamond, diamondOverPod)},

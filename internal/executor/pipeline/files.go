@@ -51,7 +51,7 @@ func (t *task) openFiles(leg share) error {
 	if command == nil {
 		return blame(&t.plan.Steps[leg.Step], t.receive(leg))
 	}
-	t.filesFolder = fmt.Sprintf("%s/files-%d-%d", t.runner.config.Dir, t.slot.Index, leg.Ops[0].Step)
+	t.filesFolder = t.filesFolderOf(leg.Ops[0].Step)
 	if _, empty := t.runner.emptyFolders.LoadAndDelete(t.filesFolder); !empty {
 		if err := process.MakeFolder(t.filesFolder); err != nil {
 			return blame(command, err)
@@ -232,4 +232,9 @@ func (t *task) pack(leg share, set fileset.Set, writer *shuffle.Writer) (files [
 	}
 	digest, err = fileset.Pack(t.ctx, files, writer, t.ID, t.Partition)
 	return files, digest, err
+}
+
+// filesFolderOf names a step's $DAGJOB_FILES, which is the same for all the tasks of a slot.
+func (t *task) filesFolderOf(step int) string {
+	return fmt.Sprintf("%s/files-%d-%d", t.runner.config.Dir, t.slot.Index, step)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -71,11 +70,7 @@ func (inv *invocation) start(schema *table.Schema) error {
 		}
 	}
 	var err error
-	if inv.workspace, err = inv.chain.slot.takeWorkspace(); err != nil {
-		return err
-	}
-	folders := []string{EnvTemp + "=" + inv.workspace.tmp(), EnvOutputs + "=" + inv.workspace.outputs()}
-	inv.child, err = spawn(inv.Program, slices.Concat(inv.Program.env, inv.Env, folders), inv.chain.slot.oom)
+	inv.workspace, inv.child, err = inv.chain.slot.startProcess(inv.Command)
 	if err == nil && schema != nil {
 		inv.child.arrow = &arrowStreams{schema: schema}
 	}

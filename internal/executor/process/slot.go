@@ -32,11 +32,12 @@ type Slot struct {
 	mu sync.Mutex
 	// workers holds the persistent processes whose answers are unchecked, even those that have been killed.
 	workers map[*worker]bool
+	early   map[WorkerKey]*earlyProcess
 }
 
 // NewSlot makes a slot that keeps its files in dir, which it may share with other slots.
 func NewSlot(dir string, index int, oom *OOMCounter) *Slot {
-	return &Slot{Index: index, prefix: fmt.Sprintf("%s/%d-", dir, index), oom: oom, workers: map[*worker]bool{}}
+	return &Slot{Index: index, prefix: fmt.Sprintf("%s/%d-", dir, index), oom: oom, workers: map[*worker]bool{}, early: map[WorkerKey]*earlyProcess{}}
 }
 
 // Stall describes a command that keeps its DAGJob waiting.

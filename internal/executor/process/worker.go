@@ -70,6 +70,9 @@ func StopIdle(ctx context.Context, slots []*Slot, stage int, steps []dag.Step) (
 		result.Unchecked, result.Err = append(result.Unchecked, unchecked...), cmp.Or(result.Err, err)
 	}
 	for _, slot := range slots {
+		for _, early := range slot.takeEarly(func(key WorkerKey) bool { return key.Stage == stage }) {
+			stopping.Go(early.remove)
+		}
 		idle, unchecked := slot.takeWorkers(stage)
 		add(unchecked, nil)
 		for _, w := range idle {

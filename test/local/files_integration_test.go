@@ -53,4 +53,18 @@ steps:
 - {name: again, after: [up], list: {path: $(BUCKET)/out}}
 - {name: down, from: [again], save: {path: out, format: Files}}`))
 	s.sameFiles("out", files)
+
+	// The first task ends only once the file of the second has been fetched.
+	s.local("--slots", "1", "--executors", "1", s.manifest(`
+steps:
+- {name: in, list: {path: "`+server.URL+`/in/small"}}
+- name: wait
+  from: [in]
+  timeoutSeconds: 120
+  retries: 0
+  run:
+    files: true
+    script: |
+      [ "$DAGJOB_PARTITION" = 0 ] || exit 0
+      until [ -e "$DAGJOB_FILES"/../ahead-*/1 ]; do sleep 0.05; done`))
 }

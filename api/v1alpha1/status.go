@@ -49,6 +49,8 @@ type DAGJobStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// results holds the outcome of each count and take.
 	Results []Result `json:"results,omitempty"`
+	// rejected counts the inputs that steps with tolerate have set aside.
+	Rejected int64 `json:"rejected,omitempty"`
 	// stages counts the tasks of each stage.
 	Stages []StageStatus `json:"stages,omitempty"`
 	// progress sums up the stages for `kubectl get`.

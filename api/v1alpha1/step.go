@@ -2,7 +2,7 @@ package v1alpha1
 
 // Step is a set of records, or an action on one. Exactly one of its kinds is set.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.read), has(self.list), has(self.items), has(self.range), has(self.run), has(self.select), has(self.aggregate), has(self.window), has(self.group), has(self.sort), has(self.distinct), has(self.join), has(self.repartition), has(self.groupFiles), has(self.save), has(self.count), has(self.take)].exists_one(set, set)",message="a step needs exactly one of read, list, items, range, run, select, aggregate, window, group, sort, distinct, join, repartition, groupFiles, save, count and take"
+// +kubebuilder:validation:XValidation:rule="[has(self.read), has(self.list), has(self.items), has(self.range), has(self.rejects), has(self.run), has(self.select), has(self.aggregate), has(self.window), has(self.group), has(self.sort), has(self.distinct), has(self.join), has(self.repartition), has(self.groupFiles), has(self.save), has(self.count), has(self.take)].exists_one(set, set)",message="a step needs exactly one of read, list, items, range, rejects, run, select, aggregate, window, group, sort, distinct, join, repartition, groupFiles, save, count and take"
 type Step struct {
 	// name is a DNS label, unique in the DAGJob.
 	// +kubebuilder:validation:MaxLength=63
@@ -39,6 +39,8 @@ type Step struct {
 	Speculate *bool `json:"speculate,omitempty"`
 	// checkpoint keeps the step's output in spec.store, so that it is never computed again.
 	Checkpoint bool `json:"checkpoint,omitempty"`
+	// tolerate lets a run, a read or a select set aside the inputs on which it fails.
+	Tolerate *Tolerate `json:"tolerate,omitempty"`
 
 	// read gives the records of files.
 	Read *Read `json:"read,omitempty"`
@@ -49,6 +51,8 @@ type Step struct {
 	Items []string `json:"items,omitzero"`
 	// range gives consecutive integers.
 	Range *Range `json:"range,omitempty"`
+	// rejects gives the inputs that another step set aside.
+	Rejects *Rejects `json:"rejects,omitempty"`
 	// run pipes each partition through a command.
 	Run *Run `json:"run,omitempty"`
 	// select filters records and computes fields, without a process.

@@ -89,7 +89,11 @@ func (a *app) conclude(job *v1alpha1.DAGJob, f format, took time.Duration) error
 	}
 	status := &job.Status
 	if status.Phase == v1alpha1.PhaseSucceeded {
-		a.say("%s Succeeded in %s", job.Name, took.Round(time.Millisecond))
+		note := ""
+		if status.Rejected > 0 {
+			note = fmt.Sprintf("; inputs set aside: %d", status.Rejected)
+		}
+		a.say("%s Succeeded in %s%s", job.Name, took.Round(time.Millisecond), note)
 		return nil
 	}
 	_ = terminal.Write(a.Err, fmt.Sprintf("%s %s after %s\n%s: %s\n",

@@ -45,7 +45,7 @@ type cutter struct {
 
 func (c *cutter) findReaders() {
 	for i, step := range c.Steps {
-		for _, from := range slices.Concat(step.From, step.Broadcast) {
+		for _, from := range slices.Concat(step.From, step.Broadcast, step.RejectsOf) {
 			c.readers[from] = append(c.readers[from], i)
 		}
 		for _, other := range slices.Concat(step.After, step.Broadcast) {
@@ -56,7 +56,7 @@ func (c *cutter) findReaders() {
 
 func (c *cutter) findKept() {
 	for i, step := range c.Steps {
-		c.kept[i] = c.kept[i] || step.Checkpoint || len(c.readers[i]) > 1 && !c.readsAgain(i)
+		c.kept[i] = c.kept[i] || step.Checkpoint || step.Tolerate.Enabled || len(c.readers[i]) > 1 && !c.readsAgain(i)
 	}
 }
 
@@ -106,10 +106,13 @@ func (c *cutter) cutStep(i int) {
 	case traits.Lists:
 		c.lists[i] = c.addChore(RoleList, i, NoStage)
 		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: c.lists[i]}}
+	case step.Kind == KindRejects:
+		c.legs[i] = []Leg{c.rejectsLeg(i)}
 	case len(step.From) == 0:
 		c.legs[i] = []Leg{{Step: i, Cached: NoStage, Guide: NoStage}}
 	default:
 		c.unfuseEarlyInputs(i)
+		c.isolateTolerantCommand(i)
 		c.legs[i] = c.union(i, step.From, step.Pool)
 	}
 	if traits.Class == Narrow {

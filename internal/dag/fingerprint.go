@@ -30,6 +30,9 @@ func (c *cutter) fingerprint() {
 				text = fmt.Appendf(text, "%x,", steps[other])
 			}
 		}
+		for _, other := range step.RejectsOf {
+			text = fmt.Appendf(text, "|rejects %x", steps[other])
+		}
 		steps[i] = xxh3.Hash(text)
 	}
 	lineages, methods := make([]uint64, len(c.Stages)), make([]uint64, len(c.Stages))

@@ -9,6 +9,7 @@ const (
 	KindList        Kind = "list"
 	KindItems       Kind = "items"
 	KindRange       Kind = "range"
+	KindRejects     Kind = "rejects"
 	KindRun         Kind = "run"
 	KindSelect      Kind = "select"
 	KindAggregate   Kind = "aggregate"
@@ -57,6 +58,7 @@ var kinds = map[Kind]Traits{
 	KindList:        {Class: Source, Lists: true},
 	KindItems:       {Class: Source},
 	KindRange:       {Class: Source},
+	KindRejects:     {Class: Source},
 	KindRun:         {Class: Narrow, Action: RoleCommand},
 	KindSelect:      {Class: Narrow},
 	KindWindow:      {Class: Shuffle},

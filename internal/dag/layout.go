@@ -22,6 +22,10 @@ type Totals struct {
 	Noted bool `cbor:"9,keyasint,omitempty"`
 	// Listed adds up a hash of the path and version of each file that a list chore found.
 	Listed uint64 `cbor:"10,keyasint,omitempty"`
+	// Rejected counts the inputs that the stage's step set aside, and Accepted says that it took some other.
+	// A RoleCommand has no records, and counts its rejects in Records too, which a ledger keeps.
+	Rejected int64 `cbor:"41,keyasint,omitempty"`
+	Accepted bool  `cbor:"42,keyasint,omitempty"`
 }
 
 // Merge adds another output's figures.
@@ -30,6 +34,7 @@ func (t *Totals) Merge(o Totals) {
 	t.Weight += o.Weight
 	t.Listed += o.Listed
 	t.Right, t.Noted = t.Right || o.Right, t.Noted || o.Noted
+	t.Rejected, t.Accepted = t.Rejected+o.Rejected, t.Accepted || o.Accepted
 	t.Sought |= o.Sought
 	t.Found |= o.Found
 	t.Width = max(t.Width, o.Width)
@@ -125,6 +130,8 @@ func (p *Plan) legLayout(leg *Leg, summary func(stage int) Summary) LegLayout {
 	switch {
 	case leg.Cached != NoStage:
 		layout.Partitions = summary(leg.Cached).Partitions
+	case step.Kind == KindRejects:
+		layout.Partitions = 1
 	case leg.Guide != NoStage:
 		layout.Partitions = int(summary(leg.Guide).Totals.Width)
 	case len(leg.Maps) > 0:

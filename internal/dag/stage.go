@@ -138,7 +138,7 @@ type Leg struct {
 	// Cached is the RoleCache stage whose partitions the leg reads one to one, or NoStage.
 	Cached int `cbor:"Cached,omitempty"`
 	// Guide is the RoleList or RoleBounds stage that says what each partition reads, the RoleSchema
-	// stage of a save, or NoStage.
+	// stage of a save, the RoleCache stage whose rejects the leg gives, or NoStage.
 	Guide int `cbor:"Guide,omitempty"`
 	// Maps holds a shuffle's RoleMap stages, by side. A groupFiles has one, and then that stage's CachedInputs.
 	Maps []int   `cbor:"Maps,omitempty"`

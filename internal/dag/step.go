@@ -24,6 +24,8 @@ type Step struct {
 	From      []int `cbor:"From,omitempty" fingerprint:"v1"`
 	After     []int `cbor:"After,omitempty" fingerprint:"v1"`
 	Broadcast []int `cbor:"Broadcast,omitempty" fingerprint:"v1"`
+	// RejectsOf holds the one step that a rejects step names.
+	RejectsOf []int `cbor:"RejectsOf,omitempty" fingerprint:"-"`
 	// Pool indexes Plan.Pools. Cut replaces AnyPool.
 	Pool int `cbor:"Pool,omitempty" fingerprint:"-"`
 	// Partitions is 0 when the data decides.
@@ -32,8 +34,9 @@ type Step struct {
 	// Timeout is 0 for none.
 	Timeout time.Duration `cbor:"Timeout,omitempty" fingerprint:"-"`
 	// Speculate is nil when the stage decides.
-	Speculate  *bool `cbor:"Speculate,omitempty" fingerprint:"-"`
-	Checkpoint bool  `cbor:"Checkpoint,omitempty" fingerprint:"-"`
+	Speculate  *bool     `cbor:"Speculate,omitempty" fingerprint:"-"`
+	Checkpoint bool      `cbor:"Checkpoint,omitempty" fingerprint:"-"`
+	Tolerate   Tolerance `cbor:"Tolerate,omitzero"`
 	// Finally marks a step of spec.finally.
 	Finally bool `cbor:"Finally,omitempty" fingerprint:"-"`
 	// Condition marks the count that the planner adds for a when.from. The step that has it in After is

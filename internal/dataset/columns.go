@@ -36,6 +36,8 @@ type schemaFinder struct {
 	fsys   storage.FS
 	step   *dag.Step
 	format fileformat.RowReader
+	// unreadable gathers the files that are left out, if the step sets such files aside.
+	unreadable unreadableFiles
 }
 
 // stored gives the columns that the files of some splits have themselves.
@@ -135,9 +137,16 @@ func (f schemaFinder) each(ctx context.Context, pieces []fileformat.Piece, get f
 	err := storage.ForEach(ctx, len(pieces), parallel, func(_ context.Context, i int) error {
 		// Pieces that have begun go on after a failure, so that the first bad one is always found.
 		failures[i] = fileformat.WithInput(ctx, f.fsys, pieces[i].File, func(in *fileformat.Input) (err error) {
+			if f.step.Tolerate.Enabled {
+				in.SetAside = skipBadRecords
+			}
 			schemas[i], err = get(in, pieces[i])
 			return err
 		})
+		if f.step.Tolerate.Enabled && asDamage(failures[i]) != nil {
+			schemas[i] = &table.Schema{}
+			return nil
+		}
 		if shared := last.Load(); schemas[i].Equal(shared) {
 			schemas[i] = shared
 		} else {
@@ -145,8 +154,10 @@ func (f schemaFinder) each(ctx context.Context, pieces []fileformat.Piece, get f
 		}
 		return failures[i]
 	})
-	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
-		err = failures[i]
+	for i, failure := range failures {
+		if failure != nil && (!f.step.Tolerate.Enabled || !f.unreadable.note(pieces[i].Path, failure)) {
+			return nil, failure
+		}
 	}
 	return schemas, err
 }

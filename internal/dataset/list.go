@@ -32,6 +32,8 @@ type listing struct {
 	splits []split
 	// columns is nil for a step that gives lines.
 	columns *columns
+	// unreadable holds the files whose columns could not be found, for a step that sets such files aside.
+	unreadable unreadableFiles
 }
 
 // List finds the files of a read or list step and writes split p as bucket p. It leaves out the folders
@@ -149,6 +151,12 @@ func alignPieces(ctx context.Context, fsys storage.FS, step *dag.Step, pieces []
 	err = fileformat.WithInput(ctx, fsys, pieces[0].File, func(in *fileformat.Input) error {
 		return format.AlignCuts(in, step.Format, cuts)
 	})
+	// Only a file that one task reads can be set aside once it proves damaged, and Parquet has no smaller
+	// part to set aside.
+	if step.Tolerate.Enabled && (asDamage(err) != nil || err == nil && step.Format.Type == dag.Parquet) {
+		fileformat.MoveCuts(cuts, pieces[0].Size)
+		err = nil
+	}
 	for i, cut := range cuts {
 		pieces[i].End, pieces[i+1].Start = cut, cut
 	}

@@ -24,7 +24,7 @@ func listRows(ctx context.Context, fsys storage.FS, step *dag.Step) (*listing, e
 		return nil, err
 	}
 	for {
-		listed, err := schemaFinder{fsys, step, format}.listWith(ctx, pruner)
+		listed, err := schemaFinder{fsys, step, format, unreadableFiles{}}.listWith(ctx, pruner)
 		if !errors.Is(err, errWalkAgain) {
 			return listed, err
 		}
@@ -43,7 +43,7 @@ func (f schemaFinder) listWith(ctx context.Context, pruner *pruner) (*listing, e
 	if err != nil {
 		return nil, err
 	}
-	listed := &listing{files: found.files}
+	listed := &listing{files: found.files, unreadable: f.unreadable}
 	if listed.splits, err = makeSplits(ctx, f.fsys, f.step, found.files); err != nil {
 		return nil, err
 	}

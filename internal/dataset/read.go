@@ -18,7 +18,14 @@ import (
 // least one batch, all with the same schema, and those that fail one of scan.Filters may be left out.
 // An error from out is returned, with the file and line where it is a record.Error about a line.
 func Read(ctx context.Context, step *dag.Step, scan dag.Scan, splits block.Reader, partition int, out table.Stream, m *events.TaskMetrics) error {
+	return read(ctx, step, scan, splits, partition, out, nil, m)
+}
+
+func read(ctx context.Context, step *dag.Step, scan dag.Scan, splits block.Reader, partition int, out table.Stream, tolerance *Tolerance, m *events.TaskMetrics) error {
 	pieces, err := readSplit(ctx, splits, partition)
+	if err == nil {
+		pieces, err = tolerance.withoutUnreadable(pieces)
+	}
 	if err != nil {
 		return err
 	}
@@ -27,14 +34,14 @@ func Read(ctx context.Context, step *dag.Step, scan dag.Scan, splits block.Reade
 		return err
 	}
 	if step.Kind == dag.KindRead && step.Format.Type.GivesRows() {
-		return readRows(ctx, fsys, step, scan, splits, pieces, out, m)
+		return readRows(ctx, fsys, step, scan, splits, pieces, out, tolerance, m)
 	}
 	counted := fileformat.NewOutput(ctx, out)
 	defer func() { m.InputRecords += counted.Records() }()
 	if step.Kind == dag.KindList {
 		return writePaths(pieces, counted)
 	}
-	return readPieces(ctx, fsys, pieces, text.NewReader(counted), m)
+	return readPieces(ctx, fsys, pieces, text.NewReader(counted), tolerance, m)
 }
 
 // Schema returns the columns of the rows that a read gives. It is nil for lines, and for a list of
@@ -47,14 +54,15 @@ func Schema(ctx context.Context, splits block.Reader) (*table.Schema, error) {
 	return listed.rows, nil
 }
 
-func readPieces(ctx context.Context, fsys storage.FS, pieces split, read fileformat.PieceReader, m *events.TaskMetrics) error {
+func readPieces(ctx context.Context, fsys storage.FS, pieces split, read fileformat.PieceReader, tolerance *Tolerance, m *events.TaskMetrics) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if fsys.Traits().HighLatency {
 		fsys = &prefetcher{FS: fsys, upcoming: pieces}
 	}
 	for _, p := range pieces {
-		if err := fileformat.WithInput(ctx, fsys, p.File, func(in *fileformat.Input) error { return read(in, p) }); err != nil {
+		open := func(use func(*fileformat.Input) error) error { return fileformat.WithInput(ctx, fsys, p.File, use) }
+		if err := tolerance.readPiece(open, p, read); err != nil {
 			return err
 		}
 		m.InputBytes += p.End - p.Start

@@ -15,14 +15,14 @@ import (
 	"dagjob.dev/dagjob/internal/table/cast"
 )
 
-func readRows(ctx context.Context, fsys storage.FS, step *dag.Step, scan dag.Scan, splits block.Reader, pieces split, out table.Stream, m *events.TaskMetrics) error {
+func readRows(ctx context.Context, fsys storage.FS, step *dag.Step, scan dag.Scan, splits block.Reader, pieces split, out table.Stream, tolerance *Tolerance, m *events.TaskMetrics) error {
 	format, err := rowReaderOf(step)
 	if err != nil {
 		return err
 	}
 	listed, err := readColumns(ctx, splits)
 	if listed == nil && err == nil {
-		listed, err = schemaFinder{fsys, step, format}.ofSplit(ctx, pieces)
+		listed, err = schemaFinder{fsys: fsys, step: step, format: format}.ofSplit(ctx, pieces)
 	}
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func readRows(ctx context.Context, fsys storage.FS, step *dag.Step, scan dag.Sca
 	err = readPieces(ctx, fsys, pieces, func(in *fileformat.Input, p fileformat.Piece) error {
 		rows.enter(storage.FolderOf(p.Path))
 		return read(in, p)
-	}, m)
+	}, tolerance, m)
 	if err != nil || rows.count > 0 {
 		return err
 	}

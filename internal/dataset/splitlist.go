@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
@@ -22,6 +23,9 @@ const (
 	// columnsVersion marks the first segment of bucket 0 in a list for rows. The rest is an array in
 	// CBOR of the encoded schemas that make up a columns.
 	columnsVersion = 2
+	// unreadableVersion marks a segment of bucket 0 that names a file which is set aside. The rest is an
+	// unreadableEntry in CBOR.
+	unreadableVersion = 3
 )
 
 // segmentPieces is the most pieces in one segment. It keeps segments small however many files a split has.
@@ -36,6 +40,15 @@ func (l *listing) write(out block.Writer) error {
 		encoded, err := cbor.Marshal(schemas)
 		if err == nil {
 			err = out.Append(0, append([]byte{columnsVersion}, encoded...))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(l.unreadable)) {
+		encoded, err := cbor.Marshal(unreadableEntry{[]byte(path), l.unreadable[path]})
+		if err == nil {
+			err = out.Append(0, append([]byte{unreadableVersion}, encoded...))
 		}
 		if err != nil {
 			return err
@@ -79,6 +92,26 @@ func readColumns(ctx context.Context, splits block.Reader) (found *columns, err 
 	return found, err
 }
 
+type unreadableEntry struct {
+	Path   []byte `cbor:"1,keyasint"`
+	Damage damage `cbor:"2,keyasint"`
+}
+
+func readUnreadable(ctx context.Context, splits block.Reader) (unreadableFiles, error) {
+	files := unreadableFiles{}
+	return files, splits.Read(ctx, []block.Span{{Lo: 0, Hi: 1}}, func(segment block.Segment) error {
+		if len(segment.Data) == 0 || segment.Data[0] != unreadableVersion {
+			return nil
+		}
+		var entry unreadableEntry
+		if cbor.Unmarshal(segment.Data[1:], &entry) != nil {
+			return errDamagedSplits
+		}
+		files[string(entry.Path)] = entry.Damage
+		return nil
+	})
+}
+
 func readSplit(ctx context.Context, splits block.Reader, partition int) (pieces split, err error) {
 	err = splits.Read(ctx, []block.Span{{Lo: partition, Hi: partition + 1}}, func(segment block.Segment) (err error) {
 		pieces, err = parsePieces(pieces, segment.Data)
@@ -103,15 +136,15 @@ func appendPieces(segment []byte, pieces []fileformat.Piece) []byte {
 }
 
 // parsePieces decodes a segment that appendPieces wrote, and appends its pieces. A segment of
-// columns has none.
+// another kind has none.
 func parsePieces(pieces []fileformat.Piece, segment []byte) ([]fileformat.Piece, error) {
 	if len(segment) == 0 {
 		return nil, errDamagedSplits
 	}
-	if err := layout.CheckVersion("the list of input files", int(segment[0]), columnsVersion); err != nil {
+	if err := layout.CheckVersion("the list of input files", int(segment[0]), unreadableVersion); err != nil {
 		return nil, err
 	}
-	if segment[0] == columnsVersion {
+	if segment[0] == columnsVersion || segment[0] == unreadableVersion {
 		return pieces, nil
 	}
 	for segment = segment[1:]; len(segment) > 0; {

@@ -25,6 +25,8 @@ const (
 	StorageError Reason = "StorageError"
 	// ExecutorKilled is a task that took its executor down while it ran alone.
 	ExecutorKilled Reason = "ExecutorKilled"
+	// TooManyRejects is a step that failed on more inputs than its tolerate allows, or on all of them.
+	TooManyRejects Reason = "TooManyRejects"
 )
 
 // Why a job or a DAGJob ended other than by one task's failure.

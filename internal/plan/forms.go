@@ -73,7 +73,7 @@ func outputForm(step *dag.Step, input form, forms []form) form {
 		}
 	case dag.KindGroup, dag.KindSort, dag.KindDistinct, dag.KindRepartition:
 		return shuffled
-	case dag.KindList, dag.KindGroupFiles, dag.KindItems, dag.KindRange, dag.KindSave, dag.KindCount, dag.KindTake:
+	case dag.KindList, dag.KindGroupFiles, dag.KindItems, dag.KindRange, dag.KindRejects, dag.KindSave, dag.KindCount, dag.KindTake:
 	}
 	return form{Form: dag.FormLines}
 }

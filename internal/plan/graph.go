@@ -15,8 +15,9 @@ type node struct {
 	at   place
 	step dag.Step
 
+	rejectsOf              []*node
 	from, after, broadcast []*node
-	// readers take its records, through from or broadcast.
+	// readers take its records, through from or broadcast, or its rejects.
 	readers []*node
 	// index is its place in the sorted graph, and upstream has a bit for each step that it waits for.
 	index    int
@@ -81,6 +82,7 @@ func (g graph) link() {
 		}
 		n.broadcast = resolve(n, "broadcast", n.spec.Broadcast)
 		n.after = resolve(n, "after", n.spec.After)
+		n.linkRejects(byName, known)
 		for _, other := range slices.Concat(n.from, n.broadcast) {
 			other.readers = append(other.readers, n)
 		}
@@ -101,7 +103,7 @@ func (g graph) sorted() graph {
 			return false
 		}
 		trail = append(trail, n)
-		for _, other := range slices.Concat(n.from, n.broadcast, n.after) {
+		for _, other := range slices.Concat(n.from, n.broadcast, n.rejectsOf, n.after) {
 			if !visit(other) {
 				return false
 			}
@@ -158,6 +160,7 @@ func (g graph) steps() []dag.Step {
 	steps := make([]dag.Step, len(g))
 	for i, n := range g {
 		steps[i] = n.step
+		steps[i].RejectsOf = indexes(n.rejectsOf)
 		steps[i].From, steps[i].After, steps[i].Broadcast = indexes(n.from), indexes(n.after), indexes(n.broadcast)
 	}
 	return steps

@@ -22,6 +22,7 @@ var kinds = []kind{
 	{dag.KindList, (*builder).list},
 	{dag.KindItems, (*builder).items},
 	{dag.KindRange, (*builder).bounds},
+	{dag.KindRejects, (*builder).rejects},
 	{dag.KindRun, (*builder).run},
 	{dag.KindSelect, (*builder).selection},
 	{dag.KindAggregate, (*builder).aggregate},

@@ -60,6 +60,7 @@ func BuildIn(spec *v1alpha1.DAGJobSpec, workDir string) (*dag.Plan, error) {
 	}
 	steps := g.steps()
 	setForms(steps)
+	setWantsJSON(steps)
 	pushdown.Apply(steps)
 	built := dag.Cut(steps, pools, store)
 	built.Code = spec.Code

@@ -24,7 +24,7 @@ const MaxMessageBytes = 8 << 10
 func Apply(status *v1alpha1.DAGJobStatus, s scheduler.Snapshot, generation int64, now time.Time) {
 	status.Phase, status.Reason, status.Message = v1alpha1.Phase(s.Phase), string(s.Reason), Shorten(s.Message, MaxMessageBytes)
 	applyStages(status, s)
-	status.Results = nil
+	status.Results, status.Rejected = nil, s.Rejected
 	for _, result := range s.Results {
 		stored := v1alpha1.Result{Step: result.Step, Count: result.Count}
 		for _, record := range result.Records {

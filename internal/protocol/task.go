@@ -17,6 +17,9 @@ type Task struct {
 	Input uint64 `cbor:"5,keyasint,omitempty"`
 	// Cached is the block that a leg with a Cached stage reads.
 	Cached *Block `cbor:"6,keyasint,omitempty"`
+	// SetAside tells the task to reject its input for this failure: the partition or, for a persistent command,
+	// the first record.
+	SetAside *Failure `cbor:"41,keyasint,omitempty"`
 	// CachedDigest is that block's digest if Input does not cover its content, and else 0.
 	CachedDigest uint64 `cbor:"20,keyasint,omitempty"`
 }
@@ -67,7 +70,7 @@ type Report struct {
 	Found []Output `cbor:"5,keyasint,omitempty"`
 }
 
-// Failure explains a Failed or FetchFailed outcome.
+// Failure explains a Failed or FetchFailed outcome. Beside Succeeded, it explains the task's last reject.
 type Failure struct {
 	Reason fault.Reason `cbor:"Reason,omitempty"`
 	// Step names the step at fault, when one is.
@@ -79,6 +82,8 @@ type Failure struct {
 	Final bool `cbor:"Final,omitempty"`
 	// Missing is set for FetchFailed.
 	Missing *Missing `cbor:"Missing,omitempty"`
+	// Rejection is set if the input may be set aside for this failure, and is then the reject's message.
+	Rejection string `cbor:"Rejection,omitempty"`
 }
 
 // MaxFailureBytes bounds a Failure's message, which ends up in the status.

@@ -57,6 +57,9 @@ func (p *planner) neededBy(step int, edges []edge) dag.Needs {
 // needed is what a reader uses of one input.
 func (p *planner) needed(e edge) dag.Needs {
 	step := &p.steps[e.reader]
+	if step.Tolerate.Enabled {
+		return dag.Needs{} // A reject shows the whole record.
+	}
 	switch step.Kind {
 	case dag.KindSelect:
 		return p.neededBySelect(e.reader)
@@ -79,7 +82,7 @@ func (p *planner) needed(e edge) dag.Needs {
 		}
 	case dag.KindCount:
 		return noColumns
-	case dag.KindRead, dag.KindList, dag.KindGroupFiles, dag.KindItems, dag.KindRange, dag.KindRun, dag.KindTake:
+	case dag.KindRead, dag.KindList, dag.KindGroupFiles, dag.KindItems, dag.KindRange, dag.KindRejects, dag.KindRun, dag.KindTake:
 	}
 	return dag.Needs{}
 }

@@ -67,6 +67,8 @@ func (p *planner) appliedBy(step int, edges []edge) []filter {
 func (p *planner) applied(e edge) []filter {
 	step, later := &p.steps[e.reader], p.filters[e.reader]
 	switch {
+	case step.Tolerate.Enabled:
+		return nil
 	case step.Kind == dag.KindSelect:
 		return append(p.own(e.reader), p.throughSelect(e.reader)...)
 	case step.Kind == dag.KindJoin:
@@ -188,7 +190,7 @@ func (p *planner) lacks(i int, field dag.Field, unless *[]int, seen map[int]bool
 			return false
 		}
 	case dag.KindWindow, dag.KindGroup, dag.KindSort, dag.KindDistinct, dag.KindRepartition:
-	case dag.KindList, dag.KindGroupFiles, dag.KindItems, dag.KindRange, dag.KindRun, dag.KindSave, dag.KindCount, dag.KindTake:
+	case dag.KindList, dag.KindGroupFiles, dag.KindItems, dag.KindRange, dag.KindRejects, dag.KindRun, dag.KindSave, dag.KindCount, dag.KindTake:
 		return false
 	}
 	// A join makes up names that end in its suffix, and others for columns that have none.

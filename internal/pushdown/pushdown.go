@@ -23,7 +23,8 @@ type planner struct {
 	steps []dag.Step
 	// edges lists, for each step, where its records go.
 	edges [][]edge
-	// whole marks the steps that are stored or broadcast, and so must have all their rows and columns.
+	// whole marks the steps that are stored or broadcast, and so must have all their rows and columns. So must
+	// those with tolerate, or else what they set aside would depend on their readers.
 	whole []bool
 	// fields and conditions hold each select's list, and each where cut at its ANDs.
 	fields     [][]expr.Field
@@ -73,7 +74,7 @@ func newPlanner(steps []dag.Step) *planner {
 		for _, other := range step.Broadcast {
 			p.whole[other] = true
 		}
-		p.whole[i] = step.Checkpoint
+		p.whole[i] = step.Checkpoint || step.Tolerate.Enabled
 		var where dag.Expression
 		if step.Join != nil {
 			where = step.Join.Where

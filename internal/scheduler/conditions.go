@@ -63,7 +63,7 @@ func (s *Scheduler) decideSteps(stored []ledger.Job) {
 
 func (s *Scheduler) verdictOf(step *dag.Step, met map[int]verdict) verdict {
 	skip := step.Never
-	for _, other := range slices.Concat(step.From, step.Broadcast, step.After) {
+	for _, other := range slices.Concat(step.From, step.Broadcast, step.RejectsOf, step.After) {
 		its, condition := s.verdicts[other], s.plan.Steps[other].Condition
 		if condition {
 			its = met[other]
@@ -97,7 +97,7 @@ func (s *Scheduler) layOutSkipped(st *stage) {
 func (s *Scheduler) whySkipped(index int) string {
 	for {
 		step := &s.plan.Steps[index]
-		named := slices.Concat(step.From, step.Broadcast, step.After)
+		named := slices.Concat(step.From, step.Broadcast, step.RejectsOf, step.After)
 		i := slices.IndexFunc(named, func(other int) bool { return s.verdicts[other] == skipped && !s.plan.Steps[other].Condition })
 		if i < 0 || step.AllowSkipped {
 			return fmt.Sprintf("the condition of step %q was not met", step.Name)

@@ -108,6 +108,9 @@ func (st *stage) inherit(origin ledger.Origin, entry *ledger.Stage, ended []ledg
 		// A save keeps its fingerprint when a later release moves its legs to a stage before it.
 		old.Stage = nil
 	}
+	if failedWithRejects(old.Stage) {
+		old.Stage.Stale = true
+	}
 	if st.action == nil {
 		return origin
 	}
@@ -149,9 +152,9 @@ func (st *stage) restore(entry *ledger.Stage) error {
 	}
 	st.partitioning = newPartitioning(st.Role, layout, layout.Partitions())
 	st.layoutOutdated = !st.parentsAre((*stage).describable) && !st.predatesInput()
-	st.selected = dag.Totals{Sought: entry.Sought, Found: entry.Found}
+	st.selected = dag.Totals{Sought: entry.Sought, Found: entry.Found, Accepted: entry.Accepted}
 	if st.blocks != nil {
-		st.output, st.outputStale, st.succeeded = entry.Output, entry.Stale, entry.Output != nil
+		st.output, st.outputStale, st.succeeded = entry.Output, entry.Stale, entry.Output != nil && !failedWithRejects(entry)
 		st.minBlockTask = entry.MinBlockTask
 		if !entry.ListsChecked {
 			st.checked = st.all()

@@ -66,15 +66,16 @@ func (s *Scheduler) originOf(st *stage) ledger.Origin {
 }
 
 // writeDone adds to a ledger entry as many finished partitions as fit in room bytes, and returns the bytes
-// used. Partitions that are left out run again after a restart. A count is written whole or not at all,
-// because its sum cannot be split by partition.
+// used. Partitions that are left out run again after a restart. A count of records or of rejects is written
+// whole or not at all, because its sum cannot be split by partition.
 func (st *stage) writeDone(entry *ledger.Stage, room int) int {
 	checked, records := st.checkedResults()
 	done, whole := ledger.PackRanges(checked, max(room, oneRun))
 	entry.MinResultTask = st.minResultTask
-	if whole || st.Role != dag.RoleCount {
+	if whole || st.Role != dag.RoleCount && (st.Role != dag.RoleCommand || records == 0) {
 		entry.Done, entry.Records = done, records
 		entry.Sought, entry.Found = st.selected.Sought, st.selected.Found
+		entry.Accepted = st.selected.Accepted
 	}
 	return len(entry.Done)
 }

@@ -143,6 +143,7 @@ func (s *Scheduler) launch(t *task, partition int) {
 	for _, feeder := range st.feeders {
 		s.resumeLead(feeder)
 	}
+	t.SetAside = st.verdictOn(t)
 	t.stageAttempt = st.attempts - 1
 	s.nextTask++
 	s.sendInputs(e, in)

@@ -46,6 +46,10 @@ func (s *Scheduler) findPipes() {
 		if st.Role != dag.RoleCache || len(st.readers) != 1 || awaited[st] || st.readers[0].Role == dag.RoleCommand {
 			continue
 		}
+		// A later scheduler could not count the rejects of blocks that were freed.
+		if s.plan.Tolerant(st.Stage) != nil {
+			continue
+		}
 		reader := st.readers[0]
 		takes := func(leg dag.Leg) bool { return leg.Cached == st.ID }
 		leg := slices.IndexFunc(reader.Legs, takes)

@@ -172,6 +172,8 @@ func (s *Scheduler) adoptStoredBlock(out *protocol.Output) {
 	case st.storesUnchecked() && !st.checked.Test(uint(out.Partition)):
 	case st.Role == dag.RoleList && out.Stored != protocol.InStore:
 		// A list of files that an earlier DAGJob stored is not reused, because the files may have changed.
+	case out.Totals.Rejected > 0 && out.Stored != protocol.InStore && (st.output == nil || st.outputStale):
+		// A retry tries rejected inputs again, unless their stage had succeeded.
 	default:
 		s.addUnverified(out, nil)
 	}

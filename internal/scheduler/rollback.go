@@ -141,9 +141,9 @@ func (s *Scheduler) discard(st *stage, partitions *bitset.BitSet) {
 	s.forgetChecks(st, partitions)
 	if st.blocks == nil {
 		st.done.InPlaceDifference(partitions)
-		st.doneCount, st.records, st.taken = int(st.done.Count()), 0, nil
+		st.doneCount, st.taken = int(st.done.Count()), nil
 		if st.doneCount == 0 {
-			st.selected = dag.Totals{}
+			st.records, st.selected = 0, dag.Totals{}
 		}
 		return
 	}

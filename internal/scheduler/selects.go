@@ -3,13 +3,18 @@ package scheduler
 import (
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/scheduler/ledger"
 )
 
 // checkSelects fails a stage whose partitions have all run, if one of its select steps names a field that no
 // record had. The stage then counts as neither complete nor known, so no reader or commit starts.
-// A pipelined stage is checked with the last stage of its chain.
+// A pipelined stage is checked with the last stage of its chain. Too many rejects have the same effect.
 func (s *Scheduler) checkSelects(st *stage) {
 	st.refused = false
+	if why := s.judgeRejects(st); why != nil {
+		s.refuse(st, why)
+		return
+	}
 	var totals dag.Totals
 	switch {
 	case st.pipelined(), !st.outputKnown():
@@ -26,14 +31,17 @@ func (s *Scheduler) checkSelects(st *stage) {
 		}
 	}
 	if err != nil {
-		st.refused, st.succeeded = true, false
-		why := failure(fault.BadInput, "step %q failed: %v", s.plan.Steps[step].Name, err)
-		if st.endPhase != Failed || st.state == running {
-			s.abortStage(st, why)
-		} else {
-			// A job may have come to need the stage since it was aborted.
-			s.failJobAndIndependentStages(st, why)
-		}
+		s.refuse(st, failure(fault.BadInput, "step %q failed: %v", s.plan.Steps[step].Name, err))
+	}
+}
+
+func (s *Scheduler) refuse(st *stage, why *ledger.Failure) {
+	st.refused, st.succeeded = true, false
+	if st.endPhase != Failed || st.state == running {
+		s.abortStage(st, why)
+	} else {
+		// A job may have come to need the stage since it was aborted.
+		s.failJobAndIndependentStages(st, why)
 	}
 }
 

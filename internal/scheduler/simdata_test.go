@@ -19,7 +19,7 @@ type simRecord struct{ id, key uint32 }
 type product struct {
 	task             protocol.TaskID
 	stage, partition int
-	records          []simRecord
+	records, rejects []simRecord
 	digest           uint64
 	// outside is the state of the files or the image that the task used.
 	outside uint64
@@ -67,6 +67,7 @@ func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
 		if step.Kind == dag.KindRun {
 			step.Run = &dag.Run{Persistent: len(step.From) > 0 && r.IntN(3) == 0}
 		}
+		mayTolerate(r, steps, &step)
 		steps = append(steps, step)
 	}
 	addAction := func(from int) {
@@ -77,6 +78,10 @@ func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
 		add(randomDataStep(r, len(data) == 0, pick))
 		steps[len(steps)-1].Checkpoint = store != "" && r.IntN(4) == 0
 		data = append(data, len(steps)-1)
+		if steps[len(steps)-1].Tolerate.Enabled && r.IntN(2) == 0 {
+			add(dag.Step{Kind: dag.KindRejects, RejectsOf: []int{data[len(data)-1]}})
+			data = append(data, len(steps)-1)
+		}
 		if r.IntN(5) == 0 {
 			addAction(pick())
 		}
@@ -128,11 +133,20 @@ func sourceRecords(step, partition int) []simRecord {
 
 // expectedIDs is the model: the records of a step, worked out with no stages or tasks.
 func expectedIDs(plan *dag.Plan, step int) []uint32 {
+	kept, _ := siftIDs(plan, step, givenIDs(plan, step))
+	return kept
+}
+
+// givenIDs also has the records that the step sets aside.
+func givenIDs(plan *dag.Plan, step int) []uint32 {
 	var ids []uint32
 	if isSkipped(plan, step) {
 		return nil
 	}
 	s := &plan.Steps[step]
+	if s.Kind == dag.KindRejects {
+		return expectedRejects(plan, s.RejectsOf[0])
+	}
 	for _, from := range s.From {
 		ids = append(ids, expectedIDs(plan, from)...)
 	}
@@ -154,7 +168,7 @@ func expectedIDs(plan *dag.Plan, step int) []uint32 {
 // dependsOnChance reports whether a step is random, or reads or waits for one that is.
 func (sim *simulation) dependsOnChance(step int) bool {
 	s := &sim.config.Plan.Steps[step]
-	return sim.random[step] || slices.ContainsFunc(slices.Concat(s.From, s.Broadcast, s.After), sim.dependsOnChance)
+	return sim.random[step] || slices.ContainsFunc(slices.Concat(s.From, s.Broadcast, s.RejectsOf, s.After), sim.dependsOnChance)
 }
 
 // computation is one task at work.
@@ -237,6 +251,8 @@ func (c *computation) runLeg(stage *dag.Stage) {
 	switch {
 	case leg.Cached != dag.NoStage:
 		c.result.records = slices.Clone(c.fetch(leg.Cached, index, *c.Cached))
+	case c.config.Plan.Steps[leg.Step].Kind == dag.KindRejects:
+		c.takeRejects()
 	case len(leg.Maps) == 0:
 		c.result.records = sourceRecords(leg.Step, index)
 	}
@@ -288,6 +304,7 @@ func (c *computation) totals(role dag.Role) dag.Totals {
 	case dag.RoleBounds:
 		totals.Width = 1 + int32(c.result.digest%3)
 	}
+	c.countRejects(role, &totals)
 	return totals
 }
 

@@ -100,7 +100,7 @@ func (sim *simulation) checkHeld() {
 // isSkipped is the model of conditions, worked out from the steps alone.
 func isSkipped(plan *dag.Plan, step int) bool {
 	s := &plan.Steps[step]
-	return s.Never || slices.ContainsFunc(slices.Concat(s.From, s.Broadcast, s.After), func(other int) bool {
+	return s.Never || slices.ContainsFunc(slices.Concat(s.From, s.Broadcast, s.RejectsOf, s.After), func(other int) bool {
 		if plan.Steps[other].Condition {
 			return len(expectedIDs(plan, other)) == 0
 		}

@@ -49,6 +49,9 @@ const (
 	allFaults
 )
 
+// simBlames is as many as a task has retries.
+const simBlames = 3
+
 // savedResult is what a save's folder holds.
 type savedResult struct {
 	generation uint64
@@ -91,7 +94,9 @@ type simulation struct {
 	acted     map[int]map[int]*product
 	committed map[int]savedResult
 	runs      map[[2]int]int
-	old       []TaskEnd
+	// crashes counts, by stage and partition, the failures that bad input has caused.
+	crashes map[[2]int]int
+	old     []TaskEnd
 	// passed holds the steps that some task has taken for finished, through `after`.
 	passed map[int]bool
 }
@@ -130,10 +135,11 @@ func simulate(t *testing.T, seed uint64) (ending string, err error) {
 func newSimulation(seed uint64) *simulation {
 	r := rand.New(rand.NewPCG(seed, 0))
 	sim := &simulation{
-		rand: r, faultMode: min(faultMode(r.IntN(8)), allFaults), faults: 1 + r.IntN(9), blames: 3, quota: 100, faultInterval: 8 << r.IntN(4),
+		rand: r, faultMode: min(faultMode(r.IntN(8)), allFaults), faults: 1 + r.IntN(9), blames: simBlames, quota: 100, faultInterval: 8 << r.IntN(4),
 		created: map[protocol.ExecutorID]bool{}, products: map[protocol.TaskID]*product{}, store: map[protocol.TaskID]protocol.Output{},
 		acted: map[int]map[int]*product{}, committed: map[int]savedResult{}, runs: map[[2]int]int{}, passed: map[int]bool{},
 		outside: outside{files: map[int]uint64{}, images: map[int]uint64{}}, shown: map[*pod]bool{}, widths: map[int]int{},
+		crashes: map[[2]int]int{},
 	}
 	sim.blockBytes = []int64{1, LeadBytes / 3, LeadBytes}[r.IntN(3)]
 	var config Config
@@ -379,7 +385,9 @@ func (sim *simulation) compute(p *pod, t *podTask) {
 	case dag.RolePreflight:
 		report.Output.ResultMissing = !sim.holdsResult(sim.s.stages[t.Stage].action.final.Input, t.inputs.Generation)
 	case dag.RoleMap, dag.RoleCache, dag.RoleTake, dag.RoleCommand, dag.RoleSave, dag.RoleCount:
-		c.runLeg(stage)
+		if c.runLeg(stage); !c.setAside(stage) {
+			return
+		}
 	}
 	if c.missing != nil {
 		sim.report(p, t, &protocol.Report{Outcome: protocol.FetchFailed, Failure: &protocol.Failure{Missing: c.missing}})
@@ -390,7 +398,7 @@ func (sim *simulation) compute(p *pod, t *podTask) {
 		sim.runs[[2]int{t.Stage, t.Partition}]++
 	}
 	report.Output.Digest, report.Output.Totals = result.digest, c.totals(stage.Role)
-	if stage.Role.MakesBlocks() && (len(result.records) > 0 || stage.Role.Chore()) {
+	if stage.Role.MakesBlocks() && (len(result.records)+len(result.rejects) > 0 || stage.Role.Chore()) {
 		report.Output.Bytes = sim.blockBytes
 	}
 	if stage.Checkpoint {
@@ -441,9 +449,13 @@ func (sim *simulation) check(snapshot *Snapshot) error {
 	case snapshot.Phase == Succeeded:
 	case reason == fault.StoreNeeded && sim.quota < 100:
 	case reason == fault.ProtocolViolation && sim.surplus:
+	case reason == fault.TooManyRejects && sim.mustRefuseRejects():
 	case (reason == fault.NonDeterministic || reason == fault.InputChanged) && sim.faultMode == allFaults && slices.Contains(sim.random, true):
 	default:
 		return fmt.Errorf("needless failure: %s: %s", reason, snapshot.Message)
+	}
+	if err := sim.checkRejects(snapshot); err != nil {
+		return err
 	}
 	for partition, runs := range sim.runs {
 		if runs > 1 && sim.faultMode != allFaults {
@@ -463,7 +475,7 @@ func (sim *simulation) check(snapshot *Snapshot) error {
 				return err
 			}
 			results = append(results, winners...)
-		} else if snapshot.Reason != fault.StoreNeeded && !sim.surplus && !sim.dependsOnChance(j.Step) {
+		} else if snapshot.Reason != fault.StoreNeeded && !sim.surplus && !sim.dependsOnChance(j.Step) && !rejectsTooMuch(sim.config.Plan, j.Step, true) {
 			return fmt.Errorf("%s failed for another job's sake: %s", j.name, j.outcome.Failure.Message)
 		}
 	}

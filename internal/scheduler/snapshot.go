@@ -32,6 +32,8 @@ type Snapshot struct {
 	// Stages leaves out the chores.
 	Stages  []StageProgress
 	Results []Result
+	// Rejected counts the inputs that have been set aside.
+	Rejected int64
 
 	// Executors lists, by ascending id, exactly the executors that should exist. An id that leaves the list
 	// never returns. In a terminal phase, the host removes them all once it has stored that phase.

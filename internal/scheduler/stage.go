@@ -104,8 +104,12 @@ type stage struct {
 	validFrom protocol.TaskID
 	// resultMissing is set on a preflight that did not find its save's own result whole in the folder.
 	resultMissing bool
-	// refused means that all partitions have run, and that checkSelects found fault with their totals.
+	// refused means that checkSelects found fault with the totals of the partitions that have run.
 	refused bool
+	// suspects holds, by partition, the inputs that a tolerant command has failed on. lastReject explains the
+	// latest input that was set aside.
+	suspects   map[int]*suspect
+	lastReject string
 	// differed means that a recomputed block of a pipelined stage was not the same as before.
 	differed bool
 
@@ -161,7 +165,7 @@ type attempt struct {
 func (s *Scheduler) makeStages() {
 	for id := range s.plan.Stages {
 		s.stages = append(s.stages, &stage{
-			Stage: &s.plan.Stages[id], tasks: map[int][]*task{}, fetchesAhead: s.plan.FetchesAhead(&s.plan.Stages[id]),
+			Stage: &s.plan.Stages[id], tasks: map[int][]*task{}, suspects: map[int]*suspect{}, fetchesAhead: s.plan.FetchesAhead(&s.plan.Stages[id]),
 			liveCommands: map[protocol.ExecutorID]commandState{}, unansweredStops: map[protocol.ExecutorID]int{},
 			unchecked: map[protocol.ExecutorID]map[protocol.TaskID]uncheckedTask{}, checked: bitset.New(0),
 		})

@@ -21,6 +21,7 @@ func (s *Scheduler) Snapshot() Snapshot {
 		if !st.Role.Chore() {
 			snapshot.Stages = append(snapshot.Stages, s.progress(st))
 		}
+		snapshot.Rejected += s.rejected(st)
 		snapshot.Urgent = snapshot.Urgent || st.state == running && st.startRevision > s.persisted
 	}
 	for _, j := range s.jobs {

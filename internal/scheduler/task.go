@@ -237,6 +237,7 @@ func validOutput(out *protocol.Output) bool { return out.Totals.Width >= 0 }
 
 func (s *Scheduler) taskSucceeded(t *task, report *protocol.Report) {
 	st, e := t.stage, t.executor
+	s.noteRejects(t, report)
 	out := report.Output
 	out.Stage, out.Partition, out.Input = t.Stage, t.Partition, t.Input
 	st.noteCommandsRunning(e)
@@ -312,7 +313,7 @@ func (s *Scheduler) taskFailed(t *task, why *protocol.Failure) {
 		times = fmt.Sprintf(" %d times", failures)
 	}
 	st.lastFailure = fmt.Sprintf("%s failed%s: %s", s.describe(t, why), times, strings.ToValidUTF8(why.Message, "\uFFFD"))
-	if why.Final || failures > retries {
+	if s.chargeFailure(t, why, failures, retries) {
 		s.abortStage(st, failure(why.Reason, "%s", st.lastFailure))
 	} else {
 		s.requeue(t, true)

@@ -421,6 +421,18 @@ spec:
                       required:
                       - path
                       type: object
+                    rejects:
+                      description: rejects gives the inputs that another step set
+                        aside.
+                      properties:
+                        step:
+                          description: step names a step that has tolerate.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                      required:
+                      - step
+                      type: object
                     repartition:
                       description: repartition spreads records over partitions, or
                         cuts them into partitions of a given size.
@@ -670,6 +682,20 @@ spec:
                       format: int32
                       minimum: 1
                       type: integer
+                    tolerate:
+                      description: tolerate lets a run, a read or a select set aside
+                        the inputs on which it fails.
+                      properties:
+                        inputs:
+                          description: 'inputs is the most that the whole step may
+                            set aside: 0 to 1,000,000, or $(NAME). For a run an input
+                            is a record if the command is persistent, and else a partition.
+                            For a read or a select it is a record, or an unreadable
+                            file.'
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - inputs
+                      type: object
                     when:
                       description: when is a condition. If it is not met the step
                         is Skipped, and so is every step that follows it.
@@ -775,13 +801,14 @@ spec:
                   type: object
                   x-kubernetes-validations:
                   - message: a step needs exactly one of read, list, items, range,
-                      run, select, aggregate, window, group, sort, distinct, join,
-                      repartition, groupFiles, save, count and take
+                      rejects, run, select, aggregate, window, group, sort, distinct,
+                      join, repartition, groupFiles, save, count and take
                     rule: '[has(self.read), has(self.list), has(self.items), has(self.range),
-                      has(self.run), has(self.select), has(self.aggregate), has(self.window),
-                      has(self.group), has(self.sort), has(self.distinct), has(self.join),
-                      has(self.repartition), has(self.groupFiles), has(self.save),
-                      has(self.count), has(self.take)].exists_one(set, set)'
+                      has(self.rejects), has(self.run), has(self.select), has(self.aggregate),
+                      has(self.window), has(self.group), has(self.sort), has(self.distinct),
+                      has(self.join), has(self.repartition), has(self.groupFiles),
+                      has(self.save), has(self.count), has(self.take)].exists_one(set,
+                      set)'
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
@@ -5430,6 +5457,18 @@ spec:
                       required:
                       - path
                       type: object
+                    rejects:
+                      description: rejects gives the inputs that another step set
+                        aside.
+                      properties:
+                        step:
+                          description: step names a step that has tolerate.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                      required:
+                      - step
+                      type: object
                     repartition:
                       description: repartition spreads records over partitions, or
                         cuts them into partitions of a given size.
@@ -5679,6 +5718,20 @@ spec:
                       format: int32
                       minimum: 1
                       type: integer
+                    tolerate:
+                      description: tolerate lets a run, a read or a select set aside
+                        the inputs on which it fails.
+                      properties:
+                        inputs:
+                          description: 'inputs is the most that the whole step may
+                            set aside: 0 to 1,000,000, or $(NAME). For a run an input
+                            is a record if the command is persistent, and else a partition.
+                            For a read or a select it is a record, or an unreadable
+                            file.'
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - inputs
+                      type: object
                     when:
                       description: when is a condition. If it is not met the step
                         is Skipped, and so is every step that follows it.
@@ -5784,13 +5837,14 @@ spec:
                   type: object
                   x-kubernetes-validations:
                   - message: a step needs exactly one of read, list, items, range,
-                      run, select, aggregate, window, group, sort, distinct, join,
-                      repartition, groupFiles, save, count and take
+                      rejects, run, select, aggregate, window, group, sort, distinct,
+                      join, repartition, groupFiles, save, count and take
                     rule: '[has(self.read), has(self.list), has(self.items), has(self.range),
-                      has(self.run), has(self.select), has(self.aggregate), has(self.window),
-                      has(self.group), has(self.sort), has(self.distinct), has(self.join),
-                      has(self.repartition), has(self.groupFiles), has(self.save),
-                      has(self.count), has(self.take)].exists_one(set, set)'
+                      has(self.rejects), has(self.run), has(self.select), has(self.aggregate),
+                      has(self.window), has(self.group), has(self.sort), has(self.distinct),
+                      has(self.join), has(self.repartition), has(self.groupFiles),
+                      has(self.save), has(self.count), has(self.take)].exists_one(set,
+                      set)'
                 maxItems: 1000
                 minItems: 1
                 type: array
@@ -6004,6 +6058,11 @@ spec:
               reason:
                 description: reason says in one word why the DAGJob waits or has failed.
                 type: string
+              rejected:
+                description: rejected counts the inputs that steps with tolerate have
+                  set aside.
+                format: int64
+                type: integer
               results:
                 description: results holds the outcome of each count and take.
                 items:

@@ -321,6 +321,15 @@ spec:
                               required:
                               - path
                               type: object
+                            rejects:
+                              properties:
+                                step:
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - step
+                              type: object
                             repartition:
                               properties:
                                 records:
@@ -474,6 +483,13 @@ spec:
                               format: int32
                               minimum: 1
                               type: integer
+                            tolerate:
+                              properties:
+                                inputs:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - inputs
+                              type: object
                             when:
                               properties:
                                 from:
@@ -545,15 +561,15 @@ spec:
                           type: object
                           x-kubernetes-validations:
                           - message: a step needs exactly one of read, list, items,
-                              range, run, select, aggregate, window, group, sort,
-                              distinct, join, repartition, groupFiles, save, count
-                              and take
+                              range, rejects, run, select, aggregate, window, group,
+                              sort, distinct, join, repartition, groupFiles, save,
+                              count and take
                             rule: '[has(self.read), has(self.list), has(self.items),
-                              has(self.range), has(self.run), has(self.select), has(self.aggregate),
-                              has(self.window), has(self.group), has(self.sort), has(self.distinct),
-                              has(self.join), has(self.repartition), has(self.groupFiles),
-                              has(self.save), has(self.count), has(self.take)].exists_one(set,
-                              set)'
+                              has(self.range), has(self.rejects), has(self.run), has(self.select),
+                              has(self.aggregate), has(self.window), has(self.group),
+                              has(self.sort), has(self.distinct), has(self.join),
+                              has(self.repartition), has(self.groupFiles), has(self.save),
+                              has(self.count), has(self.take)].exists_one(set, set)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-type: atomic
@@ -4901,6 +4917,15 @@ spec:
                               required:
                               - path
                               type: object
+                            rejects:
+                              properties:
+                                step:
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - step
+                              type: object
                             repartition:
                               properties:
                                 records:
@@ -5054,6 +5079,13 @@ spec:
                               format: int32
                               minimum: 1
                               type: integer
+                            tolerate:
+                              properties:
+                                inputs:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - inputs
+                              type: object
                             when:
                               properties:
                                 from:
@@ -5125,15 +5157,15 @@ spec:
                           type: object
                           x-kubernetes-validations:
                           - message: a step needs exactly one of read, list, items,
-                              range, run, select, aggregate, window, group, sort,
-                              distinct, join, repartition, groupFiles, save, count
-                              and take
+                              range, rejects, run, select, aggregate, window, group,
+                              sort, distinct, join, repartition, groupFiles, save,
+                              count and take
                             rule: '[has(self.read), has(self.list), has(self.items),
-                              has(self.range), has(self.run), has(self.select), has(self.aggregate),
-                              has(self.window), has(self.group), has(self.sort), has(self.distinct),
-                              has(self.join), has(self.repartition), has(self.groupFiles),
-                              has(self.save), has(self.count), has(self.take)].exists_one(set,
-                              set)'
+                              has(self.range), has(self.rejects), has(self.run), has(self.select),
+                              has(self.aggregate), has(self.window), has(self.group),
+                              has(self.sort), has(self.distinct), has(self.join),
+                              has(self.repartition), has(self.groupFiles), has(self.save),
+                              has(self.count), has(self.take)].exists_one(set, set)'
                         maxItems: 1000
                         minItems: 1
                         type: array

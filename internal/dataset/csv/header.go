@@ -127,7 +127,9 @@ func (f *csvFile) takeHeader(format dag.Format) error {
 		seen[name] = true
 		f.columns = append(f.columns, csvColumn{name: name, cell: i, unnamed: unnamed})
 	}
-	if err := f.nextRow(); err != nil {
+	if err := f.nextRow(); f.setsAside(err) {
+		return nil // A row that cannot be parsed says nothing about the header.
+	} else if err != nil {
 		return err
 	}
 	f.unread()

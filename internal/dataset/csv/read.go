@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -55,6 +56,9 @@ func (Format) Schema(in *fileformat.Input, settings dag.Format) (*table.Schema, 
 	for slices.ContainsFunc(f.columns, unused) {
 		if err := f.nextFilled(); errors.Is(err, io.EOF) {
 			break
+		} else if f.setsAside(err) {
+			// The rows after a bad one may have values in any column.
+			return schemaOf(f.columns), nil
 		} else if err != nil {
 			return nil, f.locate(err)
 		}
@@ -99,6 +103,8 @@ type csvReader struct {
 	file   *csvFile
 	// total is the offset of the latest row if that looks like a total, and else 0.
 	total int64
+	// cutShort means that the piece ends before its file does.
+	cutShort bool
 	*workspace
 }
 
@@ -108,7 +114,7 @@ func (r *csvReader) read(in *fileformat.Input, p fileformat.Piece) error {
 		return err
 	}
 	defer func() { t.Close() }()
-	r.workspace, r.total = borrowWorkspace(), 0
+	r.workspace, r.total, r.cutShort = borrowWorkspace(), 0, p.End < p.Size
 	defer r.release()
 	if r.file, err = openFile(in, t, r.format, &r.parser); err != nil || r.file.width == 0 {
 		return err
@@ -131,7 +137,7 @@ func (r *csvReader) read(in *fileformat.Input, p fileformat.Piece) error {
 		return r.file.failAt(r.total, "the last row seems to be a total: %s", extraRowAdvice)
 	case errors.Is(err, io.EOF):
 		return nil
-	case errors.Is(err, errOpenQuote) && p.End < p.Size:
+	case errors.Is(err, errOpenQuote) && r.cutShort:
 		// Each piece that ends between rows proves that the next starts at one; this one does not.
 		err = syntaxError(fmt.Sprintf("%s, or the cell is too long for the file to be split inside it: then set partitions: 1", errOpenQuote))
 	}
@@ -142,7 +148,8 @@ func (r *csvReader) read(in *fileformat.Input, p fileformat.Piece) error {
 func (r *csvReader) writeBuffer() error {
 	f := r.file
 	var marks []uint32
-	if f.scannable() {
+	// Only addRow can set aside a single row that is not UTF-8. The buffer may end within a character.
+	if f.scannable() && (f.in.SetAside == nil || utf8.Valid(f.buffer[:bytes.LastIndexByte(f.buffer, f.lineEnd)+1])) {
 		r.marks = f.findMarks(r.marks, f.buffer[:min(len(f.buffer), f.to+csvBufferBytes)], f.to)
 		marks = r.marks
 	}
@@ -171,14 +178,19 @@ func (r *csvReader) writeBuffer() error {
 	}
 }
 
-// parseRow adds the next row to the batch, unless it is blank. It removes escapes in the buffer itself.
-func (r *csvReader) parseRow() error {
+// addRow adds the next row to the batch, unless it is blank. It removes escapes in the buffer itself.
+func (r *csvReader) addRow() error {
 	f := r.file
 	if err := f.nextBuffered(); err != nil || f.skips() {
 		return err
 	}
 	if err := f.checkRow(); err != nil {
 		return err
+	}
+	if f.in.SetAside != nil {
+		if err := f.checkText(); err != nil {
+			return err
+		}
 	}
 	for _, c := range f.cells {
 		// A cell and the buffer reach to the end of one array, so their capacities tell its offset.

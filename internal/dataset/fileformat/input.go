@@ -15,6 +15,7 @@ import (
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/fault"
+	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/storage"
 )
 
@@ -81,10 +82,14 @@ type Input struct {
 	Size int64
 	// HighLatency is the storage.Traits field of the file system that holds the file.
 	HighLatency bool
+	// SetAside, unless nil, takes each record that cannot be parsed. The reader then goes on without it.
+	SetAside func(*record.Error) error
 
 	ctx context.Context
 	// storageErr may also be set by the goroutine that unpacks ahead.
 	storageErr atomic.Pointer[error]
+	// counted is where Place has counted lines up to, so that many places in order cost one pass.
+	counted lineCounter
 }
 
 // WithInput opens the listed version of a file, calls use, and closes the file. If the file changed or the
@@ -100,6 +105,7 @@ func WithInput(ctx context.Context, fsys storage.FS, file storage.File, use func
 	defer func() { _ = reader.Close() }()
 	in := &Input{Reader: reader, ctx: ctx, Path: file.Path, Size: file.Size, HighLatency: fsys.Traits().HighLatency}
 	err = use(in)
+	in.counted.close()
 	if changed := reader.Verify(); changed != nil {
 		return explainChange(file.Path, changed)
 	}
@@ -218,21 +224,39 @@ func filled(r io.Reader) io.Reader {
 // Place returns the path and line number for an error. The line is linesAfter lines below the offset in
 // the text.
 func (in *Input) Place(offset, linesAfter int64, lineEnd byte) string {
-	if offset <= maxCountedBytes {
-		if t, err := in.Text(); err == nil {
-			defer t.Close()
-			lines := lineCounter{end: lineEnd}
-			if _, err := io.CopyN(&lines, t, offset-t.Start); err == nil {
-				return fmt.Sprintf("%s, line %d", in.Path, lines.count+linesAfter+1)
-			}
-		}
+	if offset <= maxCountedBytes && in.countLines(offset, lineEnd) == nil {
+		return fmt.Sprintf("%s, line %d", in.Path, in.counted.count+linesAfter+1)
 	}
 	return fmt.Sprintf("%s, line %d counting from byte %d", in.Path, linesAfter+1, offset)
 }
 
+func (in *Input) countLines(offset int64, lineEnd byte) error {
+	c := &in.counted
+	if c.text == nil || offset < c.offset || lineEnd != c.end {
+		c.close()
+		t, err := in.Text()
+		if err != nil {
+			return err
+		}
+		*c = lineCounter{text: t, offset: t.Start, end: lineEnd}
+	}
+	n, err := io.CopyN(c, c.text, offset-c.offset)
+	c.offset += n
+	return err
+}
+
+// lineCounter counts the line ends in a text before an offset.
 type lineCounter struct {
-	end   byte
-	count int64
+	text          *Text
+	end           byte
+	offset, count int64
+}
+
+func (c *lineCounter) close() {
+	if c.text != nil {
+		c.text.Close()
+		c.text = nil
+	}
 }
 
 func (c *lineCounter) Write(p []byte) (int, error) {

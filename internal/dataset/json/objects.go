@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"unicode/utf8"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/dataset/fileformat"
@@ -15,6 +16,8 @@ import (
 
 // bufferBytes is how much is read at a time. The buffer doubles for longer objects.
 const bufferBytes = 256 << 10
+
+const notUTF8 = "the text is not UTF-8: save the file as UTF-8, or convert it with iconv"
 
 var buffers = sync.Pool{New: func() any { return new([bufferBytes]byte) }}
 
@@ -80,8 +83,8 @@ func (s *objectStream) next() error {
 	}
 }
 
-// nextBuffered is next, but leaves the buffer as it is and gives errShortBuffer where it needs more.
-func (s *objectStream) nextBuffered() error {
+// scanNext is nextBuffered, but stops at a bad line.
+func (s *objectStream) scanNext() error {
 	for ; s.to < len(s.buffer); s.to++ {
 		s.from = s.to
 		switch b := s.buffer[s.to]; {
@@ -119,6 +122,8 @@ func (s *objectStream) scanObject() error {
 		return s.fail("the record is not one valid JSON object")
 	case length < 0:
 		return errShortBuffer
+	case s.in.SetAside != nil && !utf8.Valid(s.buffer[s.from:s.from+length]):
+		return s.fail(notUTF8)
 	}
 	if s.to += length; s.position != outsideArray {
 		s.position = afterElement

@@ -116,12 +116,13 @@ func (r *reader) writeBatch() error {
 		return nil
 	}
 	defer func() { r.cells, r.starts = r.cells[:0], r.starts[:0] }()
-	if !utf8.Valid(s.buffer[starts[0]:s.to]) {
+	// Where bad lines are set aside, each object has been checked, and those lines lie between them.
+	if s.in.SetAside == nil && !utf8.Valid(s.buffer[starts[0]:s.to]) {
 		for len(starts) > 1 && utf8.Valid(s.buffer[starts[0]:starts[1]]) {
 			starts = starts[1:]
 		}
 		s.from = int(starts[0])
-		return s.fail("the text is not UTF-8: save the file as UTF-8, or convert it with iconv")
+		return s.fail(notUTF8)
 	}
 	r.batch.Set(r.schema, len(starts), nil, r)
 	return r.out.WriteRows(&r.batch)

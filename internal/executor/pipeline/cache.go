@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"cmp"
+
 	"dagjob.dev/dagjob/internal/block"
 	"dagjob.dev/dagjob/internal/dataset/savetypes"
 	"dagjob.dev/dagjob/internal/fileset"
@@ -47,6 +49,9 @@ func (t *task) newCacheSink() *cacheSink {
 	s := &cacheSink{task: t, leg: t.share(), writer: t.runner.config.Blocks.NewWriter()}
 	if t.step().InfersSchema {
 		s.observer = savetypes.NewObserver(t.step())
+	}
+	if t.step().Tolerate.Enabled {
+		t.rejects = newRejectWriter(s.writer)
 	}
 	return s
 }
@@ -132,6 +137,9 @@ func (s *cacheSink) finish() error {
 		return err
 	}
 	report.Output.Digest ^= digest
+	if err := cmp.Or(s.task.finishRejects(), s.task.passNameOn(s.writer)); err != nil {
+		return err
+	}
 	return s.task.publish(s.writer)
 }
 

@@ -70,6 +70,7 @@ func (c *commandChain) finish() error {
 
 func (c *commandChain) close(succeeded bool) {
 	c.task.report.Metrics.CPUTime += c.Close(succeeded)
+	c.task.owed = append(c.task.owed, c.Owed()...)
 }
 
 // takeOutputs sees to the files that a command left in $DAGJOB_OUTPUTS. folder names where, or is empty.
@@ -106,6 +107,9 @@ func (t *task) command(run dag.LegOp, command *process.Command) error {
 	}
 	if step.Run.Persistent && !command.StartEmpty {
 		command.Worker, command.Batch = &process.WorkerKey{Stage: t.Stage, Step: run.Step, Inputs: inputs}, step.Run.Batch
+		if t.search != nil {
+			t.search.configure(command)
+		}
 	} else {
 		command.Env = append(command.Env, envPartition+"="+strconv.Itoa(partition), envAttempt+"="+strconv.Itoa(t.Attempt))
 	}

@@ -17,6 +17,10 @@ func (t *task) checkedForLaterStages(leg share, out table.Stream) table.Stream {
 	if step.Kind != dag.KindRead || step.Format.Type != dag.Text || !passesOn || !parsedAsJSON(t.plan, leg.Step) {
 		return out
 	}
+	return newJSONCheck(out)
+}
+
+func newJSONCheck(out table.Stream) *jsonCheck {
 	return &jsonCheck{extractor: record.NewExtractor([]dag.Field{{Path: "any"}}), Stream: out}
 }
 

@@ -30,12 +30,12 @@ func (t *task) runLeg() error {
 	t.sharesMemory = bothEndsHoldMemory(leg.Leg, t.stage.Role, t.step())
 	strictest := t.strictestStep(leg.Leg)
 	if strictest == nil {
-		return t.stream(leg)
+		return t.streamTolerantly(leg)
 	}
 	ctx, cancel := context.WithTimeout(t.ctx, strictest.Timeout)
 	defer cancel()
 	t.ctx = ctx
-	err := t.stream(leg)
+	err := t.streamTolerantly(leg)
 	if err != nil && ctx.Err() != nil {
 		return blame(strictest, fault.Errorf(fault.TimedOut, "the task timed out after %s (timeoutSeconds)", strictest.Timeout))
 	}
@@ -45,7 +45,7 @@ func (t *task) runLeg() error {
 // strictestStep is the task's step with the shortest timeout, or nil when none has one.
 func (t *task) strictestStep(leg *dag.Leg) (strictest *dag.Step) {
 	consider := func(i int) {
-		if step := &t.plan.Steps[i]; step.Timeout > 0 && (strictest == nil || step.Timeout < strictest.Timeout) {
+		if step := &t.plan.Steps[i]; step.Timeout > 0 && !step.SearchesRecords() && (strictest == nil || step.Timeout < strictest.Timeout) {
 			strictest = step
 		}
 	}

@@ -44,6 +44,9 @@ func (t *task) openOperators(leg share, end sink) (operators []operator, into *g
 		default:
 			err = fault.Finalf(fault.InternalError, "this executor knows no narrow step of the kind %q", step.Kind)
 		}
+		if err == nil {
+			op, err = t.tolerating(step, op)
+		}
 		if err = blame(step, err); err == nil {
 			operators, into, ops = append(operators, op), &guardedStream{ctx: t.ctx, to: op, step: step}, ops[:first]
 		}

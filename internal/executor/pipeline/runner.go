@@ -104,6 +104,9 @@ type task struct {
 	outputs   string
 	// commandOutput hashes what the leg's last command wrote, unless that goes straight into the sink as lines.
 	commandOutput *xxh3.Hasher
+	// owed is what the persistent commands of a failed task had yet to answer.
+	owed []process.Owed
+	tolerance
 
 	spillOnce sync.Once
 	spillDir  string
@@ -128,6 +131,10 @@ func (r *Runner) Run(ctx context.Context, a *Assignment, slot *process.Slot, log
 	report := protocol.Report{Output: a.Output(), Outcome: protocol.Killed, Metrics: t.report.Metrics}
 	if ctx.Err() == nil {
 		report.Outcome, report.Failure = explain(err)
+		if report.Outcome == protocol.Failed && report.Failure.Reason != fault.InternalError && !t.stage.Role.Chore() {
+			t.nameFailedInput(ctx, err, report.Failure)
+			t.offerForRejection(err, report.Failure)
+		}
 		logRecord(log, err)
 	}
 	return report

@@ -11,6 +11,9 @@ import (
 
 // readFiles is the source of a read or a list.
 func (t *task) readFiles(step *dag.Step, leg share, out table.Stream) error {
+	if step.Tolerate.Enabled {
+		return t.readTolerantly(step, leg, out)
+	}
 	var scan dag.Scan
 	if len(step.Scans) > 0 {
 		scan = step.Scans[leg.Scan]

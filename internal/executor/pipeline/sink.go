@@ -23,6 +23,9 @@ type sink interface {
 }
 
 func (t *task) openSink(leg share) (sink, error) {
+	if t.search.inTrial() {
+		return countSink{t}, nil
+	}
 	switch t.stage.Role {
 	case dag.RoleMap:
 		if t.step().Kind == dag.KindGroupFiles {

@@ -34,6 +34,8 @@ func (t *task) produce(leg share, out table.Stream) error {
 		return t.generate(leg, uint64(max(step.End, step.Start)-step.Start), out, func(dst []byte, i uint64) []byte {
 			return strconv.AppendInt(dst, step.Start+int64(i), 10)
 		})
+	case dag.KindRejects:
+		return t.readRejects(leg, out)
 	case dag.KindRun:
 		return nil // Its command starts on empty input.
 	case dag.KindAggregate, dag.KindWindow, dag.KindGroup, dag.KindSort, dag.KindDistinct, dag.KindJoin, dag.KindRepartition:
@@ -43,8 +45,12 @@ func (t *task) produce(leg share, out table.Stream) error {
 	return fault.Finalf(fault.InternalError, "this executor knows no source of the kind %q", t.plan.Steps[leg.Step].Kind)
 }
 
+func (t *task) cachedBlock(leg share) block.Reader {
+	return t.runner.config.Blocks.NewReader(leg.Cached, leg.index, []protocol.Block{*t.Cached}, &t.traffic)
+}
+
 func (t *task) readCached(leg share, out table.Stream) error {
-	blocks := t.runner.config.Blocks.NewReader(leg.Cached, leg.index, []protocol.Block{*t.Cached}, &t.traffic)
+	blocks := t.cachedBlock(leg)
 	spans := []block.Span{{Partition: leg.index, Lo: linesBucket, Hi: linesBucket + 1}, {Partition: leg.index, Lo: rowsBucket, Hi: rowsBucket + 1}}
 	cached := cachedRecords{out: out}
 	defer func() { t.report.Metrics.ShuffleReadRecords += cached.records }()
@@ -76,7 +82,7 @@ func (t *task) reduce(step *dag.Step, leg share, out table.Stream) error {
 
 // generate writes the partition's even share of count records.
 func (t *task) generate(leg share, count uint64, out io.Writer, appendRecord func(dst []byte, i uint64) []byte) error {
-	first, end := cut(count, leg.index, leg.layout.Partitions), cut(count, leg.index+1, leg.layout.Partitions)
+	first, end := leg.bounds(count)
 	batcher := record.NewBatcher(out)
 	metrics := &t.report.Metrics
 	for i := first; i < end; i++ {

@@ -67,9 +67,9 @@ func (in arrowInput) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (in arrowInput) EndBatch() {
+func (in arrowInput) EndBatch(rows int) {
 	if in.invocation.answers != nil {
-		in.invocation.answers.unanswered++
+		in.invocation.answers.expect(1, rows, nil)
 	}
 }
 

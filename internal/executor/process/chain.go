@@ -44,6 +44,9 @@ type Command struct {
 	// Worker is set for a persistent command. Batch is then 0, or the most records in a line or an Arrow batch.
 	Worker *WorkerKey
 	Batch  int
+	// Check and AnswerTimeout, which is 0 for none, apply to a persistent command.
+	Check         Check
+	AnswerTimeout time.Duration
 }
 
 // Error is a failure of one step.
@@ -157,6 +160,11 @@ func (c *Chain) Finish() error {
 	}
 	for c.err == nil && c.running() {
 		c.err = c.pollOnce(pollInterval)
+	}
+	for _, inv := range c.invocations {
+		if c.err == nil && inv.answers != nil {
+			c.err = inv.answers.checkIfDue()
+		}
 	}
 	return c.err
 }

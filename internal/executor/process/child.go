@@ -45,6 +45,9 @@ type child struct {
 	exited bool
 	status syscall.WaitStatus
 	cpu    time.Duration
+	// startup is how long a persistent process took from spawned to its first answer, and worked the time of its tasks.
+	spawned         time.Time
+	startup, worked time.Duration
 	// arrow is nil for a command that reads and writes lines.
 	arrow *arrowStreams
 
@@ -55,7 +58,7 @@ type child struct {
 }
 
 func spawn(program *Program, env []string, oom *OOMCounter) (*child, error) {
-	c := &child{stdin: closed, stdout: closed, stderr: closed, exit: closed, oom: oom.watch(), pipes: program.pipes}
+	c := &child{spawned: time.Now(), stdin: closed, stdout: closed, stderr: closed, exit: closed, oom: oom.watch(), pipes: program.pipes}
 	childEnds := [3]descriptor{closed, closed, closed}
 	defer func() {
 		for i := range childEnds {

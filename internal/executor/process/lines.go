@@ -46,7 +46,8 @@ func (f *lineFormat) sendRecords(batch []byte) error {
 	}
 	if inv.Batch == 0 {
 		if inv.answers != nil {
-			inv.answers.unanswered += record.Count(batch)
+			count := record.Count(batch)
+			inv.answers.expect(count, count, batch)
 		}
 		inv.send(batch)
 		return nil
@@ -69,7 +70,7 @@ func (f *lineFormat) sendArray() {
 	}
 	f.array[0] = '['
 	f.array = append(f.array, ']', '\n')
-	f.invocation.answers.unanswered++
+	f.invocation.answers.expect(1, f.gathered, f.array)
 	f.invocation.send(f.array)
 	f.array, f.gathered = f.array[:0], 0
 }

@@ -29,6 +29,7 @@ type answerCounter struct {
 	slowest time.Duration
 	// unanswered counts those sent and not yet answered.
 	unanswered int
+	sent       sentInput
 	// waitingSince is zero until a wait for an answer begins.
 	waitingSince time.Time
 }
@@ -85,6 +86,10 @@ func (a *answerCounter) count(answers int) bool {
 	if !a.waitingSince.IsZero() {
 		a.slowest, a.waitingSince = max(a.slowest, time.Since(a.waitingSince)), time.Time{}
 	}
+	if c := a.invocation.child; c.startup == 0 {
+		c.startup = time.Since(c.spawned)
+	}
+	a.sent.settle(answers)
 	a.unanswered -= answers
 	return a.unanswered >= 0
 }
@@ -94,7 +99,7 @@ func (a *answerCounter) advance() error {
 	switch {
 	case a.unanswered > 0 || !inv.inputEnded:
 		a.watchForStall()
-		return nil
+		return a.checkTimeout()
 	case inv.format.midAnswer():
 		return inv.blame(violation("the persistent command wrote more than one %[1]s for a %[1]s of input", inv.format.unit()))
 	// A parser may answer before it has read the line end.

@@ -110,9 +110,10 @@ type Stage struct {
 	// MinResultTask is the lowest id of a task whose result may be counted. Earlier tasks may have read
 	// other input than the Output of the stage's parents describes.
 	MinResultTask protocol.TaskID `cbor:"10,keyasint,omitempty"`
-	// Sought and Found are those of the finished partitions' merged dag.Totals. A pipelined stage has them too.
-	Sought uint64 `cbor:"14,keyasint,omitempty"`
-	Found  uint64 `cbor:"15,keyasint,omitempty"`
+	// Sought, Found and Accepted are those of the finished partitions' merged dag.Totals. A pipelined stage has them too.
+	Sought   uint64 `cbor:"14,keyasint,omitempty"`
+	Found    uint64 `cbor:"15,keyasint,omitempty"`
+	Accepted bool   `cbor:"41,keyasint,omitempty"`
 }
 
 // Leg is the stored form of a dag.LegLayout.

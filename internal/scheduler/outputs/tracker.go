@@ -24,6 +24,8 @@ type Tracker struct {
 	knownCount              int
 	digest                  uint64
 	holdings                map[protocol.Holder]Holding
+	// rejecting holds the partitions that have ever had rejects.
+	rejecting bitset.BitSet
 }
 
 type entry struct {
@@ -77,6 +79,9 @@ func (t *Tracker) Register(out *protocol.Output, holder protocol.Holder) (change
 	*e = entry{task: out.Task, input: out.Input, digest: out.Digest, bytes: out.Bytes, totals: out.Totals, holder: holder}
 	t.digest += DigestTerm(out.Partition, e.digest)
 	t.known.Set(p)
+	if out.Totals.Rejected > 0 {
+		t.rejecting.Set(p)
+	}
 	t.available.Set(p)
 	t.stale.Clear(p)
 	t.count(e, 1)
@@ -185,6 +190,16 @@ func (t *Tracker) Summary() dag.Summary {
 		summary.Totals.Merge(t.entries[p].totals)
 	}
 	return summary
+}
+
+// Rejected counts the rejects of the known partitions that are not stale.
+func (t *Tracker) Rejected() (count int64) {
+	for p := range t.rejecting.EachSet() {
+		if !t.stale.Test(p) {
+			count += t.entries[p].totals.Rejected
+		}
+	}
+	return count
 }
 
 // Block says where a partition's block lies, or last lay.

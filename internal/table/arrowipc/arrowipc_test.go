@@ -70,7 +70,7 @@ func linesOf(stream []byte) (string, error) {
 type destination struct{ bytes.Buffer }
 
 func (*destination) Open(*table.Schema) (bool, error) { return false, nil }
-func (*destination) EndBatch()                        {}
+func (*destination) EndBatch(int)                     {}
 
 func encode(t *testing.T, maxRows int, write func(*Encoder) error) ([]byte, error) {
 	var to destination

@@ -33,7 +33,7 @@ type Destination interface {
 	Open(schema *table.Schema) (continued bool, err error)
 	io.Writer
 	// EndBatch follows the last byte of a batch.
-	EndBatch()
+	EndBatch(rows int)
 }
 
 // Encoder is a table.Stream that sends one partition as Arrow batches. Where they end, and what types they
@@ -221,8 +221,8 @@ func (e *Encoder) send() error {
 	if _, err := payload.WritePayload(e.to); err != nil {
 		return err
 	}
+	e.to.EndBatch(e.rows)
 	e.reset()
-	e.to.EndBatch()
 	return nil
 }
 

@@ -28,6 +28,8 @@ func TestBackfillAndRetryKeepEachTimesParams(t *testing.T) {
 	c := newCluster(t, withToken)
 	c.says(2, "file.yaml:12: spec.jobTemplate.spec.steps[0].from[0]", "submit", c.file(strings.Replace(nightly, "run:", "from: [b], run:", 1)))
 	c.says(2, "timeParams sets it", "submit", c.file(nightly), "-p", "DAY=x")
+	c.says(1, `"nightly" not found`, "submit", "--from", "nightly")
+	c.dagjob(0, "submit", c.file(nightly))
 	c.says(0, "crondagjob.dagjob.dev/nightly applied", "submit", c.file(nightly), "-p", "LEVEL=high")
 	c.says(2, "no past time", "backfill", "nightly", "--start", "2025-03-29", "--end", "2025-03-28")
 	c.says(2, "--start needs a time", "backfill", "nightly", "--start", "03/04/2025")

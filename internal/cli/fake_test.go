@@ -23,6 +23,7 @@ import (
 
 const (
 	jobsPath  = "/apis/dagjob.dev/v1alpha1/namespaces/team/dagjobs"
+	cronsPath = "/apis/dagjob.dev/v1alpha1/namespaces/team/crondagjobs"
 	proxyPath = "/api/v1/namespaces/dagjob-system/services/https:dagjob:ui-tls/proxy"
 )
 
@@ -50,14 +51,8 @@ func newCluster(t *testing.T, user string) *fakeCluster {
 	mux.HandleFunc("POST "+jobsPath, c.create)
 	mux.HandleFunc("GET "+jobsPath, c.listOrWatch)
 	mux.HandleFunc(jobsPath+"/{name}", c.getOrPatch)
-	mux.HandleFunc(strings.TrimSuffix(jobsPath, "dagjobs")+"crondagjobs/nightly", func(w http.ResponseWriter, r *http.Request) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if r.Method == http.MethodPatch {
-			c.cron, _ = io.ReadAll(r.Body)
-		}
-		reply(w, http.StatusOK, c.cron)
-	})
+	mux.HandleFunc("POST "+cronsPath, c.serveCron)
+	mux.HandleFunc(cronsPath+"/nightly", c.serveCron)
 	mux.HandleFunc(proxyPath+"/", c.proxy)
 	mux.HandleFunc("POST /api/v1/namespaces/dagjob-system/serviceaccounts/dagjob-ui/token", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"status":{"token":"viewer-token"}}`)
@@ -109,6 +104,19 @@ func (c *fakeCluster) create(w http.ResponseWriter, r *http.Request) {
 	}
 	job.UID, c.jobs[job.Name] = types.UID("uid-"+job.Name), job
 	reply(w, http.StatusCreated, job)
+}
+
+func (c *fakeCluster) serveCron(w http.ResponseWriter, r *http.Request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if r.Method != http.MethodGet {
+		c.cron, _ = io.ReadAll(r.Body)
+	}
+	if c.cron == nil {
+		refuse(w, apierrors.NewNotFound(schema.GroupResource{Group: "dagjob.dev", Resource: "crondagjobs"}, "nightly"))
+		return
+	}
+	reply(w, http.StatusOK, c.cron)
 }
 
 func (c *fakeCluster) getOrPatch(w http.ResponseWriter, r *http.Request) {

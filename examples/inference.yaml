@@ -1,5 +1,5 @@
 # Decodes images in one pool, and classifies them in batches in another, whose "model" loads once per slot.
-# Two inputs are bad: 05.pgm is cut short, and 13.pgm is black, which crashes the model. Both are set aside.
+# Two inputs crash the model: 05.pgm is cut short, and 13.pgm is black. Both are set aside.
 # IN and OUT may be s3:// URLs. docs/guide-inference.md explains the steps.
 apiVersion: dagjob.dev/v1alpha1
 kind: DAGJob
@@ -31,19 +31,12 @@ spec:
   - name: pixels
     from: [images]
     pool: cpu
-    retries: 1
-    tolerate: {inputs: 5}
     run:
       files: true
       persistent: true
       script: |
         while read -r name; do
-          awk -v name="$name" '
-            NR > 3 { pixels = pixels " " $0; count += NF }
-            END {
-              if (count != 16) { print name " is cut short" > "/dev/stderr"; exit 1 }
-              print name pixels
-            }' "$DAGJOB_FILES/$name"
+          awk -v name="$name" 'NR > 3 { pixels = pixels " " $0 } END { print name pixels }' "$DAGJOB_FILES/$name"
         done
   - name: labels
     from: [pixels]
@@ -59,7 +52,7 @@ spec:
         while read -r batch; do
           printf '%s\n' "$batch" | awk -F '"' '{
             for (i = 2; i < NF; i += 2) {
-              split($i, p, " ")
+              if (split($i, p, " ") != 17) { print "wrong shape" > "/dev/stderr"; exit 1 }
               rows = (p[6] - p[2]) ^ 2
               columns = (p[3] - p[2]) ^ 2
               if (rows + columns == 0) { print "the score is NaN" > "/dev/stderr"; exit 134 }
@@ -73,10 +66,8 @@ spec:
     save:
       path: $(OUT)
       overwrite: true
-  - name: undecoded
-    rejects: {step: pixels}
   - name: crashed
     rejects: {step: labels}
   - name: bad
-    from: [undecoded, crashed]
+    from: [crashed]
     take: {}

@@ -15,7 +15,7 @@ import (
 var example = regexp.MustCompile("(?s)```yaml\n(.*?)```\n(?:\n?```text\n(.*?)```)?")
 
 func TestManifestsInTheDocs(t *testing.T) {
-	for _, page := range []string{"manifest", "getting-started", "concepts", "coming-from-spark", "coming-from-argo", "coming-from-nextflow"} {
+	for _, page := range []string{"manifest", "getting-started", "concepts", "coming-from-spark", "coming-from-argo", "coming-from-ray-data", "coming-from-nextflow"} {
 		text, err := os.ReadFile(root + "/docs/" + page + ".md")
 		if err != nil {
 			t.Fatal(err)

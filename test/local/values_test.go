@@ -256,7 +256,6 @@ func TestEveryFormatGivesTheSameAnswer(t *testing.T) {
 }
 
 func TestRareSpellingsOfATypedKeyAreRefused(t *testing.T) {
-	t.Parallel()
 	var answers []answer
 	for typ, values := range map[string][2]string{"Int64": {"1", "1 "}, "Date": {`"2024-01-05"`, "2024-1-5"}, "Boolean": {"true", "True"}, "Time": {`"08:00:00.5"`, "08:00:00.500"}} {
 		answers = append(answers, answer{name: typ, files: map[string]string{"b.csv": "k,v\n" + values[1] + ",x\n"}, fails: "would not match",

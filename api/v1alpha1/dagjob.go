@@ -117,7 +117,7 @@ type DAGJobSpec struct {
 
 // Store is a place that outlives executors.
 type Store struct {
-	// path is an s3:// URL, or a folder on a volume that every pool mounts.
+	// path is a bucket's URL, or a folder on a volume that every pool mounts.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Path string `json:"path"`

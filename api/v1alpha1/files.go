@@ -2,7 +2,7 @@ package v1alpha1
 
 // Read turns files into records.
 type Read struct {
-	// path is a file, a folder, a glob or an s3:// URL. Files are read in bytewise path order, .gz and
+	// path is a file, a folder, a glob or a bucket's URL. Files are read in bytewise path order, .gz and
 	// .zst are unpacked, and names that start with _ or . are skipped. No match is an error.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
@@ -28,7 +28,7 @@ type Read struct {
 
 // List turns paths into records.
 type List struct {
-	// path is a file, a folder, a glob or an s3:// URL, as for read.
+	// path is a file, a folder, a glob or a bucket's URL, as for read.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Path string `json:"path"`
@@ -50,7 +50,7 @@ type GroupFiles struct {
 
 // Save writes records to files, or commits the files of its input.
 type Save struct {
-	// path is an s3:// URL, or a folder on a volume that outlives the pod.
+	// path is a bucket's URL, or a folder on a volume that outlives the pod.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Path string `json:"path"`

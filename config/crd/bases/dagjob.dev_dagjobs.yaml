@@ -332,7 +332,7 @@ spec:
                       description: 'list gives one record per matching file: its path.'
                       properties:
                         path:
-                          description: path is a file, a folder, a glob or an s3://
+                          description: path is a file, a folder, a glob or a bucket's
                             URL, as for read.
                           maxLength: 4096
                           minLength: 1
@@ -400,7 +400,7 @@ spec:
                             its columns. Default: true.'
                           type: boolean
                         path:
-                          description: path is a file, a folder, a glob or an s3://
+                          description: path is a file, a folder, a glob or a bucket's
                             URL. Files are read in bytewise path order, .gz and .zst
                             are unpacked, and names that start with _ or . are skipped.
                             No match is an error.
@@ -605,7 +605,7 @@ spec:
                           maxItems: 16
                           type: array
                         path:
-                          description: path is an s3:// URL, or a folder on a volume
+                          description: path is a bucket's URL, or a folder on a volume
                             that outlives the pod.
                           maxLength: 4096
                           minLength: 1
@@ -5368,7 +5368,7 @@ spec:
                       description: 'list gives one record per matching file: its path.'
                       properties:
                         path:
-                          description: path is a file, a folder, a glob or an s3://
+                          description: path is a file, a folder, a glob or a bucket's
                             URL, as for read.
                           maxLength: 4096
                           minLength: 1
@@ -5436,7 +5436,7 @@ spec:
                             its columns. Default: true.'
                           type: boolean
                         path:
-                          description: path is a file, a folder, a glob or an s3://
+                          description: path is a file, a folder, a glob or a bucket's
                             URL. Files are read in bytewise path order, .gz and .zst
                             are unpacked, and names that start with _ or . are skipped.
                             No match is an error.
@@ -5641,7 +5641,7 @@ spec:
                           maxItems: 16
                           type: array
                         path:
-                          description: path is an s3:// URL, or a folder on a volume
+                          description: path is a bucket's URL, or a folder on a volume
                             that outlives the pod.
                           maxLength: 4096
                           minLength: 1
@@ -5854,7 +5854,7 @@ spec:
                   their executors.
                 properties:
                   path:
-                    description: path is an s3:// URL, or a folder on a volume that
+                    description: path is a bucket's URL, or a folder on a volume that
                       every pool mounts.
                     maxLength: 4096
                     minLength: 1

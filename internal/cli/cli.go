@@ -87,7 +87,7 @@ Exit codes: 0 succeeded, 1 failed, 2 invalid manifest or command line.`,
 			root.AddCommand(verb)
 		}
 	}
-	group("On this machine:", a.localCommand(), a.planCommand(), a.historyCommand())
+	group("On this machine:", a.localCommand(), a.planCommand(), a.peekCommand(), a.historyCommand())
 	group("On a cluster:", a.submitCommand(), a.watchCommand(), a.logsCommand(), a.killCommand(),
 		a.suspendCommand(), a.resumeCommand(), a.retryCommand(), a.backfillCommand(), a.uiCommand())
 	root.AddCommand(a.versionCommand())

@@ -82,16 +82,27 @@ func (f *localFlags) options() (local.Options, error) {
 	return options, nil
 }
 
-func (a *app) localHost(path string, f *localFlags) (*local.Host, *v1alpha1.DAGJob, error) {
+func (a *app) localOptions(f *localFlags) (local.Options, error) {
 	options, err := f.options()
 	if err != nil {
-		return nil, nil, invalid(err)
+		return options, invalid(err)
 	}
 	self, err := os.Executable()
+	options.Executor, options.Stderr = []string{self, executorVerb}, a.Err
+	return options, err
+}
+
+func (a *app) sayNotes(host *local.Host) {
+	for _, note := range host.Notes() {
+		a.say("note: %s", note)
+	}
+}
+
+func (a *app) localHost(path string, f *localFlags) (*local.Host, *v1alpha1.DAGJob, error) {
+	options, err := a.localOptions(f)
 	if err != nil {
 		return nil, nil, err
 	}
-	options.Executor, options.Stderr = []string{self, executorVerb}, a.Err
 	document, err := a.loadWith(path, &f.specFlags)
 	if err != nil {
 		return nil, nil, err
@@ -108,9 +119,7 @@ func (a *app) local(ctx context.Context, path string, f *localFlags) error {
 	if err != nil {
 		return err
 	}
-	for _, note := range host.Notes() {
-		a.say("note: %s", note)
-	}
+	a.sayNotes(host)
 	display := terminal.New(a.Err)
 	host.OnStall = display.Print
 	var ended atomic.Bool

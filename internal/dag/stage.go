@@ -10,6 +10,8 @@ type Plan struct {
 	Store string `cbor:"Store,omitempty"`
 	// Code is spec.code.
 	Code map[string]string `cbor:"Code,omitempty"`
+	// Peek is set only by `dagjob peek`.
+	Peek *Peek `cbor:"Peek,omitempty"`
 	// Stages is indexed by id. The stages that move records come first, parents before children;
 	// the chores follow.
 	Stages []Stage `cbor:"Stages,omitempty"`

@@ -146,10 +146,10 @@ func (s *Scheduler) result(j *job) ledger.Job {
 	for _, other := range s.ended {
 		size += recordBytes(other.outcome.Records)
 	}
-	if size > dag.MaxResultBytes {
+	if size > s.plan.ResultBytes() {
 		return ledger.Job{Failure: failure(fault.LimitExceeded,
 			"step %q: the results take %d bytes, and the limit is %d KiB; lower take.limit, or save the records",
-			j.name, size, dag.MaxResultBytes>>10)}
+			j.name, size, s.plan.ResultBytes()>>10)}
 	}
 	return ledger.Job{Count: int64(len(j.final.taken)), Records: j.final.taken}
 }

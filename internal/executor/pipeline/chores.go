@@ -84,7 +84,7 @@ func (w *digestingWriter) sum() uint64 {
 }
 
 func (t *task) collect() error {
-	output, wanted := &t.report.Output, newQuota(t.step())
+	output, wanted := &t.report.Output, t.newQuota()
 	blocks := t.blocksOf(t.stage.Input)
 	err := blocks.Read(t.ctx, block.Across(blocks, linesBucket, linesBucket+1), func(segment block.Segment) error {
 		for rest := wanted.take(segment.Data); len(rest) > 0 && !wanted.overflows(); {
@@ -102,7 +102,7 @@ func (t *task) collect() error {
 		return err
 	case wanted.overflows():
 		return fault.Finalf(fault.LimitExceeded, "the first %d records are over the limit of %d KiB for results: lower take.limit, or use save",
-			wanted.records, dag.MaxResultBytes>>10)
+			wanted.records, wanted.maxBytes>>10)
 	}
 	output.Totals.Records = wanted.records
 	return nil

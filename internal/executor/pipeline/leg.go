@@ -27,6 +27,9 @@ func (t *task) share() share {
 
 func (t *task) runLeg() error {
 	leg := t.share()
+	if t.unneeded(leg) {
+		return t.writeNothing(leg)
+	}
 	t.sharesMemory = bothEndsHoldMemory(leg.Leg, t.stage.Role, t.step())
 	strictest := t.strictestStep(leg.Leg)
 	if strictest == nil {

@@ -26,6 +26,7 @@ import (
 type Runner struct {
 	config     Config
 	broadcasts sharedFolders
+	taken      takenLegs
 	// emptyFolders holds the path of each $DAGJOB_FILES that its last task left empty.
 	emptyFolders sync.Map
 	// turns counts the bytes that tasks have reserved. Its size depends on the plan.

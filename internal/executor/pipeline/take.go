@@ -1,23 +1,22 @@
 package pipeline
 
 import (
-	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/executor/process"
 	"dagjob.dev/dagjob/internal/record"
 	"dagjob.dev/dagjob/internal/table"
 )
 
-// quota picks the first records for a take. It stops one record past dag.MaxResultBytes, which is
+// quota picks the first records for a take. It stops one record past maxBytes, which is
 // enough to tell that the result is too large.
 type quota struct {
 	// limit is 0 for all.
-	limit, records int64
-	bytes          int
+	limit, records  int64
+	bytes, maxBytes int
 }
 
-func newQuota(step *dag.Step) quota { return quota{limit: step.Limit} }
+func (t *task) newQuota() quota { return quota{limit: t.step().Limit, maxBytes: t.plan.ResultBytes()} }
 
-func (q *quota) overflows() bool { return q.bytes > dag.MaxResultBytes }
+func (q *quota) overflows() bool { return q.bytes > q.maxBytes }
 
 func (q *quota) met() bool { return q.overflows() || q.limit > 0 && q.records == q.limit }
 
@@ -41,7 +40,7 @@ type takeSink struct {
 }
 
 func (t *task) newTakeSink() *takeSink {
-	s := &takeSink{cacheSink: t.newCacheSink(), wanted: newQuota(t.step())}
+	s := &takeSink{cacheSink: t.newCacheSink(), wanted: t.newQuota()}
 	s.rows = table.AsLines(s)
 	return s
 }
@@ -61,4 +60,12 @@ func (s *takeSink) Write(batch []byte) (int, error) {
 		return len(batch), process.ErrEnough
 	}
 	return len(batch), nil
+}
+
+func (s *takeSink) finish() error {
+	err := s.cacheSink.finish()
+	if err == nil {
+		s.task.noteTaken(s.leg)
+	}
+	return err
 }

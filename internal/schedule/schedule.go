@@ -16,7 +16,7 @@ import (
 	"dagjob.dev/dagjob/internal/plan"
 )
 
-// TemplatePath, put before the path of a DAGJob's field, gives the path of that field in a CronDAGJob.
+// TemplatePath turns the path of a DAGJob's field into its path in a CronDAGJob, when put before it.
 const TemplatePath = "spec.jobTemplate."
 
 // The schema's bounds.

@@ -154,7 +154,7 @@ func (st *stage) restore(entry *ledger.Stage) error {
 	st.layoutOutdated = !st.parentsAre((*stage).describable) && !st.predatesInput()
 	st.selected = dag.Totals{Sought: entry.Sought, Found: entry.Found, Accepted: entry.Accepted}
 	if st.blocks != nil {
-		st.output, st.outputStale, st.succeeded = entry.Output, entry.Stale, entry.Output != nil && !failedWithRejects(entry)
+		st.output, st.outputStale, st.succeeded = entry.Output, entry.Stale, entry.Output != nil && !awaitsJudgement(entry)
 		st.minBlockTask = entry.MinBlockTask
 		if !entry.ListsChecked {
 			st.checked = st.all()

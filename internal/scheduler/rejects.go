@@ -140,3 +140,9 @@ func (st *stage) accepted() bool {
 func failedWithRejects(entry *ledger.Stage) bool {
 	return entry != nil && entry.Ended == string(Failed) && entry.Output != nil && entry.Output.Totals.Rejected > 0
 }
+
+// awaitsJudgement reports whether a ledger has rejects that judgeRejects cannot see, as the output is stale.
+// They may have been too many, so the stage must not count as succeeded until it has run again.
+func awaitsJudgement(entry *ledger.Stage) bool {
+	return entry.Stale && entry.Output.Totals.Rejected > 0
+}

@@ -53,8 +53,8 @@ spec:
           printf '%s\n' "$batch" | awk -F '"' '{
             for (i = 2; i < NF; i += 2) {
               if (split($i, p, " ") != 17) { print "wrong shape" > "/dev/stderr"; exit 1 }
-              rows = (p[6] - p[2]) ^ 2
-              columns = (p[3] - p[2]) ^ 2
+              rows = (p[6] - p[2]) * (p[6] - p[2])
+              columns = (p[3] - p[2]) * (p[3] - p[2])
               if (rows + columns == 0) { print "the score is NaN" > "/dev/stderr"; exit 134 }
               answer = answer sprintf(",{\"image\":\"%s\",\"stripes\":\"%s\"}", p[1], rows > columns ? "rows" : "columns")
             }

@@ -68,3 +68,43 @@ func TestPipelinedPoolsTakeTurnsUnderAQuota(t *testing.T) {
 	e.submit("pools", "store: {path: $(DATA)/store}"+twoPoolsSpec).givesTwoPoolsResult()
 	e.nothingRepeated()
 }
+
+// The first pool answers nothing until the second has loaded, and its first pod stops at the number 400.
+const persistentPoolsSpec = `
+pools: [{name: first, max: 1}, {name: second, max: 1}]
+steps:
+- {name: numbers, range: {end: 600}, partitions: 6}
+- name: decode
+  from: [numbers]
+  run:
+    persistent: true
+    script: |
+      until [ -e $DATA/loads ]; do sleep 0.1; done
+      while read n; do
+        if [ $n = 400 ] && [ -e $DATA/hold-decode ]; then echo "held decode 4 $POD $NODE" >>$DATA/runs; sleep 1000; fi
+        echo d$n
+      done
+- name: model
+  from: [decode]
+  pool: second
+  run:
+    persistent: true
+    script: echo loaded >>$DATA/loads; while read n; do echo $n >>$DATA/answered; echo m$n; done
+- {name: out, from: [model], save: {path: $(DATA)/out}}
+`
+
+func TestPipelinedModelLoadsAheadAndOutlivesTheFirstPoolsPod(t *testing.T) {
+	e := parallel(t)
+	e.hold("decode", 0)
+	j := e.submit("pools", persistentPoolsSpec)
+	held := j.awaitHeld("decode", 1)[0]
+	answers := func() int { return strings.Count(e.read(e.path("answered")), "\n") }
+	j.await("the second pool to catch up", func() bool { return j.Status.Stages[1].Succeeded == 4 })
+	e.release("decode")
+	e.forceDelete(held.pod)
+	j.succeeds()
+	if loads := e.read(e.path("loads")); loads != "loaded\n" || answers() != 600 {
+		t.Errorf("the model gave %d answers for 600 records, and logged %q", answers(), loads)
+	}
+	j.givesTwoPoolsResult()
+}

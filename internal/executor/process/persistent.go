@@ -17,6 +17,9 @@ const (
 	// first task it is watched for at least firstSurplusWatch: most that print too much do so from the start.
 	surplusWatchShare                  = 25
 	firstSurplusWatch, maxSurplusWatch = 20 * time.Millisecond, time.Second
+	// The watch only makes a failure come sooner, since the exit is the real check. So it ends after
+	// watchedTasks, and then costs a busy slot nothing.
+	watchedTasks = 4
 )
 
 // answerCounter checks, for one task, that a persistent command answers each line, or each Arrow batch, with one.
@@ -64,7 +67,7 @@ func (a *answerCounter) keepIdle() bool {
 	}
 	w := cmp.Or(a.worker, &worker{key: *inv.Worker, step: inv.Step, child: inv.child, workspace: inv.workspace})
 	outputs := inv.workspace.outputs()
-	w.slowest = a.slowest
+	w.slowest, w.served = a.slowest, w.served+1
 	w.spent = inv.stoppedReading() || inv.outputsTaken && (RemoveAll(outputs) != nil || inv.workspace.makeFolder(outputs) != nil)
 	inv.chain.slot.keepWorker(w)
 	return true
@@ -118,6 +121,8 @@ func (a *answerCounter) watchForSurplus() error {
 	wait := min(time.Since(a.began)/surplusWatchShare, maxSurplusWatch)
 	if a.worker == nil {
 		wait = max(wait, firstSurplusWatch)
+	} else if a.worker.served >= watchedTasks {
+		wait = 0
 	}
 	// Go's own signals cut a poll short.
 	for deadline := time.Now().Add(wait); wait >= time.Millisecond; wait = time.Until(deadline) {

@@ -42,6 +42,8 @@ type worker struct {
 	workspace *workspace
 	// slowest is the longest that it has taken over an answer.
 	slowest time.Duration
+	// served counts its tasks.
+	served int
 	// spent means that it cannot serve another task.
 	spent bool
 

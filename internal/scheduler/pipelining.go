@@ -104,12 +104,20 @@ func (st *stage) consumed() *bitset.BitSet {
 	return consumed.Intersection(bitset.New(uint(hi - lo)).SetAll())
 }
 
-// passed returns the partitions that are done or consumed. The caller must not change the set.
+// isConsumed is consumed for one partition.
+func (st *stage) isConsumed(partition int) bool {
+	reader := st.pipe.to
+	p, read := st.readerPartition(partition)
+	return read && (reader.done.Test(uint(p)) || reader.pipelined() && !reader.doubted.Test(uint(p)) && reader.isConsumed(p))
+}
+
+// passed returns the partitions that need no task, and so no input: those that are done, and those that are
+// consumed and not doubted. The caller must not change the set.
 func (st *stage) passed() *bitset.BitSet {
 	if !st.pipelined() {
 		return st.done
 	}
-	return st.done.Union(st.consumed())
+	return st.done.Union(st.consumed().Difference(st.doubted))
 }
 
 // supplied is complete for a stage whose blocks may have been freed: its reader lacks nothing of it.
@@ -187,7 +195,7 @@ func (s *Scheduler) passOn(st *stage, partition int, bytes int64) {
 			reader.queue.Prefer(p, protocol.ExecutorID(holder))
 		}
 		reader.queue.Requeue(p, s.now)
-	case reader.done.Test(uint(p)):
+	case st.isConsumed(partition):
 		s.freeBlock(st, partition)
 	}
 }

@@ -48,7 +48,8 @@ func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
 		read[step] = true
 		return step
 	}
-	conditional := r.IntN(3) == 0
+	// A chain is mostly commands that change pool at every step, so that most of its edges are pipelined.
+	conditional, chain := r.IntN(3) == 0, len(pools) > 1 && r.IntN(2) == 0
 	add := func(step dag.Step) {
 		var condition []int
 		if conditional && len(data) > 0 && !step.Finally && r.IntN(4) == 0 {
@@ -68,6 +69,9 @@ func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
 			step.Run = &dag.Run{Persistent: len(step.From) > 0 && r.IntN(3) == 0}
 		}
 		mayTolerate(r, steps, &step)
+		if chain && step.Kind == dag.KindRun {
+			step.Pool, step.Run.Persistent = len(steps)%2, len(step.From) > 0 && r.IntN(2) == 0
+		}
 		steps = append(steps, step)
 	}
 	addAction := func(from int) {
@@ -75,7 +79,12 @@ func randomPlan(r *rand.Rand, randomness bool) (*dag.Plan, []bool) {
 		add(dag.Step{Kind: kind, From: []int{from}, InfersSchema: kind == dag.KindSave && r.IntN(3) == 0})
 	}
 	for range 1 + r.IntN(6) {
-		add(randomDataStep(r, len(data) == 0, pick))
+		if last := len(data) - 1; chain && last >= 0 && r.IntN(4) > 0 {
+			read[data[last]] = true
+			add(dag.Step{Kind: dag.KindRun, From: []int{data[last]}})
+		} else {
+			add(randomDataStep(r, len(data) == 0, pick))
+		}
 		steps[len(steps)-1].Checkpoint = store != "" && r.IntN(4) == 0
 		data = append(data, len(steps)-1)
 		if steps[len(steps)-1].Tolerate.Enabled && r.IntN(2) == 0 {

@@ -106,8 +106,9 @@ func (t *task) blameOnInput(err error) *protocol.Failure {
 	if !ofRecord && (!crashed || why.Final) {
 		return nil
 	}
-	// Stderr holds times and temporary names, and a reject must be the same in every run.
-	why.Rejection, _, _ = strings.Cut(why.Message, process.BeforeStderr)
+	// Stderr holds times and temporary names, and a reject must be the same in every run. Whether an exit is seen
+	// before or after the last answer is a matter of timing too.
+	why.Rejection, _, _ = strings.Cut(strings.TrimPrefix(why.Message, process.AfterLastAnswer), process.BeforeStderr)
 	return why
 }
 

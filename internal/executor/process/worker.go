@@ -22,6 +22,9 @@ import (
 // timeout. It also gets time for an answer that it may still be working on.
 const defaultStopTimeout = time.Minute
 
+// AfterLastAnswer begins the message of a process that is seen to fail only when it is stopped.
+const AfterLastAnswer = "after its last answer, "
+
 // WorkerKey names the persistent process that a slot keeps for a step.
 type WorkerKey struct {
 	Stage, Step int
@@ -127,7 +130,7 @@ func (w *worker) stop(ctx context.Context, slot *Slot, timeout time.Duration, lo
 		}
 	}
 	if failure, failed := errors.AsType[*fault.Error](c.checkExit()); failed {
-		return Blame(w.step, fault.Errorf(failure.Reason, "after its last answer, %w", failure.Err))
+		return Blame(w.step, fault.Errorf(failure.Reason, AfterLastAnswer+"%w", failure.Err))
 	}
 	if c.arrow != nil {
 		return Blame(w.step, c.arrow.decoder.Finish(noAnswers{}))

@@ -161,8 +161,8 @@ func TestSplitListVersions(t *testing.T) {
 	pieces, err := dataset.ParsePieces(nil, []byte(splitsVersion1))
 	Must(t, err)
 	Same(t, pieces, []fileformat.Piece{{File: storage.File{Path: "/a/b", Size: 300, Version: "v1"}, Start: 5, End: 200}})
-	_, err = dataset.ParsePieces(nil, []byte("\x03"))
-	WantFinal(t, err, fault.StorageError, "version 3", "upgrade")
+	_, err = dataset.ParsePieces(nil, []byte("\x04"))
+	WantFinal(t, err, fault.StorageError, "version 4", "upgrade")
 }
 
 func FuzzParsePieces(f *testing.F) {

@@ -30,7 +30,8 @@ func TestEveryReasonIsDocumented(t *testing.T) {
 			t.Errorf("%s has no row", reason[1])
 		}
 	}
-	if rows := strings.Count(page, "\n| `"); rows != len(reasons) {
+	// A row for several reasons repeats ones that have their own.
+	if rows := len(regexp.MustCompile("\n\\| `\\w+` \\|").FindAllString(page, -1)); rows != len(reasons) {
 		t.Errorf("%d rows for %d reasons", rows, len(reasons))
 	}
 }

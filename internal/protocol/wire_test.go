@@ -85,10 +85,15 @@ func TestEveryFieldOnTheWireHasItsOwnKey(t *testing.T) {
 		if typ.Kind() != reflect.Struct || typ.Field(0).Tag.Get("cbor") == ",toarray" {
 			return
 		}
+		taken := map[string]bool{}
 		for field := range typ.Fields() {
-			if key, _, _ := strings.Cut(field.Tag.Get("cbor"), ","); key == "" {
+			key, _, _ := strings.Cut(field.Tag.Get("cbor"), ",")
+			if key == "" {
 				t.Errorf("%s.%s has no CBOR key, so renaming it would break older executors", typ, field.Name)
+			} else if taken[key] && key != "-" {
+				t.Errorf("%s.%s has the key of another field, so both would be dropped", typ, field.Name)
 			}
+			taken[key] = true
 			check(field.Type)
 		}
 	}

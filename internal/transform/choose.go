@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math"
 
 	"dagjob.dev/dagjob/internal/dag"
 	"dagjob.dev/dagjob/internal/table"
@@ -81,6 +82,53 @@ type chosenValues struct {
 	values, numbers valuePacker
 	rank            []byte
 	unpacker        *unpacker
+	// scores has, for a Min or Max of values of the type scored, each group's best score so far, or 0.
+	// A row with a lower score is passed over without being encoded.
+	scores []uint64
+	scored table.Type
+	rows   []int32
+}
+
+func (c *chosenValues) resize(groups int) {
+	c.choices.resize(groups)
+	c.scores = c.scores[:min(groups, len(c.scores))]
+}
+
+// contenders appends the rows that may replace their group's value.
+func (c *chosenValues) contenders(rows []int32, v *table.Vector, groups []int32) []int32 {
+	kind := v.Type.Kind
+	if c.compute.Op != dag.OpMin && c.compute.Op != dag.OpMax || kind != table.Float && (!kind.InInts() || kind == table.Number || len(v.Bigs) > 0) {
+		return append(rows, table.FirstRows(len(groups))...)
+	}
+	if !v.Type.Equal(c.scored) {
+		c.scores, c.scored = c.scores[:0], v.Type
+	}
+	c.scores = grown(c.scores, len(c.places))
+	var flip uint64
+	if c.compute.Op == dag.OpMin {
+		flip = math.MaxUint64
+	}
+	for row, group := range groups {
+		var score uint64
+		if kind == table.Float {
+			score = floatScore(v.Floats[row]) ^ flip
+		} else {
+			score = uint64(v.Ints[row]) ^ 1<<63 ^ flip
+		}
+		if (score > c.scores[group] || score == 0) && !v.IsNull(row) {
+			c.scores[group], rows = max(c.scores[group], score), append(rows, int32(row))
+		}
+	}
+	return rows
+}
+
+// floatScore orders as the floats do, with NaN last.
+func floatScore(value float64) uint64 {
+	if math.IsNaN(value) {
+		return math.MaxUint64
+	}
+	bits := math.Float64bits(value)
+	return bits ^ (uint64(int64(bits)>>63) | 1<<63)
 }
 
 func newChosenValues(m *Mapper, compute dag.Compute, field int) *chosenValues {
@@ -100,7 +148,9 @@ func (c *chosenValues) add(in *input, groups []int32) (err error) {
 	m, v := c.mapper, in.fields[c.field]
 	c.values.load(&m.notes, v)
 	ranked, readsNumbers := c.compute.Op == dag.OpMin || c.compute.Op == dag.OpMax, c.readsNumbers(v.Type)
-	for row, group := range groups {
+	c.rows = c.contenders(c.rows[:0], v, groups)
+	for _, contender := range c.rows {
+		row, group := int(contender), groups[contender]
 		if v.IsNull(row) {
 			continue
 		}

@@ -1,7 +1,7 @@
 package transform
 
 import (
-	"slices"
+	"math/bits"
 
 	"dagjob.dev/dagjob/internal/table"
 	"dagjob.dev/dagjob/internal/transform/keyed"
@@ -30,8 +30,8 @@ type combiningSink struct {
 
 	// places has one more than the group of each combination of the dictionaries' entries, or 0.
 	// codes has each row's combination.
-	dictionaries  []*table.Vector
-	places, codes []int32
+	dictionaries            []*table.Vector
+	places, codes, integers []int32
 }
 
 // newCombiningSink gives most of the memory to the table, and the rest to filing what it drains.
@@ -80,34 +80,69 @@ func (s *combiningSink) findByRuns(in *input, values []int64, appendFirst func(d
 	return s.rowGroups
 }
 
+// smallIntegers stand in as dictionaries for integers from 0 up to a power of two, which are their own codes.
+var smallIntegers = func() (sizes [17]table.Vector) {
+	for i := range sizes {
+		sizes[i].Len = 1 << i
+	}
+	return sizes
+}()
+
+// dictionaryOf gives a field's dictionary, or nil if it has no codes. before is the one that it had last.
+func dictionaryOf(v, before *table.Vector) *table.Vector {
+	if v.Dictionary != nil || v.Type.Kind != table.Int || len(v.Bigs) > 0 {
+		return v.Dictionary
+	}
+	var all uint64
+	for _, value := range v.Ints {
+		all |= uint64(value)
+	}
+	for size := bits.Len64(all); size < len(smallIntegers); size++ {
+		if before == &smallIntegers[size] {
+			return before
+		}
+	}
+	if size := bits.Len64(all); size < len(smallIntegers) {
+		return &smallIntegers[size]
+	}
+	return nil
+}
+
 // encodeRows fills s.codes, if every key field has a dictionary and there are few enough combinations.
 // With no key there is one.
 func (s *combiningSink) encodeRows(keys []*table.Vector, rows int) bool {
 	combinations := 1
-	for _, v := range keys {
-		if v.Dictionary == nil {
+	s.dictionaries = grown(s.dictionaries, len(keys))
+	for i, v := range keys {
+		dictionary := dictionaryOf(v, s.dictionaries[i])
+		if dictionary != s.dictionaries[i] {
+			s.dictionaries[i], s.places = dictionary, s.places[:0]
+		}
+		if dictionary == nil {
 			return false
 		}
 		// The last code of each field stands for null.
-		if combinations *= v.Dictionary.Len + 1; combinations > maxKeyCodes {
+		if combinations *= dictionary.Len + 1; combinations > maxKeyCodes {
 			return false
 		}
 	}
-	if len(s.places) == 0 || !slices.EqualFunc(s.dictionaries, keys, func(d, v *table.Vector) bool { return d == v.Dictionary }) {
-		s.places, s.dictionaries = grown(s.places[:0], combinations), s.dictionaries[:0]
-		for _, v := range keys {
-			s.dictionaries = append(s.dictionaries, v.Dictionary)
-		}
-	}
+	s.places = grown(s.places, combinations)
 	s.codes = grown(s.codes[:0], rows)
-	for _, v := range keys {
-		codes, null := s.codes, int32(v.Dictionary.Len)
-		for row, code := range v.Codes[:rows] {
+	for i, v := range keys {
+		codes, null, own := s.codes, int32(s.dictionaries[i].Len), v.Codes
+		if v.Dictionary == nil {
+			s.integers = table.Sized(s.integers, rows)
+			for row, value := range v.Ints {
+				s.integers[row] = int32(value)
+			}
+			own = s.integers
+		}
+		for row, code := range own[:rows] {
 			codes[row] = codes[row]*(null+1) + code
 		}
 		for row, isNull := range v.Nulls {
 			if isNull {
-				codes[row] += null - v.Codes[row]
+				codes[row] += null - own[row]
 			}
 		}
 	}

@@ -57,7 +57,7 @@ steps:
 	// The first task ends only once the file of the second has been fetched.
 	s.local("--slots", "1", "--executors", "1", s.manifest(`
 steps:
-- {name: in, list: {path: "`+server.URL+`/in/small"}}
+- {name: in, list: {path: "`+url+`/in/small"}}
 - name: wait
   from: [in]
   timeoutSeconds: 120

@@ -50,17 +50,19 @@ func (s *Sum) Add(value float64) {
 	if exponent > 0 {
 		mantissa, exponent = mantissa|1<<52, exponent-1
 	}
-	upper, shift := exponent/64+1, uint(exponent%64)
+	upper, shift := exponent>>6+1, uint(exponent&63)
 	if upper > s.top {
 		s.raise(upper)
 	}
-	// sign is all ones for a negative value. A piece is negated by flipping its bits and adding one.
-	sign := uint64(int64(word) >> 63)
-	for i, piece := range [2]uint64{mantissa >> (64 - shift), mantissa << shift} {
-		if at := s.top - upper + i; at < bins {
-			low, carry := bits.Add64(piece^sign, sign&1, 0)
-			s.bins[at].add(low, sign+carry)
-		}
+	// The two pieces are the halves of the shifted mantissa. The upper has the sign, and the lower has none.
+	sign := int64(word) >> 63
+	signed := (int64(mantissa) ^ sign) - sign
+	high, at := signed>>1>>(63-shift), uint(s.top-upper)
+	if at < bins {
+		s.bins[at].add(uint64(high), uint64(high>>63))
+	}
+	if at+1 < bins {
+		s.bins[at+1].add(uint64(signed)<<shift, 0)
 	}
 }
 

@@ -56,7 +56,7 @@ var mistakes = map[string]string{
 	"a = §'x":                          "never closed",
 	"a = 'x§$(N)'":                     "cannot stand inside quotes",
 	"a = §$(FORM)":                     `there is no param "FORM"; did you mean "FROM"?`,
-	"§lengthh(a)":                       `did you mean "length"?`,
+	"§lengthh(a)":                      `did you mean "length"?`,
 	"1 + §round(a, 1, 2)":              "round takes 1 to 2 arguments, not 3",
 	"1 < a §< 3":                       "cannot be chained",
 	"cast(a as §intger)":               `did you mean "integer"?`,

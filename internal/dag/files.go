@@ -2,7 +2,8 @@ package dag
 
 import (
 	"slices"
-	"strings"
+
+	"dagjob.dev/dagjob/internal/storage/bucketurl"
 )
 
 // GroupFiles is a shuffle of files.
@@ -67,7 +68,10 @@ func (p *Plan) FilesCommand(leg *Leg) *Step {
 // FetchesAhead reports whether a stage's commands wait for files from a bucket. An executor fetches
 // those while the task is still queued, so it pays to queue one behind each slot, however long they run.
 func (p *Plan) FetchesAhead(stage *Stage) bool {
-	inBucket := func(i int) bool { return p.Steps[i].Kind == KindList && strings.HasPrefix(p.Steps[i].Path, "s3://") }
+	inBucket := func(i int) bool {
+		_, isURL := bucketurl.Parse(p.Steps[i].Path)
+		return p.Steps[i].Kind == KindList && isURL
+	}
 	return slices.ContainsFunc(stage.Legs, func(leg Leg) bool {
 		return leg.Cached == NoStage && p.FilesCommand(&leg) != nil && (inBucket(leg.Step) || slices.ContainsFunc(p.Steps[leg.Step].FilesFrom(), inBucket))
 	})

@@ -50,3 +50,15 @@ func TestListedFilesAreFetchedOnlyByTheCommandThatReadsThem(t *testing.T) {
 		t.Errorf("the stages, their pools and whether they fetch ahead are %q, want %q", stages, want)
 	}
 }
+
+func TestFilesAreFetchedAheadFromEveryKindOfBucket(t *testing.T) {
+	for path, want := range map[string]bool{
+		"s3://bucket/in": true, "gs://bucket/in": true, "az://container/in": true,
+		"abfss://container@account.dfs.core.windows.net/in": true, "/data/in": false,
+	} {
+		built := build(t, `steps: [{name: in, list: {path: "`+path+`"}}, {name: use, from: [in], run: {files: true, command: [cat]}}]`)
+		if got := slices.ContainsFunc(built.Stages, func(stage dag.Stage) bool { return built.FetchesAhead(&stage) }); got != want {
+			t.Errorf("fetching ahead from %s is %v, want %v", path, got, want)
+		}
+	}
+}

@@ -46,6 +46,12 @@ steps:
 func (j *job) givesShuffleResult() {
 	j.e.Helper()
 	j.succeeds()
+	j.savedShuffleResult()
+}
+
+// savedShuffleResult checks that $DATA/out holds the result of shuffleSpec, and nothing else.
+func (j *job) savedShuffleResult() {
+	j.e.Helper()
 	var want strings.Builder
 	for key := range 100 {
 		// The sum of key, key+100, ..., key+5900.

@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -118,7 +120,14 @@ func TestUpgradeFromTheFirstRelease(t *testing.T) {
 	saved.goOn()
 	commands.goOn()
 
-	shuffle.givesShuffleResult()
+	shuffle.succeeds()
+	// What the old release staged under another fingerprint stays until the DAGJob and its retry are deleted.
+	e.kubectl("delete", "dagjob", "--ignore-not-found", submitted[0].Name, shuffle.Name)
+	e.await("the staged files to be swept", func() bool {
+		_, err := os.Stat(e.path("out/_dagjob"))
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	shuffle.savedShuffleResult()
 	saved.counts(100)
 	commands.succeeds()
 

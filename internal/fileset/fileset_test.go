@@ -139,7 +139,9 @@ func TestMemoryDoesNotFollowTheSizeOfAFile(t *testing.T) {
 	if info, err := os.Stat(placed + "/large"); err != nil || info.Size() != size {
 		t.Fatalf("the file arrived as %v: %v", info, err)
 	}
-	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size/8 {
+	// Holding the file would take all of its size. The bound leaves room for the race detector, under which
+	// sync.Pool drops a quarter of the buffers that it is given.
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size/4 {
 		t.Errorf("passing on %d MiB allocated %d MiB", size>>20, allocated>>20)
 	}
 }
